@@ -1,0 +1,117 @@
+//! One folder of text files. Every path is opened through a capability, so none leaves it.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+
+use crate::servers::text::fold;
+
+const MAX_FILE_MB: u64 = 8;
+const MAX_ENTRIES: usize = 100_000;
+const MAX_DEPTH: usize = 32;
+
+pub(super) struct Folder(Dir);
+
+/// What a folder holds, by paths inside it.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub(super) documents: Vec<String>,
+    /// Each entry that is not served, with the cause.
+    pub(super) skipped: Vec<String>,
+}
+
+impl Folder {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        Dir::open_ambient_dir(path, ambient_authority())
+            .map(Self)
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display())))
+    }
+
+    pub(super) fn list(&self) -> Result<Listing, String> {
+        let mut listing = Listing::default();
+        let mut pending = vec![String::new()];
+        let mut seen = 0;
+        while let Some(prefix) = pending.pop() {
+            let entries = match self.0.read_dir(format!("./{prefix}")) {
+                Ok(entries) => entries,
+                Err(error) => {
+                    listing.skipped.push(format!("{prefix} ({error})"));
+                    continue;
+                }
+            };
+            for entry in entries {
+                seen += 1;
+                if seen > MAX_ENTRIES {
+                    return Err(format!("The folder holds more than {MAX_ENTRIES} entries. Choose a smaller one."));
+                }
+                let entry = entry.map_err(|error| format!("Cannot list ./{prefix}: {error}."))?;
+                let name = entry.file_name();
+                let path = format!("{prefix}{}", name.to_string_lossy());
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                let hidden = name.as_encoded_bytes().starts_with(b".");
+                let cause = match (is_folder, is_document(&path)) {
+                    // Hidden folders and files such as .git and .DS_Store belong to programs.
+                    (true, _) | (_, false) if hidden => continue,
+                    _ if name.to_str().is_none() => "its name is not valid Unicode",
+                    (true, _) if path.matches('/').count() >= MAX_DEPTH => "nested too deeply",
+                    (true, _) => {
+                        pending.push(path + "/");
+                        continue;
+                    }
+                    (_, false) => "not .md or .txt",
+                    _ if !self.0.is_file(&path) => "not a plain file inside the folder",
+                    _ => {
+                        listing.documents.push(path);
+                        continue;
+                    }
+                };
+                listing.skipped.push(format!("{path} ({cause})"));
+            }
+        }
+        listing.documents.sort();
+        listing.skipped.sort();
+        Ok(listing)
+    }
+
+    /// The listed name that `name` stands for: itself, or the only one that differs by case,
+    /// accents or leading folders. No other path is ever opened.
+    pub(super) fn resolve(&self, name: &str) -> Result<String, String> {
+        let documents = self.list()?.documents;
+        let name = name.strip_prefix("./").unwrap_or(name);
+        if documents.iter().any(|document| document == name) {
+            return Ok(name.to_owned());
+        }
+        let wanted = format!("/{}", fold(name));
+        let alike = |document: &&String| format!("/{}", fold(document)).ends_with(&wanted);
+        match documents.iter().filter(alike).collect::<Vec<_>>().as_slice() {
+            [only] => Ok((*only).clone()),
+            [] => Err(format!("The folder has no .md or .txt document named \"{name}\".")),
+            [a, b, ..] => Err(format!("\"{name}\" may be {a} or {b}. Give the exact name.")),
+        }
+    }
+
+    /// The text of a listed document, or the cause why there is none.
+    pub(super) fn read(&self, name: &str) -> Result<String, String> {
+        const LIMIT: u64 = MAX_FILE_MB << 20;
+        let mut bytes = Vec::new();
+        self.0
+            .open(name)
+            .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
+            .map_err(|error| error.to_string())?;
+        if bytes.len() as u64 > LIMIT {
+            return Err(format!("it is larger than {MAX_FILE_MB} MB; split it"));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed || text.contains('\0') {
+            return Err("its encoding is not UTF-8; save it as UTF-8".into());
+        }
+        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    }
+}
+
+pub(crate) fn is_document(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| ["md", "txt"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}

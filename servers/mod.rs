@@ -1,0 +1,67 @@
+//! The bundled MCP servers. Nothing here imports from `src/`, and the runtime reaches the
+//! tools over MCP alone. It shares only [`text`], so that both sides read dates alike.
+
+mod calendar;
+mod documents;
+mod math;
+pub(crate) mod text;
+
+use std::io;
+use std::path::Path;
+
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::{ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+pub(crate) use self::documents::is_document;
+
+/// One of the servers that ship with jevex.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Bundled {
+    /// List, search and read the .md and .txt files of one folder
+    Documents,
+    /// Exact decimal arithmetic
+    Math,
+    /// Today's date, date arithmetic and weekdays
+    Calendar,
+}
+
+impl Bundled {
+    pub(crate) const ALL: [Self; 3] = [Self::Documents, Self::Math, Self::Calendar];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Documents => "documents",
+            Self::Math => "math",
+            Self::Calendar => "calendar",
+        }
+    }
+
+    /// Serves one client until it hangs up.
+    pub(crate) async fn serve<R, W>(self, folder: &Path, stream: (R, W)) -> io::Result<()>
+    where
+        R: AsyncRead + Send + Unpin + 'static,
+        W: AsyncWrite + Send + Unpin + 'static,
+    {
+        match self {
+            Self::Documents => serve(documents::Documents::open(folder)?, stream).await,
+            Self::Math => serve(math::Math, stream).await,
+            Self::Calendar => serve(calendar::Calendar, stream).await,
+        }
+    }
+}
+
+async fn serve<R, W>(handler: impl ServerHandler, stream: (R, W)) -> io::Result<()>
+where
+    R: AsyncRead + Send + Unpin + 'static,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
+    let service = handler.serve(stream).await.map_err(io::Error::other)?;
+    service.waiting().await.map_err(io::Error::other)?;
+    Ok(())
+}
+
+fn introduction(server: Bundled, capabilities: ServerCapabilities) -> ServerConfig {
+    let name = format!("jevex-{}", server.name());
+    ServerConfig::new(capabilities).with_server_info(Implementation::new(name, env!("CARGO_PKG_VERSION")))
+}

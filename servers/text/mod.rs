@@ -1,0 +1,49 @@
+//! Reading text as people write it.
+
+pub(crate) mod dates;
+pub(crate) mod passages;
+
+use std::ops::Range;
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+/// Lower case without accents, for comparing what people would call the same word.
+pub(crate) fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase).collect()
+}
+
+/// A run of digits or of letters.
+#[derive(Debug, Clone)]
+pub(crate) struct Token<'a> {
+    pub(crate) text: &'a str,
+    /// What stands between the previous token and this one.
+    pub(crate) gap: &'a str,
+    pub(crate) span: Range<usize>,
+}
+
+impl Token<'_> {
+    pub(crate) fn is_digits(&self) -> bool {
+        self.text.starts_with(|c: char| c.is_ascii_digit())
+    }
+}
+
+pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
+    let is_letter = |c: char| c.is_alphabetic() || is_combining_mark(c);
+    let mut tokens = Vec::new();
+    let mut end = 0;
+    while let Some(skip) = text[end..].find(|c: char| c.is_ascii_digit() || is_letter(c)) {
+        let start = end + skip;
+        let rest = &text[start..];
+        let digits = rest.starts_with(|c: char| c.is_ascii_digit());
+        let length =
+            rest.find(|c: char| if digits { !c.is_ascii_digit() } else { !is_letter(c) }).unwrap_or(rest.len());
+        let gap = &text[end..start];
+        end = start + length;
+        tokens.push(Token { text: &rest[..length], gap, span: start..end });
+    }
+    tokens
+}

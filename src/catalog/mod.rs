@@ -1,0 +1,150 @@
+//! Recipes and packs: loading them, and checking them against what servers offer.
+
+mod menu;
+mod recipe;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+pub(crate) use self::menu::{Action, Closed, Menu};
+pub(crate) use self::recipe::{Candidates, Recipe, Slot};
+use crate::Error;
+use crate::decide::pack::DeciderPack;
+use crate::error::fault;
+use crate::text::read_file;
+use crate::write::pack::WriterPack;
+
+const FORMAT: i64 = 1;
+const DECIDER_PACK: &str = include_str!("../../catalog/packs/decider.toml");
+const WRITER_PACK: &str = include_str!("../../catalog/packs/writer.toml");
+const RECIPES: [&str; 3] = [
+    include_str!("../../catalog/recipes/documents.toml"),
+    include_str!("../../catalog/recipes/math.toml"),
+    include_str!("../../catalog/recipes/calendar.toml"),
+];
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Catalog {
+    pub(crate) decider: DeciderPack,
+    pub(crate) writer: Arc<WriterPack>,
+    /// By `SERVER.TOOL`, in the order in which the decider reads them.
+    pub(crate) recipes: IndexMap<String, Recipe>,
+    /// The version of each server's recipes.
+    pub(crate) versions: IndexMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RecipeFile {
+    #[serde(rename = "format")]
+    _format: Option<i64>,
+    server: String,
+    version: Option<String>,
+    #[serde(rename = "tool")]
+    tools: IndexMap<String, Recipe>,
+}
+
+impl Catalog {
+    /// The compiled-in catalog, with the TOML files in and below `folder` laid over it.
+    pub(crate) fn load(folder: Option<&Path>) -> Result<Self, Error> {
+        let mut catalog = Self::bundled().map_err(|cause| fault!("the bundled catalog: {cause}"))?;
+        let Some(folder) = folder else { return Ok(catalog) };
+        let mut found = false;
+        let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+        let visible =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in entries.into_iter().filter_entry(visible) {
+            let entry = entry.map_err(|error| fault!("cannot read the catalog: {error}"))?;
+            let path = entry.path();
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+                found = true;
+                read_file(path)
+                    .map_err(|error| error.to_string())
+                    .and_then(|text| catalog.add(&text))
+                    .map_err(|cause| fault!("{}: {}", path.display(), cause.trim_end()))?;
+            }
+        }
+        if !found {
+            return Err(fault!("the catalog folder {} holds no .toml file", folder.display()));
+        }
+        Ok(catalog)
+    }
+
+    fn bundled() -> Result<Self, String> {
+        let mut catalog = Self {
+            decider: pack(parse(DECIDER_PACK)?)?,
+            writer: pack(parse(WRITER_PACK)?)?,
+            recipes: IndexMap::new(),
+            versions: IndexMap::new(),
+        };
+        RECIPES.iter().try_for_each(|text| catalog.add_recipes(text))?;
+        Ok(catalog)
+    }
+
+    fn add(&mut self, text: &str) -> Result<(), String> {
+        let table: Table = parse(text)?;
+        if table.get("format").is_some_and(|format| format.as_integer() != Some(FORMAT)) {
+            return Err(format!("this jevex reads format = {FORMAT}; upgrade it to read this file"));
+        }
+        match table.get("pack").map(Value::as_str) {
+            None => return self.add_recipes(text),
+            Some(Some("decider")) => self.decider = overlay(&self.decider, table, text)?,
+            Some(Some("writer")) => self.writer = overlay(&self.writer, table, text)?,
+            Some(_) => return Err("`pack` must be \"decider\" or \"writer\"".into()),
+        }
+        if self.decider.embedded.temperature > 0.0 {
+            Ok(())
+        } else {
+            Err("`embedded.temperature` must be above 0".into())
+        }
+    }
+
+    fn add_recipes(&mut self, text: &str) -> Result<(), String> {
+        let file: RecipeFile = parse(text)?;
+        for (tool, recipe) in file.tools {
+            let key = format!("{}.{tool}", file.server);
+            recipe.check().map_err(|cause| format!("the recipe for {key}: {cause}"))?;
+            self.recipes.insert(key, recipe);
+        }
+        let version = file.version.unwrap_or_else(|| unversioned(text));
+        let entry = self.versions.entry(file.server);
+        entry.and_modify(|earlier| *earlier = format!("{earlier}+{version}")).or_insert(version);
+        Ok(())
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| error.to_string())
+}
+
+fn pack<T: DeserializeOwned>(mut table: Table) -> Result<T, String> {
+    table.remove("format");
+    table.remove("pack");
+    table.try_into().map_err(|error| error.to_string())
+}
+
+/// A user's pack holds only the keys that it changes, so it outlives the addition of new ones.
+fn overlay<T: Serialize + DeserializeOwned>(base: &T, mut changes: Table, text: &str) -> Result<T, String> {
+    fn merge(base: &mut Table, changes: Table) {
+        for (key, change) in changes {
+            match (base.get_mut(&key), change) {
+                (Some(Value::Table(inner)), Value::Table(change)) => merge(inner, change),
+                (_, change) => drop(base.insert(key, change)),
+            }
+        }
+    }
+    changes.entry("version").or_insert_with(|| unversioned(text).into());
+    let mut table = Table::try_from(base).map_err(|error| error.to_string())?;
+    merge(&mut table, changes);
+    pack(table)
+}
+
+/// A file that states no version is known by its digest.
+fn unversioned(text: &str) -> String {
+    crate::text::digest(text)[..8].to_owned()
+}

@@ -1,0 +1,197 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::eval::Arm;
+use crate::servers::Bundled;
+
+const EXAMPLES: &str = "\
+Examples:
+  jevex 'Read prices.md. How much do three notebooks cost?'
+  jevex 'When does the lease end?' --documents ~/notes --trace run.jsonl
+  jevex trace show run.jsonl
+
+With TYPESAFE_API_KEY the decider is hosted Jev, and with OPENAI_API_KEY or OPENAI_BASE_URL the
+writer is that service. A role with no key or address is played by the embedded model.
+
+Exit status: 0 an answer or a question, 2 a bounded stop, 1 an error, 130 interrupted.";
+
+/// An agent in which a decision model picks every action and an LLM only writes
+#[derive(Parser)]
+#[command(name = "jevex", version, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: RunArguments,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run a request (the default)
+    #[command(after_help = EXAMPLES)]
+    Run(RunArguments),
+    /// List each tool, its slots, and why any is not offered
+    Tools(Place),
+    /// Check the settings, keys, models and servers, and say what to fix
+    Doctor {
+        /// Also measure the embedded model's speed, fetching it if need be
+        #[arg(long)]
+        speed: bool,
+        #[command(flatten)]
+        shared: Shared,
+    },
+    /// Run a suite of cases, and report accuracy and cost
+    #[command(after_help = "Example:\n  jevex eval suite.toml --out results --arm jevex,native")]
+    Eval(EvalArguments),
+    /// Read a trace
+    #[command(subcommand)]
+    Trace(TraceCommand),
+    /// Serve one bundled server over stdio, to any MCP client
+    Server {
+        name: Bundled,
+        /// The folder that the documents server reads
+        #[arg(long, value_name = "DIR", default_value = "documents")]
+        documents: PathBuf,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum TraceCommand {
+    /// Print a run for a person
+    Show {
+        /// A file written by --trace
+        file: PathBuf,
+        /// Also print what each model read, and whole results
+        #[arg(long)]
+        full: bool,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct RunArguments {
+    /// What you want, in quotes
+    #[arg(value_name = "REQUEST")]
+    words: Vec<String>,
+    /// Write every event to a new JSON Lines file
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+    /// Print the summary record instead of the response
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct EvalArguments {
+    /// A TOML file of cases
+    pub(super) suite: PathBuf,
+    /// The folder for results, traces and the report. Runs that it already holds are not repeated
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: PathBuf,
+    /// What to run the cases on; give several with commas
+    #[arg(long, value_delimiter = ',', default_value = "jevex")]
+    pub(super) arm: Vec<Arm>,
+    /// Only the cases whose name, request or tags hold this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub(super) filter: Vec<String>,
+    /// Runs of each case
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub(super) repeat: u32,
+    /// Runs at once. The embedded model serves one at a time
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(super) jobs: NonZeroUsize,
+    /// Exit with 2 if the first arm passes less than this share, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    pub(super) min_pass: Option<f64>,
+    /// Keep the models' replies here, and reuse those whose whole prompt is unchanged
+    #[arg(long, value_name = "DIR")]
+    pub(super) cache: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+/// Where the documents, the catalog and the settings are.
+#[derive(Args, Clone, Default)]
+pub(super) struct Place {
+    /// The folder of documents [default: documents]
+    #[arg(long, value_name = "DIR")]
+    pub(super) documents: Option<PathBuf>,
+    /// A folder of recipes and packs that add to the bundled ones or override them
+    #[arg(long, value_name = "DIR")]
+    pub(super) catalog: Option<PathBuf>,
+    /// The settings file [default: jevex/config.toml in your configuration folder]
+    #[arg(long, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+pub(super) struct Shared {
+    #[command(flatten)]
+    pub(super) place: Place,
+    /// The most calls that a run may execute [default: 12]
+    #[arg(long, value_name = "N")]
+    pub(super) max_steps: Option<usize>,
+    /// Stop when the decider is less confident than this, from 0 to 1 [default: 0.35]
+    #[arg(long, value_name = "P")]
+    pub(super) min_confidence: Option<f64>,
+    /// The longest that a run may take once its models are ready [default: 900]
+    #[arg(long, value_name = "SECONDS")]
+    pub(super) timeout: Option<f64>,
+    /// Who chooses and approves [default: jev if it has a key or an address]
+    #[arg(long)]
+    pub(super) decider: Option<DeciderKind>,
+    /// Who writes [default: openai if it has a key or an address]
+    #[arg(long)]
+    pub(super) writer: Option<WriterKind>,
+    /// The embedded model: a chat GGUF file, a folder of safetensors, or a Hugging Face repository
+    #[arg(long, value_name = "PATH_OR_REPO")]
+    pub(super) model: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum DeciderKind {
+    Jev,
+    Local,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum WriterKind {
+    Openai,
+    Local,
+}
+
+impl Arguments {
+    /// A mistyped subcommand must not start a run, and with it perhaps a download.
+    pub(super) fn command(self) -> Result<Command> {
+        if let Some(command) = self.command {
+            return Ok(command);
+        }
+        let word = self.run.words.first().map(|word| word.trim().to_lowercase()).unwrap_or_default();
+        let is_near = |name: &&str| word.len() < 16 && strsim::damerau_levenshtein(name, &word) <= 1 + name.len() / 5;
+        let definition = <Self as CommandFactory>::command();
+        match definition.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
+            Some(name) => bail!(
+                "did you mean `jevex {name}`? A subcommand comes before its flags. To send \"{word}\" as a request, \
+                 use `jevex run {word}`."
+            ),
+            None => Ok(Command::Run(self.run)),
+        }
+    }
+}
+
+impl RunArguments {
+    pub(super) fn request(&self) -> Result<&str> {
+        match self.words.as_slice() {
+            [request] => Ok(request),
+            [] => bail!("there is no request; say what you want, in quotes"),
+            _ => bail!("put the whole request in one pair of quotes, as in: jevex 'What does a pen cost?'"),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Output: results on stdout, and on stderr live progress for a terminal or plain lines for a pipe.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+
+use crate::progress::{Progress, Update};
+use crate::text::printable;
+
+/// A smaller task ends before anyone wonders about it.
+const MIN_REPORTED_BYTES: u64 = 20_000_000;
+
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "{text}").and_then(|()| out.flush()).context("cannot write to standard output")
+}
+
+#[derive(Clone)]
+pub(super) struct Console(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// The live line, on a terminal.
+    spinner: Option<ProgressBar>,
+    /// The last task and the tenth of it that a pipe was told of.
+    reported: (String, u64),
+}
+
+/// Takes the live line away when it is dropped.
+pub(super) struct Spinning<'a>(&'a Console);
+
+impl Console {
+    pub(super) fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// Writes a line to stderr. If nobody reads it, the work still goes on.
+    pub(super) fn say(&self, line: &str) {
+        let write = || drop(writeln!(io::stderr(), "{}", printable(line)));
+        match &self.state().spinner {
+            Some(spinner) => spinner.suspend(write),
+            None => write(),
+        }
+    }
+
+    pub(super) fn spin(&self, activity: &'static str) -> Spinning<'_> {
+        if let (true, Ok(style)) =
+            (io::stderr().is_terminal(), ProgressStyle::with_template("{spinner} {elapsed} {prefix} {wide_msg}"))
+        {
+            let spinner = ProgressBar::new_spinner().with_style(style).with_prefix(activity);
+            spinner.enable_steady_tick(Duration::from_millis(150));
+            self.state().spinner = Some(spinner);
+        }
+        Spinning(self)
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        let console = self.clone();
+        Arc::new(move |update| match update {
+            Update::Notice(sentence) => console.say(sentence),
+            Update::Bytes { task, done, total } if total >= MIN_REPORTED_BYTES => console.advance(task, done, total),
+            Update::Bytes { .. } => {}
+        })
+    }
+
+    fn advance(&self, task: &str, done: u64, total: u64) {
+        let line = format!("{task}: {}% of {}", done * 100 / total, DecimalBytes(total));
+        let mut state = self.state();
+        let tenth = (task.to_owned(), done * 10 / total);
+        if let Some(spinner) = &state.spinner {
+            spinner.set_message(if done < total { printable(&line) } else { String::new() });
+        } else if state.reported != tenth {
+            state.reported = tenth;
+            drop(state);
+            self.say(&line);
+        }
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Spinning<'_> {
+    fn drop(&mut self) {
+        self.0.state().spinner.take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

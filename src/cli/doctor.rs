@@ -1,0 +1,93 @@
+//! `jevex doctor`. It spends no tokens, and fetches nothing unless asked to measure speed.
+
+use anyhow::{Result, bail};
+
+use super::arguments::Shared;
+use super::console::{Console, print};
+use super::roles::{Role, Roles};
+use super::settings::Settings;
+use super::{ERROR, SUCCESS, tools};
+use crate::catalog::Closed;
+use crate::text::printable;
+use crate::{Decider, Writer};
+
+pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Result<u8> {
+    let mut status = SUCCESS;
+    let mut report = |topic: &str, finding: Result<String>| {
+        status = if finding.is_ok() { status } else { ERROR };
+        let (mark, text) = finding.map_or_else(|error| ("FIX", format!("{error:#}")), |text| ("ok", text));
+        print(&printable(&format!("{mark:<4}{topic:<9}{text}")))
+    };
+    let settings = match Settings::resolve(flags) {
+        Ok(settings) => settings,
+        Err(error) => return report("settings", Err(error)).map(|()| ERROR),
+    };
+    let file = settings.file.as_ref().map_or("no settings file".into(), |file| file.display().to_string());
+    report("settings", Ok(file))?;
+    report("servers", servers(&settings).await)?;
+    match settings.roles(console.progress()) {
+        Ok(roles) => {
+            report("decider", decider(&roles).await)?;
+            report("writer", writer(&roles).await)?;
+            if speed {
+                report("speed", embedded::speed(&roles).await)?;
+            }
+        }
+        Err(error) => report("models", Err(error))?,
+    }
+    Ok(status)
+}
+
+async fn servers(settings: &Settings) -> Result<String> {
+    let menu = tools::menu(settings).await?;
+    if let Some((key, why)) = menu.closed.iter().find(|(_, why)| matches!(why, Closed::Misfit(_))) {
+        bail!("{key} cannot be used: {why}. Mend the recipe.");
+    }
+    let documents = menu.resources.get("documents").map_or(0, Vec::len);
+    Ok(format!("{} tools on offer; {documents} documents in {}", menu.actions.len(), settings.documents.display()))
+}
+
+async fn decider(roles: &Roles) -> Result<String> {
+    match &roles.decider {
+        Role::Hosted(client) => Ok(client.check().await.map(|()| format!("{} answers", client.name()))?),
+        #[cfg(feature = "local")]
+        Role::Embedded(model) => embedded::check(model).await,
+    }
+}
+
+async fn writer(roles: &Roles) -> Result<String> {
+    match &roles.writer {
+        Role::Hosted(client) => Ok(client.check().await.map(|()| format!("{} answers", client.name()))?),
+        #[cfg(feature = "local")]
+        Role::Embedded(model) => embedded::check(model).await,
+    }
+}
+
+#[cfg(feature = "local")]
+mod embedded {
+    use super::*;
+
+    pub(super) async fn check(model: &crate::Embedded) -> Result<String> {
+        let name = Decider::name(model);
+        let Some(file) = model.file()? else { return Ok(format!("{name} will be fetched at first use")) };
+        Decider::prepare(model).await?;
+        Ok(format!("{name} loads from {}", file.display()))
+    }
+
+    pub(super) async fn speed(roles: &Roles) -> Result<String> {
+        let ((Role::Embedded(model), _) | (_, Role::Embedded(model))) = (&roles.decider, &roles.writer) else {
+            bail!("both roles are hosted; add --decider local to measure the embedded model");
+        };
+        let crate::local::Speed { prompt, generation } = model.speed().await?;
+        Ok(format!("{prompt:.1} prompt tokens/s, {generation:.1} written tokens/s"))
+    }
+}
+
+#[cfg(not(feature = "local"))]
+mod embedded {
+    use super::*;
+
+    pub(super) async fn speed(_: &Roles) -> Result<String> {
+        bail!("this build has no embedded model; build with the `local` feature")
+    }
+}

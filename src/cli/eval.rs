@@ -1,0 +1,58 @@
+//! `jevex eval`.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use indicatif::HumanDuration;
+
+use super::arguments::EvalArguments;
+use super::console::{Console, print};
+use super::settings::Settings;
+use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
+use crate::eval::{Evaluation, Output, Scored, Suite};
+
+pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u8> {
+    let EvalArguments { suite, out, arm, filter, repeat, jobs, min_pass, cache, shared } = arguments;
+    ensure!(min_pass.is_none_or(|share| (0.0..=1.0).contains(&share)), "--min-pass must be from 0 to 1, such as 0.8");
+    let settings = Settings::resolve(&shared)?;
+    let suite = Suite::read(&suite, shared.place.documents.as_deref(), &settings.catalog)?.filtered(&filter)?;
+    let roles = settings.roles(console.progress())?;
+    console.say(&roles.to_string());
+    let evaluation = Evaluation {
+        suite,
+        arms: arm.into_iter().collect(),
+        repeat,
+        jobs: jobs.get(),
+        cache,
+        decider: roles.decider(),
+        writer: roles.writer(),
+        catalog: settings.catalog,
+        limits: settings.limits,
+        program: std::env::current_exe()?,
+    };
+    let mut output = Output::open(&out)?;
+    let began = Instant::now();
+    let watch = |scored: &Scored, done: usize, total: usize| {
+        let left = began.elapsed().mul_f64((total - done) as f64 / done as f64);
+        let left = if done < total { format!(", about {} left", HumanDuration(left)) } else { String::new() };
+        console.say(&format!("[{done}/{total}{left}] {scored}"));
+    };
+    let interrupt = signals::interruption()?;
+    let spinner = console.spin("evaluating");
+    let results = tokio::select! {
+        results = evaluation.run(&mut output, watch) => results?,
+        () = interrupt => {
+            console.say("Interrupted. The same command goes on from here.");
+            return Ok(INTERRUPTED);
+        }
+    };
+    drop(spinner);
+    let report = output.publish(&results)?;
+    print(&results.table())?;
+    console.say(&format!("The report is {}", report.display()));
+    if let Some(failure) = results.provider_failure() {
+        console.say(&format!("error: some runs failed, and the same command tries them again. The first: {failure}"));
+        return Ok(ERROR);
+    }
+    Ok(if min_pass.is_some_and(|share| results.first_pass_share() < share) { STOPPED } else { SUCCESS })
+}

@@ -1,0 +1,78 @@
+//! Which model plays each role.
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::agent::Toolbox;
+use crate::eval::ToolCaller;
+use crate::progress::Progress;
+use crate::run::Limits;
+use crate::{Agent, Decider, Jev, OpenAi, Writer};
+
+pub(super) struct Roles {
+    pub(super) decider: Role<Jev>,
+    pub(super) writer: Role<OpenAi>,
+}
+
+pub(super) enum Role<Client> {
+    Hosted(Client),
+    #[cfg(feature = "local")]
+    Embedded(crate::Embedded),
+}
+
+/// The model that plays any role without a service. It loads only if one does.
+pub(super) struct StandIn(#[cfg(feature = "local")] crate::Embedded);
+
+#[cfg(feature = "local")]
+impl StandIn {
+    pub(super) fn new(model: Option<&str>, progress: Progress) -> Self {
+        Self(model.map_or_else(crate::Embedded::new, crate::Embedded::with_model).reporting(progress))
+    }
+
+    pub(super) fn unless<Client>(&self, hosted: Option<Client>, _key: &str) -> Result<Role<Client>> {
+        Ok(hosted.map_or_else(|| Role::Embedded(self.0.clone()), Role::Hosted))
+    }
+}
+
+#[cfg(not(feature = "local"))]
+impl StandIn {
+    pub(super) fn new(_model: Option<&str>, _progress: Progress) -> Self {
+        Self()
+    }
+
+    pub(super) fn unless<Client>(&self, hosted: Option<Client>, key: &str) -> Result<Role<Client>> {
+        let missing =
+            || anyhow::anyhow!("this build has no embedded model. Set {key}, or build with the `local` feature.");
+        hosted.map(Role::Hosted).ok_or_else(missing)
+    }
+}
+
+impl Roles {
+    pub(super) fn decider(&self) -> Arc<dyn Decider> {
+        match &self.decider {
+            Role::Hosted(client) => Arc::new(client.clone()),
+            #[cfg(feature = "local")]
+            Role::Embedded(model) => Arc::new(model.clone()),
+        }
+    }
+
+    pub(super) fn writer(&self) -> Arc<dyn ToolCaller> {
+        match &self.writer {
+            Role::Hosted(client) => Arc::new(client.clone()),
+            #[cfg(feature = "local")]
+            Role::Embedded(model) => Arc::new(model.clone()),
+        }
+    }
+
+    pub(super) fn agent(&self, toolbox: Toolbox, limits: Limits) -> Agent {
+        Agent { decider: self.decider(), writer: self.writer(), toolbox, limits }
+    }
+}
+
+impl fmt::Display for Roles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "decider: {}; writer: {}", self.decider().name(), Writer::name(&*self.writer()))
+    }
+}

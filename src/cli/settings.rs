@@ -1,0 +1,185 @@
+//! Settings, resolved once: flags, then the environment, then `.env`, then the settings file.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+
+use super::arguments::{DeciderKind, Shared, WriterKind};
+use super::dotenv;
+use super::roles::{Roles, StandIn};
+use crate::agent::Toolbox;
+use crate::catalog::Catalog;
+use crate::progress::Progress;
+use crate::run::Limits;
+use crate::text::read_file;
+use crate::{Jev, OpenAi};
+
+/// Each role's key, address and model.
+const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "TYPESAFE_MODEL"];
+const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_MODEL"];
+
+pub(super) struct Settings {
+    pub(super) documents: PathBuf,
+    pub(super) limits: Limits,
+    pub(super) catalog: Arc<Catalog>,
+    /// The settings file, if there is one.
+    pub(super) file: Option<PathBuf>,
+    /// `None` is the embedded model.
+    decider: Option<Service>,
+    writer: Option<Service>,
+    model: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    documents: Option<PathBuf>,
+    catalog: Option<PathBuf>,
+    model: Option<String>,
+    max_steps: Option<usize>,
+    min_confidence: Option<f64>,
+    timeout: Option<f64>,
+    decider: Service,
+    writer: Service,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Service {
+    api_key: Option<String>,
+    base_url: Option<String>,
+    model: Option<String>,
+    timeout: Option<f64>,
+    /// For the decider.
+    max_options: Option<usize>,
+    /// For the writer.
+    use_max_tokens: bool,
+}
+
+impl Settings {
+    pub(super) fn resolve(flags: &Shared) -> Result<Self> {
+        let own = dirs::config_dir().map(|folder| folder.join("jevex/config.toml")).filter(|path| path.exists());
+        let path = flags.place.config.clone().or(own);
+        let file = path.as_deref().map(File::read).transpose()?.unwrap_or_default();
+        let dotenv = dotenv::read(Path::new(".env"), &[DECIDER_VARIABLES, WRITER_VARIABLES].concat())?;
+        let defaults = Limits::default();
+        let limits = Limits {
+            max_steps: flags.max_steps.or(file.max_steps).unwrap_or(defaults.max_steps),
+            min_confidence: flags.min_confidence.or(file.min_confidence).unwrap_or(defaults.min_confidence),
+            timeout_seconds: flags.timeout.or(file.timeout).unwrap_or(defaults.timeout_seconds),
+            ..defaults
+        };
+        limits.check()?;
+        Ok(Self {
+            documents: flags.place.documents.clone().or(file.documents).unwrap_or("documents".into()),
+            limits,
+            catalog: Arc::new(Catalog::load(
+                flags.place.catalog.as_ref().or(file.catalog.as_ref()).map(PathBuf::as_path),
+            )?),
+            file: path,
+            decider: file.decider.resolve(
+                DECIDER_VARIABLES,
+                &dotenv,
+                flags.decider.map(|kind| kind == DeciderKind::Jev),
+            )?,
+            writer: file.writer.resolve(
+                WRITER_VARIABLES,
+                &dotenv,
+                flags.writer.map(|kind| kind == WriterKind::Openai),
+            )?,
+            model: flags.model.clone().or(file.model),
+        })
+    }
+
+    pub(super) fn roles(&self, progress: Progress) -> Result<Roles> {
+        let embedded = StandIn::new(self.model.as_deref(), progress);
+        Ok(Roles {
+            decider: embedded.unless(self.decider.as_ref().map(Service::jev).transpose()?, DECIDER_VARIABLES[0])?,
+            writer: embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, WRITER_VARIABLES[0])?,
+        })
+    }
+
+    /// The bundled servers, as children of this program.
+    pub(super) fn toolbox(&self, folder: PathBuf) -> Result<Toolbox> {
+        let program = std::env::current_exe().context("cannot find this program, to start its servers")?;
+        Ok(Toolbox::of_children(self.catalog.clone(), folder, &program))
+    }
+}
+
+impl File {
+    fn read(path: &Path) -> Result<Self> {
+        let text = read_file(path).with_context(|| format!("cannot read the settings in {}", path.display()))?;
+        // The parser's full message would show the line, which may hold a key.
+        let mut file: Self = toml::from_str(&text).map_err(|error| {
+            let line = crate::text::line_of(&text, error.span().unwrap_or_default().start);
+            anyhow!("line {line} of {}: {}", path.display(), error.message())
+        })?;
+        let beside = |name: &Path| match (name.strip_prefix("~"), dirs::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.with_file_name("").join(name),
+        };
+        file.documents = file.documents.as_deref().map(beside);
+        file.catalog = file.catalog.as_deref().map(beside);
+        let model_file = file.model.as_ref().map(|model| beside(Path::new(model))).filter(|model| model.exists());
+        file.model = model_file.map(|model| model.display().to_string()).or(file.model);
+        Ok(file)
+    }
+}
+
+impl Service {
+    /// `hosted` is what a flag asked for.
+    fn resolve(
+        self,
+        [key, address, model]: [&str; 3],
+        dotenv: &HashMap<String, String>,
+        hosted: Option<bool>,
+    ) -> Result<Option<Self>> {
+        let given =
+            |value: Option<String>| value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let in_environment = |name: &str| given(std::env::var(name).ok());
+        let in_dotenv = |name: &str| given(dotenv.get(name).cloned());
+        let first = |name: &str, in_file| in_environment(name).or(in_dotenv(name)).or(given(in_file));
+        // A stranger's folder must not send the user's key to an address of its choosing.
+        let folder_gives_address = in_environment(address).is_none() && in_dotenv(address).is_some();
+        let service = Self {
+            api_key: if folder_gives_address { in_dotenv(key) } else { first(key, self.api_key) },
+            base_url: first(address, self.base_url),
+            model: first(model, self.model),
+            ..self
+        };
+        match (hosted, service.api_key.is_some() || service.base_url.is_some()) {
+            (Some(true), false) => {
+                bail!("a hosted model needs {key} or {address}; set one in the environment or in .env")
+            }
+            (Some(false), _) | (_, false) => Ok(None),
+            (_, true) => Ok(Some(service)),
+        }
+    }
+
+    fn jev(&self) -> Result<Jev> {
+        let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
+        let jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
+        Ok(self.max_options.into_iter().fold(self.deadline()?.into_iter().fold(jev, Jev::timeout), Jev::max_options))
+    }
+
+    fn openai(&self) -> Result<OpenAi> {
+        let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
+        let writer =
+            OpenAi::new(address.unwrap_or(OpenAi::BASE_URL), self.api_key.as_deref(), model.unwrap_or(OpenAi::MODEL))?;
+        if self.use_max_tokens {
+            writer.use_max_tokens();
+        }
+        Ok(self.deadline()?.into_iter().fold(writer, OpenAi::timeout))
+    }
+
+    fn deadline(&self) -> Result<Option<Duration>> {
+        let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        self.timeout
+            .map(|seconds| positive(seconds).context("a timeout must be a positive number of seconds"))
+            .transpose()
+    }
+}

@@ -1,0 +1,36 @@
+//! The decider: the System One contract, and a client for services that speak it.
+
+mod answer;
+mod groups;
+mod jev;
+pub(crate) mod pack;
+mod question;
+
+#[cfg(feature = "local")]
+pub(crate) use self::answer::Answer;
+pub(crate) use self::answer::Pick;
+pub use self::answer::Reply;
+pub use self::jev::Jev;
+pub(crate) use self::question::{Criteria, Primer};
+pub use self::question::{Question, QuestionKind, Request};
+use crate::ModelError;
+
+/// A model that picks every action and approves every call.
+#[async_trait::async_trait]
+pub trait Decider: Send + Sync {
+    /// The model's name, for people and for the trace.
+    fn name(&self) -> String;
+
+    /// How many bytes of results the model should be shown at once.
+    fn budget(&self) -> usize {
+        24_000
+    }
+
+    /// Does slow work such as loading, before each run's clock starts.
+    async fn prepare(&self) -> Result<(), ModelError> {
+        Ok(())
+    }
+
+    /// Answers the questions of one request.
+    async fn decide(&self, request: &Request) -> Result<Reply, ModelError>;
+}

@@ -1,0 +1,103 @@
+//! The question pack of the loop: every word that the decider reads, apart from the recipes'.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Example;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DeciderPack {
+    pub(crate) version: String,
+    pub(crate) labels: Labels,
+    pub(crate) action: Action,
+    pub(crate) slot: Slot,
+    pub(crate) approval: Approval,
+    pub(crate) completion: Completion,
+    pub(crate) problems: Problems,
+    pub(crate) marks: Marks,
+    pub(crate) embedded: Embedded,
+}
+
+/// The keys of the state.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Labels {
+    pub(crate) request: String,
+    pub(crate) steps: String,
+    pub(crate) proposal: String,
+    pub(crate) note: String,
+    pub(crate) action: String,
+    pub(crate) arguments: String,
+    pub(crate) verdict: String,
+    pub(crate) result: String,
+    pub(crate) error: String,
+    pub(crate) problem: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Action {
+    pub(crate) instructions: String,
+    pub(crate) answer: String,
+    pub(crate) clarify: String,
+    pub(crate) unsupported: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Slot {
+    pub(crate) instructions: String,
+    pub(crate) none: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Approval {
+    pub(crate) instructions: String,
+    pub(crate) execute: String,
+    pub(crate) reject: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Completion {
+    pub(crate) instructions: String,
+    /// Below this probability of yes, `answer` is withheld once. Zero turns the check off.
+    pub(crate) threshold: f64,
+}
+
+/// What the state says about each kind of failed attempt.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Problems {
+    pub(crate) no_candidate: String,
+    pub(crate) invalid_value: String,
+    pub(crate) tool_call: String,
+    pub(crate) ungrounded_value: String,
+    pub(crate) ambiguous_date: String,
+    pub(crate) repeated: String,
+    pub(crate) incomplete: String,
+    pub(crate) ungrounded_text: String,
+}
+
+/// How the state marks what it leaves out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Marks {
+    pub(crate) omitted: String,
+    pub(crate) more_names: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Embedded {
+    pub(crate) instructions: String,
+    /// The line that lists options which the prompt has not shown yet.
+    pub(crate) options: String,
+    /// How a question is put when it is not a line of the record.
+    pub(crate) question: String,
+    /// The label under which such a question is answered.
+    pub(crate) cue: String,
+    pub(crate) temperature: f64,
+    pub(crate) examples: Vec<Example>,
+}

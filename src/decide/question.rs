@@ -1,0 +1,127 @@
+//! What a decider is asked. These types serialise to System One's wire format.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::pack::Embedded;
+
+/// A state, and questions about it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub(crate) state: Value,
+    pub(crate) questions: IndexMap<String, Question>,
+    #[serde(skip)]
+    pub(crate) primer: Option<Arc<Primer>>,
+}
+
+impl Request {
+    /// The request, what has been done, and any call that awaits approval.
+    pub fn state(&self) -> &Value {
+        &self.state
+    }
+
+    /// The questions by id. The first is the main one; the rest depend on its answer.
+    pub fn questions(&self) -> impl Iterator<Item = (&str, &Question)> {
+        self.questions.iter().map(|(id, question)| (id.as_str(), question))
+    }
+}
+
+/// One question.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Question {
+    #[serde(flatten)]
+    pub(crate) criteria: Criteria,
+    pub(crate) instructions: String,
+    /// The choice in the first question on which this one depends.
+    #[serde(skip)]
+    pub(crate) branch: Option<String>,
+    /// The label of the line of the record that the embedded model completes to answer.
+    #[serde(skip)]
+    pub(crate) cue: Option<String>,
+    /// The label of a line that the embedded model writes freely before it answers.
+    #[serde(skip)]
+    pub(crate) note_cue: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Criteria {
+    /// Options in a fixed order, each with its description.
+    Choice {
+        criteria: IndexMap<String, Option<String>>,
+    },
+    Noul {},
+    /// Levels from the lowest up.
+    Score {
+        criteria: Vec<String>,
+    },
+}
+
+/// The form of answer that a question takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum QuestionKind {
+    /// One of several options.
+    Choice,
+    /// Yes or no.
+    Noul,
+    /// A level on a scale.
+    Score,
+}
+
+impl Question {
+    pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
+        Self { criteria, instructions: instructions.into(), branch: None, cue: None, note_cue: None }
+    }
+
+    pub(crate) fn choice(
+        instructions: impl Into<String>,
+        options: impl IntoIterator<Item = (String, Option<String>)>,
+    ) -> Self {
+        Self::new(instructions, Criteria::Choice { criteria: options.into_iter().collect() })
+    }
+
+    /// The same Choice among `kept` alone, in that order.
+    pub(crate) fn among<'a>(&self, kept: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut question = self.clone();
+        if let Criteria::Choice { criteria } = &mut question.criteria {
+            *criteria = kept.into_iter().filter_map(|key| criteria.swap_remove_entry(key)).collect();
+        }
+        question
+    }
+
+    /// The form of answer that it takes.
+    pub fn kind(&self) -> QuestionKind {
+        match self.criteria {
+            Criteria::Choice { .. } => QuestionKind::Choice,
+            Criteria::Noul {} => QuestionKind::Noul,
+            Criteria::Score { .. } => QuestionKind::Score,
+        }
+    }
+
+    /// What is asked.
+    pub fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    /// A Choice's keys or a Score's levels, in order. A Noul has none.
+    pub fn options(&self) -> Vec<&str> {
+        match &self.criteria {
+            Criteria::Choice { criteria } => criteria.keys().map(String::as_str).collect(),
+            Criteria::Noul {} => Vec::new(),
+            Criteria::Score { criteria } => criteria.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+/// How the embedded model is shown a request. Hosted models never get it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Primer {
+    /// The pack's words, with the actions filled in.
+    pub(crate) words: Embedded,
+    /// The key from which on the state is a record that the model continues.
+    pub(crate) record: Option<String>,
+}

@@ -1,0 +1,103 @@
+//! Evaluation: runs a suite on each arm, scores it by code, and reports what it cost.
+
+mod baseline;
+mod cache;
+mod calibration;
+mod output;
+mod prices;
+mod report;
+mod results;
+mod score;
+mod statistics;
+mod suite;
+mod trial;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use futures::StreamExt;
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::baseline::ToolCaller;
+pub(crate) use self::output::Output;
+use self::results::Results;
+pub(crate) use self::score::Scored;
+pub(crate) use self::suite::Suite;
+use self::trial::Trial;
+use crate::Decider;
+use crate::catalog::Catalog;
+use crate::run::Limits;
+
+/// A way of running a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Arm {
+    /// The decider chooses and the writer writes
+    Jevex,
+    /// The writer's model calls tools itself, with their full schemas
+    Native,
+    /// The same, with trimmed schemas and results cut as jevex cuts them
+    Compact,
+}
+
+impl std::fmt::Display for Arm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub(crate) struct Evaluation {
+    pub(crate) suite: Suite,
+    pub(crate) arms: IndexSet<Arm>,
+    pub(crate) repeat: u32,
+    pub(crate) jobs: usize,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) decider: Arc<dyn Decider>,
+    pub(crate) writer: Arc<dyn ToolCaller>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) limits: Limits,
+    /// The program whose children the servers are.
+    pub(crate) program: PathBuf,
+}
+
+impl Evaluation {
+    /// Runs whatever `output` lacks. `watch` sees each new run, with how many are done of how many.
+    pub(crate) async fn run(&self, output: &mut Output, watch: impl Fn(&Scored, usize, usize)) -> Result<Results> {
+        let trials = self.trials();
+        let pending: Vec<_> = trials.iter().filter(|trial| output.finished(&trial.key).is_none()).collect();
+        // Loading a model is not part of any case's time.
+        if pending.iter().any(|trial| trial.arm == Arm::Jevex) {
+            self.decider.prepare().await.map_err(|error| anyhow!("the decider is not ready: {error}"))?;
+        }
+        if !pending.is_empty() {
+            self.writer.prepare().await.map_err(|error| anyhow!("the writer is not ready: {error}"))?;
+        }
+        let folder = output.folder().to_owned();
+        let run = async |trial: &Trial<'_>| trial.run(self, &folder).await.map(|run| Scored::new(trial.case, run));
+        let mut runs = futures::stream::iter(&pending).map(|trial| run(trial)).buffer_unordered(self.jobs).enumerate();
+        while let Some((done, scored)) = runs.next().await {
+            let scored = scored?;
+            output.keep(&scored.run)?;
+            watch(&scored, done + 1, pending.len());
+        }
+        let score = |trial: &Trial<'_>| Some(Scored::new(trial.case, output.latest(&trial.key)?.clone()));
+        Ok(Results::new(self, trials.iter().filter_map(score).collect(), output.prices().clone()))
+    }
+
+    /// Arm by arm, so that the embedded model keeps each arm's prompt in memory.
+    fn trials(&self) -> Vec<Trial<'_>> {
+        let mut folders = HashMap::new();
+        let mut trials = Vec::new();
+        for arm in &self.arms {
+            let setup = trial::setup(self, *arm);
+            for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
+                let contents = folders.entry(&case.documents).or_insert_with(|| trial::contents(&case.documents));
+                trials.push(Trial::new(case, *arm, repeat, &[&setup, contents]));
+            }
+        }
+        trials
+    }
+}

@@ -1,0 +1,119 @@
+//! One case on one arm, once.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::cache::{Cached, ReplyCache};
+use super::suite::Case;
+use super::{Arm, Evaluation, baseline};
+use crate::agent::Toolbox;
+use crate::decide::Pick;
+use crate::text::digest;
+use crate::trace::{Event, Record};
+use crate::{Agent, Summary};
+
+pub(super) struct Trial<'a> {
+    pub(super) case: &'a Case,
+    pub(super) arm: Arm,
+    repeat: u32,
+    /// It changes with all that could change the run, but not with the case's checks.
+    pub(super) key: String,
+}
+
+/// What a trial did. Scoring needs nothing else.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Run {
+    pub(super) key: String,
+    pub(super) arm: Arm,
+    pub(super) repeat: u32,
+    /// Its path inside the output folder.
+    pub(super) trace: String,
+    pub(super) summary: Summary,
+    pub(super) calls: Vec<Executed>,
+    /// The decisions that `--min-confidence` governs.
+    pub(super) decisions: Vec<Pick>,
+    /// Unknown if any reply came from the cache.
+    pub(super) seconds: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Executed {
+    pub(super) action: String,
+    pub(super) ok: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(case: &'a Case, arm: Arm, repeat: u32, surroundings: &[&String]) -> Self {
+        let key = digest(json!([case.request, arm, repeat, surroundings]).to_string())[..16].to_owned();
+        Self { case, arm, repeat, key }
+    }
+
+    pub(super) async fn run(&self, evaluation: &Evaluation, folder: &Path) -> Result<Run> {
+        let cache = Arc::new(ReplyCache::new(evaluation.cache.clone(), self.repeat));
+        let writer = Arc::new(Cached { model: evaluation.writer.clone(), cache: cache.clone() });
+        let agent = Agent {
+            decider: Arc::new(Cached { model: evaluation.decider.clone(), cache: cache.clone() }),
+            writer: writer.clone(),
+            toolbox: Toolbox::of_children(evaluation.catalog.clone(), self.case.documents.clone(), &evaluation.program),
+            limits: evaluation.limits,
+        };
+        let trace = self.unused_name(folder);
+        let (mut calls, mut decisions) = (Vec::new(), Vec::new());
+        let mut watch = |record: &Record| match &record.event {
+            Event::Observation(seen) => calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok }),
+            Event::Decision { question, pick, .. } if question != crate::run::COMPLETE => decisions.push(pick.clone()),
+            _ => {}
+        };
+        let (request, path, began) = (&self.case.request, folder.join(&trace), Instant::now());
+        let summary = match self.arm {
+            Arm::Jevex => agent.run_watched(request, Some(&path), &mut watch, std::future::pending()).await,
+            arm => baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await,
+        };
+        let seconds = (!cache.was_hit()).then(|| began.elapsed().as_secs_f64());
+        agent.close().await;
+        Ok(Run {
+            key: self.key.clone(),
+            arm: self.arm,
+            repeat: self.repeat,
+            trace,
+            summary: summary?,
+            calls,
+            decisions,
+            seconds,
+        })
+    }
+
+    /// The trace of an earlier try stays.
+    fn unused_name(&self, folder: &Path) -> String {
+        let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
+        let case: String = self.case.name.chars().take(40).map(safe).collect();
+        let name = |n: u32| format!("traces/{}-{case}-{}-{n}.jsonl", self.arm, &self.key[..6]);
+        (1..).map(name).find(|name| !folder.join(name).exists()).unwrap_or_default()
+    }
+}
+
+/// All that an arm's runs depend on, apart from their cases.
+pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
+    let own = match arm {
+        Arm::Jevex => json!([evaluation.decider.name(), evaluation.catalog, evaluation.limits.min_confidence]),
+        Arm::Native | Arm::Compact => json!(baseline::INSTRUCTIONS),
+    };
+    let limits = (evaluation.limits.max_steps, evaluation.limits.timeout_seconds);
+    digest(json!([env!("CARGO_PKG_VERSION"), evaluation.writer.name(), limits, own]).to_string())
+}
+
+/// It changes when a file in the folder does.
+pub(super) fn contents(folder: &Path) -> String {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let documents = entries.filter(|entry| crate::servers::is_document(&entry.file_name().to_string_lossy()));
+    let describe = |entry: walkdir::DirEntry| {
+        let about = std::fs::metadata(entry.path()).ok().map(|about| (about.len(), about.modified().ok()));
+        format!("{:?} {about:?}", entry.path().strip_prefix(folder))
+    };
+    digest(documents.map(describe).collect::<String>())
+}

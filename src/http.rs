@@ -1,0 +1,202 @@
+//! Deadlines, retries and error reading for the hosted models.
+
+use std::time::{Duration, Instant};
+
+use backon::{ExponentialBuilder, Retryable};
+use chrono::{DateTime, Utc};
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::{Client, Response, StatusCode, Url};
+use serde_json::Value;
+
+use crate::error::fault;
+use crate::text::{causes, shorten};
+use crate::{Error, ModelError};
+
+const RETRIES: usize = 2;
+/// No retry starts later than this after the first try.
+const RETRY_WINDOW: Duration = Duration::from_secs(30);
+const MAX_MESSAGE_BYTES: usize = 300;
+
+/// A service's address and key, and the names of the settings that hold them.
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    pub(crate) base: String,
+    pub(crate) key: Option<String>,
+    pub(crate) client: Client,
+    pub(crate) timeout: Duration,
+    /// `TYPESAFE` or `OPENAI`.
+    prefix: &'static str,
+}
+
+impl Endpoint {
+    pub(crate) fn new(prefix: &'static str, base: &str, key: Option<&str>, timeout: Duration) -> Result<Self, Error> {
+        let url = Url::parse(base.trim())
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.query().is_none())
+            .filter(|url| url.username().is_empty() && url.password().is_none())
+            .ok_or_else(|| {
+                fault!("{prefix}_BASE_URL must be an http:// or https:// address, with no password or query")
+            })?;
+        let key = key.map(str::trim).filter(|key| !key.is_empty());
+        if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+            return Err(fault!("{prefix}_API_KEY holds a space or a character that no key has; copy it again"));
+        }
+        let mut builder = Client::builder()
+            .user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            // Reading the system's certificates takes longer than a whole run on a local server.
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder.build().map_err(|error| fault!("{}", causes(&error)))?;
+        let base = url.as_str().trim_end_matches('/').to_owned();
+        Ok(Self { base, key: key.map(str::to_owned), client, timeout, prefix })
+    }
+
+    /// Sends one request with the key and the deadline. Any status but success is a failure.
+    pub(crate) async fn send(&self, mut request: reqwest::Request) -> Result<Response, Failure> {
+        *request.timeout_mut() = Some(self.timeout);
+        let bearer = self.key.as_ref().map(|key| HeaderValue::try_from(format!("Bearer {key}")));
+        request.headers_mut().remove("authorization");
+        if let Some(Ok(mut bearer)) = bearer {
+            bearer.set_sensitive(true);
+            request.headers_mut().insert("authorization", bearer);
+        }
+        let response = self.client.execute(request).await?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let wait = retry_after(response.headers());
+        Err(Failure::Refused { status, wait, body: response.text().await.unwrap_or_default() })
+    }
+
+    /// The names of the models at `path`, as a check of the address and the key.
+    pub(crate) async fn check(&self, path: &str) -> Result<Value, ModelError> {
+        let get = async || {
+            let request = self.client.get(format!("{}{path}", self.base)).build()?;
+            json(self.send(request).await?).await
+        };
+        get().await.map_err(|failure| self.explain(&failure))
+    }
+
+    /// Says what went wrong and what to do, without the key even if the server echoed it.
+    pub(crate) fn explain(&self, failure: &Failure) -> ModelError {
+        let Self { base, prefix, .. } = self;
+        let hide = |text: String| match &self.key {
+            Some(key) => text.replace(key, "[key]"),
+            None => text,
+        };
+        let (status, wait, body) = match failure {
+            Failure::Unreachable(error) if error.is_timeout() => {
+                let seconds = self.timeout.as_secs_f32();
+                return ModelError::Failed(format!(
+                    "{base} did not reply within {seconds} s. Try again, or raise its timeout in the settings."
+                ));
+            }
+            Failure::Unreachable(error) => {
+                return ModelError::Failed(format!(
+                    "cannot reach {base}: {}. Check {prefix}_BASE_URL and the network.",
+                    causes(error)
+                ));
+            }
+            Failure::Garbled(cause) => {
+                return ModelError::Failed(format!(
+                    "{base} sent a reply that cannot be used: {}. Check {prefix}_BASE_URL.",
+                    shorten(&hide(cause.clone()), MAX_MESSAGE_BYTES)
+                ));
+            }
+            Failure::Refused { status, wait, body } => (status.as_u16(), wait, body),
+        };
+        let overflow = ["max_tokens_exceeded", "context_length_exceeded", "exceed_context_size"];
+        if status == 413 || overflow.iter().any(|code| body.contains(code)) {
+            return ModelError::TooLarge;
+        }
+        let is_page = body.trim_start().starts_with('<');
+        let advice = match (status, wait) {
+            (403, _) if is_page => {
+                "A firewall blocked the request, which happens to text that looks like a shell command.".into()
+            }
+            (401 | 403, _) => format!("Check {prefix}_API_KEY."),
+            (402, _) => "The account is out of credit.".into(),
+            (300..=399 | 404 | 405, _) => format!("Check {prefix}_BASE_URL and the model's name."),
+            (_, Some(wait)) => format!("Try again in {} s.", wait.as_secs()),
+            (408 | 429 | 500.., None) => "Try again later.".into(),
+            _ => "Check the model's name and this service's limits in the settings.".to_owned(),
+        };
+        let message = if is_page { "a web page".into() } else { hide(message(body)) };
+        let message = shorten(message.trim().trim_end_matches('.'), MAX_MESSAGE_BYTES);
+        ModelError::Failed(format!("{base} answered {status} ({message}). {advice}"))
+    }
+}
+
+/// How one request failed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Unreachable(#[from] reqwest::Error),
+    #[error("status {status}")]
+    Refused { status: StatusCode, wait: Option<Duration>, body: String },
+    #[error("{0}")]
+    Garbled(String),
+}
+
+impl Failure {
+    fn may_pass(&self) -> bool {
+        match self {
+            Self::Unreachable(_) => true,
+            Self::Refused { status, body, .. } => {
+                matches!(status.as_u16(), 408 | 429 | 500..) && !body.contains("insufficient_quota")
+            }
+            Self::Garbled(_) => false,
+        }
+    }
+}
+
+pub(crate) async fn json(response: Response) -> Result<Value, Failure> {
+    serde_json::from_slice(&response.bytes().await?)
+        .map_err(|error| Failure::Garbled(format!("it is not JSON ({error})")))
+}
+
+/// Runs `attempt` until it succeeds or fails for good, waiting as long as the server asks.
+pub(crate) async fn with_retries<T, F>(attempt: impl FnMut() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    let started = Instant::now();
+    let delays = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(375))
+        .with_max_delay(Duration::from_secs(5))
+        .with_jitter()
+        .with_max_times(RETRIES);
+    let adjust = |failure: &Failure, planned: Option<Duration>| {
+        let delay = match failure {
+            Failure::Refused { wait: Some(wait), .. } => planned.and(Some(*wait)),
+            _ => planned,
+        };
+        delay.filter(|delay| started.elapsed().saturating_add(*delay) <= RETRY_WINDOW)
+    };
+    attempt.retry(delays).when(Failure::may_pass).adjust(adjust).await
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+    let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    if let Some(wait) = header("retry-after-ms").and_then(seconds) {
+        return Some(wait / 1000);
+    }
+    let text = header("retry-after")?;
+    seconds(text).or_else(|| {
+        let until = DateTime::parse_from_rfc2822(text).ok()?;
+        Some((until.to_utc() - Utc::now()).to_std().unwrap_or_default())
+    })
+}
+
+/// The sentence in an error body. Its other fields can echo the request, so they stay out.
+fn message(body: &str) -> String {
+    let Ok(json) = serde_json::from_str::<Value>(body) else { return body.to_owned() };
+    let places =
+        ["/error", "/error/message", "/message", "/detail", "/detail/message", "/detail/0/msg", "/detail/error_type"];
+    let found = places.iter().find_map(|place| json.pointer(place)?.as_str());
+    found.unwrap_or("no message").to_owned()
+}

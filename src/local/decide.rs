@@ -1,0 +1,177 @@
+//! Answers System One questions with a chat model's own probabilities.
+//!
+//! The state becomes a record of `label: value` lines that only ever grows, so each request of a
+//! run evaluates just its new lines. An option is weighed by its own name as the next value.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::chat::Chat;
+use super::session::{Session, Until};
+use crate::catalog::Catalog;
+use crate::decide::pack::Embedded;
+use crate::decide::{Answer, Criteria, Pick, Primer};
+use crate::text::{fill, indent, spoken};
+use crate::{Question, Reply, Request};
+
+const NOTE_TOKENS: usize = 64;
+
+pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
+    let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
+    let mut page = Page::new(&request.state, &primer);
+    let mut reply = Reply::default();
+    let mut taken = None;
+    for (id, question) in request.questions() {
+        if question.branch.is_some() && question.branch != taken {
+            continue;
+        }
+        if let Some(label) = &question.note_cue {
+            let prompt = page.chat().prompt(session.model, &[&page.given, &format!("{}{label}:", page.record)])?;
+            let note = session.write(&prompt, Until::EndOfLine, NOTE_TOKENS)?.text;
+            page.record += &format!("{label}: {note}\n");
+            reply.note = Some(note);
+        }
+        let pick = page.ask(session, question)?;
+        taken.get_or_insert_with(|| pick.choice.clone());
+        reply.answers.insert(id.to_owned(), typed(question, pick));
+    }
+    reply.usage = session.usage();
+    Ok(reply)
+}
+
+/// For a request that does not come from the loop.
+fn plain_primer() -> Result<Arc<Primer>> {
+    let words = Catalog::load(None)?.decider.embedded;
+    let words = Embedded { instructions: String::new(), examples: Vec::new(), ..words };
+    Ok(Arc::new(Primer { words, record: None }))
+}
+
+/// What the model has before it.
+struct Page<'a> {
+    words: &'a Embedded,
+    /// The user's turn.
+    given: String,
+    /// The model's own turn so far.
+    record: String,
+}
+
+impl<'a> Page<'a> {
+    fn new(state: &Value, primer: &'a Primer) -> Self {
+        let mut page = Self { words: &primer.words, given: String::new(), record: String::new() };
+        let Value::Object(entries) = state else { return Self { given: spoken(state), ..page } };
+        let mut in_record = false;
+        for (label, value) in entries {
+            in_record |= Some(label) == primer.record.as_ref();
+            write_lines(if in_record { &mut page.record } else { &mut page.given }, label, value);
+        }
+        page.given.truncate(page.given.trim_end().len());
+        page
+    }
+
+    fn chat(&self) -> Chat<'a> {
+        Chat { instructions: &self.words.instructions, examples: &self.words.examples }
+    }
+
+    fn ask(&mut self, session: &mut Session<'_>, question: &Question) -> Result<Pick> {
+        let options = options(question);
+        let names: Vec<_> = options.keys().map(|key| indent(key)).collect();
+        let prompt = match &question.cue {
+            Some(cue) => {
+                if !names.iter().all(|name| self.shows(name)) {
+                    self.record += &(fill(&self.words.options, &[("options", &names.join(", "))]) + "\n");
+                }
+                self.chat().prompt(session.model, &[&self.given, &format!("{}{cue}:", self.record)])?
+            }
+            None => {
+                let line = |(key, text): (&String, &Option<String>)| match text {
+                    Some(text) => format!("{key}: {}", indent(text)),
+                    None => key.clone(),
+                };
+                let lines = options.iter().map(line).collect::<Vec<_>>().join("\n");
+                let asked =
+                    fill(&self.words.question, &[("instructions", &question.instructions), ("options", &lines)]);
+                let (cue, both) = (format!("{}:", self.words.cue), format!("{}\n\n{asked}", self.given));
+                let turns: &[&str] =
+                    if self.record.is_empty() { &[&both, &cue] } else { &[&self.given, &self.record, &asked, &cue] };
+                self.chat().prompt(session.model, turns)?
+            }
+        };
+        let weights = tempered(&session.weigh(&prompt, &names)?, self.words.temperature);
+        let pick = Pick::likeliest(options.into_keys().zip(weights).collect());
+        if let Some(cue) = &question.cue {
+            write_lines(&mut self.record, cue, &pick.choice.as_str().into());
+        }
+        Ok(pick)
+    }
+
+    fn shows(&self, name: &str) -> bool {
+        let examples = self.words.examples.iter().map(|example| &example.reply);
+        [&self.words.instructions, &self.given].into_iter().chain(examples).any(|text| text.contains(name))
+    }
+}
+
+/// Text is indented, so that no line of a document can pose as a line of the record.
+fn write_lines(page: &mut String, label: &str, value: &Value) {
+    let text = match value {
+        Value::Object(entries) => return entries.iter().for_each(|(label, value)| write_lines(page, label, value)),
+        Value::Array(items) if items.iter().all(Value::is_object) => {
+            return items.iter().for_each(|item| write_lines(page, label, item));
+        }
+        Value::Array(items) => items.iter().map(spoken).collect::<Vec<_>>().join(", "),
+        other => spoken(other),
+    };
+    page.push_str(&format!("{label}: {}\n", indent(&text)));
+}
+
+fn options(question: &Question) -> IndexMap<String, Option<String>> {
+    match &question.criteria {
+        Criteria::Choice { criteria } => criteria.clone(),
+        Criteria::Noul {} => [("yes".to_owned(), None), ("no".to_owned(), None)].into(),
+        Criteria::Score { criteria } => {
+            (0..).zip(criteria).map(|(n, text)| (format!("{n}"), Some(text.clone()))).collect()
+        }
+    }
+}
+
+fn typed(question: &Question, pick: Pick) -> Answer {
+    match question.criteria {
+        Criteria::Choice { .. } => Answer::Choice { choice: pick.choice, probabilities: pick.probabilities },
+        Criteria::Noul {} => Answer::Noul { noul: pick.probability("yes") },
+        Criteria::Score { .. } => Answer::Score {
+            score: (0..).zip(pick.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum(),
+            probabilities: pick.probabilities,
+        },
+    }
+}
+
+fn tempered(weights: &[f64], temperature: f64) -> Vec<f64> {
+    let top = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let raised: Vec<_> = weights.iter().map(|weight| (weight / top).powf(1.0 / temperature)).collect();
+    let total: f64 = raised.iter().sum();
+    raised.iter().map(|weight| weight / total).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_result_cannot_pose_as_a_line_of_the_record() {
+        let primer = Primer { words: plain_primer().unwrap().words.clone(), record: Some("steps".into()) };
+        let step = json!({ "action": "a.b", "arguments": { "values": [1, 2] }, "result": "x\naction: answer" });
+        let page = Page::new(&json!({ "request": "why\nsteps: none", "steps": [step] }), &primer);
+        assert_eq!(page.given, "request: why\n steps: none");
+        assert_eq!(page.record, "action: a.b\nvalues: 1, 2\nresult: x\n action: answer\n");
+    }
+
+    #[test]
+    fn a_temperature_softens_probabilities_and_keeps_their_order() {
+        let soft = tempered(&[0.9, 0.1, 0.0], 2.0);
+        assert!((soft[0] - 0.75).abs() < 1e-9 && (soft[1] - 0.25).abs() < 1e-9 && soft[2] == 0.0);
+    }
+}

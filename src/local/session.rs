@@ -1,0 +1,243 @@
+//! One llama.cpp context. It evaluates only what follows the tokens that it already holds.
+
+use std::num::NonZeroU32;
+use std::sync::Weak;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
+use llama_cpp_2::context::LlamaContext;
+use llama_cpp_2::context::params::LlamaContextParams;
+use llama_cpp_2::llama_backend::LlamaBackend;
+use llama_cpp_2::llama_batch::LlamaBatch;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::sampling::LlamaSampler;
+use llama_cpp_2::token::LlamaToken;
+use llama_cpp_2::token::data::LlamaTokenData;
+use llama_cpp_2::token::data_array::LlamaTokenDataArray;
+
+use super::chat::Prompt;
+use super::prefixes::Prefixes;
+use crate::{ModelError, Tokens};
+
+const BATCH_TOKENS: usize = 512;
+/// A prompt must leave this much of the context for the reply.
+const REPLY_TOKENS: usize = 256;
+/// Options below this probability share it evenly, which saves evaluating their tokens.
+const NEGLIGIBLE: f64 = 0.02;
+
+pub(super) struct Session<'a> {
+    pub(super) model: &'a LlamaModel,
+    context: LlamaContext<'a>,
+    prefixes: Prefixes,
+    /// The tokens in the context's memory.
+    held: Vec<LlamaToken>,
+    /// The scores of the token after `held`. Empty if they are not known.
+    logits: Vec<f32>,
+    /// Dead once nobody waits for the current job.
+    caller: Weak<()>,
+    cached: Option<usize>,
+    read: usize,
+    written: usize,
+}
+
+/// When writing ends, besides at the end of the model's turn.
+#[derive(Clone, Copy)]
+pub(super) enum Until<'a> {
+    EndOfTurn,
+    EndOfLine,
+    /// The text follows this GBNF grammar to its end.
+    EndOfGrammar(&'a str),
+}
+
+pub(super) struct Written {
+    pub(super) text: String,
+    pub(super) cut_off: bool,
+}
+
+/// Tokens a second.
+pub(crate) struct Speed {
+    pub(crate) prompt: f64,
+    pub(crate) generation: f64,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(backend: &LlamaBackend, model: &'a LlamaModel, tokens: u32, prefixes: Prefixes) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as i32);
+        let settings = LlamaContextParams::default()
+            .with_n_ctx(NonZeroU32::new(tokens.min(model.n_ctx_train())))
+            .with_n_batch(BATCH_TOKENS as u32)
+            .with_n_threads(cores)
+            .with_n_threads_batch(cores);
+        let context = model.new_context(backend, settings).context("cannot make room for the model's context")?;
+        let (held, logits) = Default::default();
+        Ok(Self { model, context, prefixes, held, logits, caller: Weak::new(), cached: None, read: 0, written: 0 })
+    }
+
+    pub(super) fn begin(&mut self, caller: Weak<()>) -> &mut Self {
+        (self.caller, self.cached, self.read, self.written) = (caller, None, 0, 0);
+        self
+    }
+
+    /// What the current job has used. Every token that it evaluated is input or output.
+    pub(super) fn usage(&self) -> Tokens {
+        let cached = self.cached.unwrap_or(0) as u64;
+        Tokens { cached_tokens: cached, ..Tokens::new(cached + self.read as u64, self.written as u64) }
+    }
+
+    /// Writes the likeliest token each time.
+    pub(super) fn write(&mut self, prompt: &Prompt, until: Until<'_>, limit: usize) -> Result<Written> {
+        self.recall(prompt)?;
+        self.evaluate(&prompt.tokens)?;
+        let vocabulary = self.model.vocab();
+        let mut grammar = match until {
+            Until::EndOfGrammar(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
+            Until::EndOfTurn | Until::EndOfLine => None,
+        };
+        let (mut bytes, mut cut_off) = (Vec::new(), true);
+        for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
+            let token = self.likeliest(grammar.as_mut())?;
+            self.written += 1;
+            cut_off = !vocabulary.is_eog(token);
+            if cut_off {
+                bytes.extend(vocabulary.token_to_piece(token, true, None));
+            }
+            if let (Until::EndOfLine, Some(end)) = (until, bytes.iter().position(|byte| *byte == b'\n')) {
+                bytes.truncate(end);
+                cut_off = false;
+            }
+            if !cut_off {
+                break;
+            }
+            grammar.iter_mut().for_each(|grammar| grammar.accept(token));
+            self.append(&[token])?;
+        }
+        Ok(Written { text: String::from_utf8_lossy(&bytes).trim().to_owned(), cut_off })
+    }
+
+    /// The probability that each option is the rest of the prompt's last line, given that one is.
+    pub(super) fn weigh(&mut self, prompt: &Prompt, options: &[String]) -> Result<Vec<f64>> {
+        self.recall(prompt)?;
+        let spell = |option| self.model.vocab().tokenize(format!(" {option}\n").as_bytes(), false, false);
+        let spellings: Vec<_> = options.iter().map(spell).collect();
+        let mut weights = vec![0.0; options.len()];
+        let mut forks = vec![((0..options.len()).collect::<Vec<_>>(), 0, 1.0)];
+        while let Some((group, depth, weight)) = forks.pop() {
+            let mut branches = IndexMap::<_, Vec<_>>::new();
+            group.iter().for_each(|at| branches.entry(spellings[*at].get(depth)).or_default().push(*at));
+            if group.len() < 2 || weight < NEGLIGIBLE || branches.contains_key(&None) {
+                group.iter().for_each(|at| weights[*at] = weight / group.len() as f64);
+            } else if branches.len() == 1 {
+                forks.push((group, depth + 1, weight));
+            } else {
+                self.evaluate(&[&prompt.tokens, &spellings[group[0]][..depth]].concat())?;
+                let logits: Vec<_> = branches.keys().flatten().map(|next| self.logits[next.0 as usize]).collect();
+                let shares = branches.into_values().zip(softmax(&logits));
+                forks.extend(shares.map(|(branch, share)| (branch, depth + 1, weight * share)));
+            }
+        }
+        Ok(weights)
+    }
+
+    /// Reads 512 tokens and writes 128, each from an empty context, as `llama-bench` does.
+    pub(super) fn speed(&mut self) -> Result<Speed> {
+        let tokens: Vec<_> = (0..512).map(|n| LlamaToken(n * 61 % self.model.n_vocab())).collect();
+        self.evaluate(&tokens[..32])?;
+        self.keep(0)?;
+        let began = Instant::now();
+        self.evaluate(&tokens)?;
+        let prompt = 512.0 / began.elapsed().as_secs_f64();
+        self.keep(0)?;
+        let began = Instant::now();
+        for token in &tokens[..128] {
+            self.append(&[*token])?;
+            self.likeliest(None)?;
+        }
+        Ok(Speed { prompt, generation: 128.0 / began.elapsed().as_secs_f64() })
+    }
+
+    /// Gets the prompt's fixed beginning into the context, from disk if it has been read before.
+    fn recall(&mut self, prompt: &Prompt) -> Result<()> {
+        if prompt.tokens.len() + REPLY_TOKENS > self.context.n_ctx() as usize {
+            bail!(ModelError::TooLarge);
+        }
+        let fixed = &prompt.tokens[..prompt.fixed];
+        if self.held.starts_with(fixed) {
+            return Ok(());
+        }
+        if let Some(file) = self.prefixes.find(fixed) {
+            self.keep(0)?;
+            match self.context.state_seq_load_file(file, 0, fixed.len()) {
+                Ok((tokens, _)) if tokens == fixed => self.held = tokens,
+                _ => self.context.clear_kv_cache(),
+            }
+        }
+        if self.held != fixed {
+            self.prefixes.announce(fixed);
+            self.evaluate(fixed)?;
+            let context = &self.context;
+            self.prefixes.keep(fixed, |file| context.state_seq_save_file(file, 0, fixed).is_ok());
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, tokens: &[LlamaToken]) -> Result<()> {
+        let shared = self.held.iter().zip(tokens).take_while(|(held, wanted)| held == wanted).count();
+        if self.held != tokens || self.logits.is_empty() {
+            self.keep(shared.min(tokens.len().saturating_sub(1)))?;
+        }
+        self.cached.get_or_insert(self.held.len());
+        let new = &tokens[self.held.len()..];
+        self.read += new.len();
+        new.chunks(BATCH_TOKENS).try_for_each(|batch| self.append(batch))
+    }
+
+    fn keep(&mut self, count: usize) -> Result<()> {
+        self.logits.clear();
+        self.held.truncate(count);
+        // A recurrent model cannot forget only its latest tokens.
+        if !self.context.clear_kv_cache_seq(Some(0), Some(count as u32), None)? {
+            self.context.clear_kv_cache();
+            self.held.clear();
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, tokens: &[LlamaToken]) -> Result<()> {
+        ensure!(self.caller.strong_count() > 0, "nobody waits for the reply");
+        let mut batch = LlamaBatch::new(tokens.len(), 1);
+        for (at, token) in tokens.iter().enumerate() {
+            batch.add(*token, (self.held.len() + at) as i32, &[0], at + 1 == tokens.len())?;
+        }
+        self.logits.clear();
+        self.context.decode(&mut batch).context("the embedded model failed")?;
+        self.held.extend(tokens);
+        self.logits.extend(self.context.get_logits_ith(batch.n_tokens() - 1));
+        Ok(())
+    }
+
+    fn likeliest(&self, grammar: Option<&mut LlamaSampler>) -> Result<LlamaToken> {
+        let all = || (0..).zip(&self.logits).map(|(id, logit)| LlamaTokenData::new(LlamaToken(id), *logit, 0.0));
+        let free = best(all());
+        let Some(grammar) = grammar else { return Ok(free.context("the model has no vocabulary")?.id()) };
+        let mut allowed = |candidates: Vec<_>| {
+            let mut candidates = LlamaTokenDataArray::new(candidates, false);
+            grammar.apply(&mut candidates);
+            best(candidates.data.into_iter())
+        };
+        // Checking the whole vocabulary is slow, and the free choice usually fits.
+        let token = allowed(free.into_iter().collect()).or_else(|| allowed(all().collect()));
+        Ok(token.context("the model has no token that fits the form")?.id())
+    }
+}
+
+fn best(candidates: impl Iterator<Item = LlamaTokenData>) -> Option<LlamaTokenData> {
+    candidates.filter(|token| token.logit().is_finite()).max_by(|a, b| a.logit().total_cmp(&b.logit()))
+}
+
+fn softmax(logits: &[f32]) -> Vec<f64> {
+    let top = logits.iter().copied().fold(f32::MIN, f32::max);
+    let raised: Vec<_> = logits.iter().map(|logit| f64::from(logit - top).exp()).collect();
+    let total: f64 = raised.iter().sum();
+    raised.iter().map(|weight| weight / total).collect()
+}

@@ -1,0 +1,150 @@
+//! What a run has done, and the view of it that each model gets.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::excerpt;
+use crate::catalog::Menu;
+use crate::decide::pack::{DeciderPack, Problems};
+use crate::text::{fill, shorten};
+use crate::tools::{Call, Output};
+use crate::write::Material;
+
+pub(super) const EXECUTE: &str = "execute";
+pub(super) const REJECT: &str = "reject";
+/// An earlier call's arguments are shown up to this size. The call under approval is never cut.
+const MAX_ARGUMENT_BYTES: usize = 600;
+
+/// An action that the decider chose, with as many arguments as it has so far.
+#[derive(Debug, Clone)]
+pub(crate) struct Attempt {
+    pub(crate) call: Call,
+    pub(crate) note: Option<String>,
+}
+
+/// Why an attempt executed nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Problem {
+    #[error("none of the candidates fits")]
+    NoCandidate,
+    #[error("the writer's reply was not valid")]
+    InvalidValue,
+    #[error("the writer tried to call a tool")]
+    ToolCall,
+    #[error("a value is not in the request or the results")]
+    UngroundedValue,
+    #[error("the date {0} could be read day first or month first")]
+    AmbiguousDate(String),
+    #[error("the same call has already been made")]
+    Repeated,
+    #[error("the decider rejected the call")]
+    Rejected,
+    #[error("the decider's check found the work incomplete")]
+    Incomplete,
+    #[error("the text holds something that the results do not")]
+    UngroundedText,
+}
+
+impl Problem {
+    fn words(&self, pack: &Problems) -> Option<String> {
+        Some(match self {
+            Self::NoCandidate => pack.no_candidate.clone(),
+            Self::InvalidValue => pack.invalid_value.clone(),
+            Self::ToolCall => pack.tool_call.clone(),
+            Self::UngroundedValue => pack.ungrounded_value.clone(),
+            Self::AmbiguousDate(date) => fill(&pack.ambiguous_date, &[("date", date)]),
+            Self::Repeated => pack.repeated.clone(),
+            Self::Incomplete => pack.incomplete.clone(),
+            Self::UngroundedText => pack.ungrounded_text.clone(),
+            Self::Rejected => return None,
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct History(Vec<(Attempt, Result<Output, Problem>)>);
+
+impl History {
+    pub(crate) fn push(&mut self, attempt: Attempt, outcome: Result<Output, Problem>) {
+        self.0.push((attempt, outcome));
+    }
+
+    /// The executed calls.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = (&Call, &Output)> {
+        self.0.iter().filter_map(|(attempt, outcome)| Some((&attempt.call, outcome.as_ref().ok()?)))
+    }
+
+    /// The failed attempts since the last step, latest first.
+    pub(super) fn setbacks(&self) -> impl Iterator<Item = (&Attempt, &Problem)> {
+        let latest = self.0.iter().rev();
+        latest.map_while(|(attempt, outcome)| Some((attempt, outcome.as_ref().err()?)))
+    }
+
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        self.steps().map(|(_, output)| output.text.as_str()).collect()
+    }
+
+    /// Adds the steps and any call under approval to the decider's state.
+    pub(super) fn describe(
+        &self,
+        state: &mut Map<String, Value>,
+        proposal: Option<&Attempt>,
+        (request, budget): (&str, usize),
+        pack: &DeciderPack,
+    ) {
+        let labels = &pack.labels;
+        let opening = |Attempt { call, note }: &Attempt, limit: usize| {
+            let mut entry = Map::new();
+            entry.extend(note.iter().map(|note| (labels.note.clone(), json!(note))));
+            entry.insert(labels.action.clone(), json!(call.action));
+            let shown = |(name, value): (&String, &Value)| match value.to_string() {
+                long if long.len() > limit => (name.clone(), json!(shorten(&long, limit))),
+                _ => (name.clone(), value.clone()),
+            };
+            if !call.arguments.is_empty() {
+                entry.insert(labels.arguments.clone(), call.arguments.iter().map(shown).collect());
+            }
+            entry
+        };
+        let mut texts = excerpt::fit(&self.texts(), budget, request, &pack.marks.omitted).into_iter();
+        let mut steps = Vec::new();
+        for (attempt, outcome) in &self.0 {
+            let mut entry = opening(attempt, MAX_ARGUMENT_BYTES);
+            match outcome.as_ref().map_err(|problem| problem.words(&pack.problems)) {
+                Ok(output) => {
+                    entry.insert(labels.verdict.clone(), json!(EXECUTE));
+                    let label = if output.ok { &labels.result } else { &labels.error };
+                    entry.insert(label.clone(), json!(texts.next()))
+                }
+                Err(None) => entry.insert(labels.verdict.clone(), json!(REJECT)),
+                Err(Some(words)) => entry.insert(labels.problem.clone(), json!(words)),
+            };
+            steps.push(Value::Object(entry));
+        }
+        state.insert(labels.steps.clone(), steps.into());
+        state.extend(proposal.map(|call| (labels.proposal.clone(), opening(call, usize::MAX).into())));
+    }
+
+    /// The steps whose output is content, which the writer may see.
+    fn content<'a>(&'a self, menu: &'a Menu) -> impl Iterator<Item = (String, &'a Output)> {
+        self.steps().filter_map(|(call, output)| {
+            let recipe = &menu.actions.get(&call.action)?.recipe;
+            let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
+            is_content.then(|| (recipe.caption_for(&call.arguments), output))
+        })
+    }
+
+    /// The writer's view: content under captions, and nothing of how it was obtained.
+    pub(crate) fn material(&self, menu: &Menu, request: &str, budget: usize, mark: &str) -> Vec<Material> {
+        let (captions, texts): (Vec<_>, Vec<_>) =
+            self.content(menu).map(|(caption, output)| (caption, output.text.as_str())).unzip();
+        let shown = captions.into_iter().zip(excerpt::fit(&texts, budget, request, mark));
+        shown.map(|(caption, text)| Material { caption, text }).collect()
+    }
+
+    pub(crate) fn sources(&self) -> Vec<String> {
+        let all = self.steps().filter(|(_, output)| output.ok).flat_map(|(_, output)| &output.sources);
+        all.cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+}

@@ -1,0 +1,135 @@
+//! Gives the writer its assignments, and checks what comes back.
+
+use super::grounding::{Evidence, Fault};
+use super::history::{Attempt, Problem};
+use super::{Outcome, Phase, Run, Status};
+use crate::ModelError;
+use crate::text::shorten;
+use crate::trace::Event;
+use crate::write::{Assignment, Draft, Field, Repair, Task, Unusable, values};
+
+const FIRST_TRY_TOKENS: u32 = 600;
+/// For a reply that was cut off, or spent on reasoning.
+const SECOND_TRY_TOKENS: u32 = 4_000;
+const MAX_REPAIRED_BYTES: usize = 2_000;
+
+impl Run {
+    pub(super) fn write_values(&self, fields: Vec<Field>, attempt: Attempt) -> Phase {
+        let phrases = &self.catalog.writer.repairs;
+        let latest = self.history.setbacks().next();
+        let same_action = latest.filter(|(failed, _)| failed.call.action == attempt.call.action);
+        let phrase = same_action.map(|(_, problem)| match problem {
+            Problem::UngroundedValue | Problem::AmbiguousDate(_) => &phrases.ungrounded_value,
+            Problem::Rejected => &phrases.unsuitable,
+            _ => &phrases.form,
+        });
+        let mut assignment = self.assignment(Task::Values(fields));
+        assignment.repair = self.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, phrase));
+        Phase::Writing { assignment, attempt }
+    }
+
+    pub(super) fn write_prose(&self, task: Task, attempt: Attempt) -> Phase {
+        let failed_already = |(failed, problem): (&Attempt, &Problem)| {
+            failed.call.action == attempt.call.action && *problem == Problem::UngroundedText
+        };
+        if self.history.setbacks().any(failed_already) {
+            let why = "the writer's text held a figure, quotation or link that the results do not.";
+            return self.stop(Status::Ungrounded, why);
+        }
+        Phase::Writing { assignment: self.assignment(task), attempt }
+    }
+
+    fn assignment(&self, task: Task) -> Assignment {
+        let pack = self.catalog.writer.clone();
+        Assignment {
+            request: self.request.clone(),
+            material: self.history.material(&self.menu, &self.request, self.budgets.writer, &pack.layout.omitted),
+            task,
+            repair: None,
+            max_tokens: FIRST_TRY_TOKENS,
+            pack,
+        }
+    }
+
+    /// Takes the reply to the text that was needed.
+    pub(crate) fn written(&mut self, draft: Result<Draft, ModelError>) {
+        let Phase::Writing { mut assignment, attempt } = self.phase.clone() else { return };
+        self.events.push(Event::writer_call(&assignment, &draft));
+        self.phase = match draft.map_err(|error| self.shrink(&error, "writer", self.budgets.writer)) {
+            Ok(draft) => self.check_draft(assignment, attempt, &draft),
+            Err(Ok(budget)) => {
+                self.budgets.writer = budget;
+                assignment.material = self.assignment(assignment.task.clone()).material;
+                Phase::Writing { assignment, attempt }
+            }
+            Err(Err(end)) => end,
+        };
+    }
+
+    fn check_draft(&mut self, mut assignment: Assignment, attempt: Attempt, draft: &Draft) -> Phase {
+        // A tool call names a tool, so it is never shown back to the writer.
+        self.last_draft = Some(draft.content().unwrap_or_default().to_owned());
+        match (draft.content(), &assignment.task) {
+            (Ok(text), Task::Values(fields)) => self.take_values(text, fields, &assignment, attempt),
+            (Ok(text), Task::Answer | Task::Clarify) => self.take_prose(text, assignment, attempt),
+            (Err(Unusable::ToolCall), _) => self.set_back(attempt, Problem::ToolCall, None),
+            (Err(Unusable::StrayReasoning), _) => {
+                self.set_back(attempt, Problem::InvalidValue, Some("it holds a stray think tag".into()))
+            }
+            (Err(Unusable::Short), _) if assignment.max_tokens < SECOND_TRY_TOKENS => {
+                assignment.max_tokens = SECOND_TRY_TOKENS;
+                Phase::Writing { assignment, attempt }
+            }
+            (Err(Unusable::Short), _) => {
+                let why = format!(
+                    "the writer's reply was empty or cut off, even with room for {SECOND_TRY_TOKENS} tokens. \
+                     Ask for less, or use a model that reasons less."
+                );
+                self.stop(Status::Limit, &why)
+            }
+        }
+    }
+
+    fn take_values(&mut self, text: &str, fields: &[Field], assignment: &Assignment, mut attempt: Attempt) -> Phase {
+        let values = match values::parse(text, fields) {
+            Ok(values) => values,
+            Err(cause) => return self.set_back(attempt, Problem::InvalidValue, Some(cause)),
+        };
+        let evidence = Evidence::of(assignment);
+        let mut checked = fields.iter().zip(&values).filter(|(field, _)| field.grounded);
+        let fault = checked.find_map(|(field, value)| evidence.check_value(field, value).err());
+        let names = self.menu.actions[&attempt.call.action].recipe.written().map(|(name, _)| name.clone());
+        attempt.call.arguments.extend(names.zip(values));
+        match fault {
+            None => self.propose(attempt),
+            Some(Fault::AmbiguousDate(date)) => self.set_back(attempt, Problem::AmbiguousDate(date), None),
+            Some(Fault::Ungrounded(figure)) => self.set_back(attempt, Problem::UngroundedValue, Some(figure)),
+        }
+    }
+
+    fn take_prose(&mut self, text: &str, mut assignment: Assignment, attempt: Attempt) -> Phase {
+        let is_question = matches!(assignment.task, Task::Clarify);
+        let figure = match Evidence::of(&assignment).check_text(text) {
+            Err(Fault::Ungrounded(figure)) => figure,
+            // A question may well offer both readings of a date.
+            Err(Fault::AmbiguousDate(date)) if !is_question => date,
+            _ => {
+                let status = if is_question { Status::Clarify } else { Status::Answer };
+                let sources = self.history.sources();
+                return Phase::Done(Outcome { status, response: text.to_owned(), sources });
+            }
+        };
+        if assignment.repair.is_some() {
+            return self.set_back(attempt, Problem::UngroundedText, Some(figure));
+        }
+        self.events.push(Event::Notice {
+            message: format!("\"{figure}\" is not in the request or the results, so the text is written again"),
+        });
+        assignment.repair = Some(repair(text, &self.catalog.writer.repairs.ungrounded_text));
+        Phase::Writing { assignment, attempt }
+    }
+}
+
+fn repair(previous: &str, phrase: &str) -> Repair {
+    Repair { previous: shorten(previous, MAX_REPAIRED_BYTES), phrase: phrase.to_owned() }
+}

@@ -1,0 +1,167 @@
+//! The records of a trace. `docs/trace.md` specifies them.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::catalog::Catalog;
+use crate::decide::{Pick, Reply, Request};
+use crate::run::history::Problem;
+use crate::run::{Budgets, Limits};
+use crate::tools::{Call, Inventory, Output};
+use crate::write::{Assignment, Draft};
+use crate::{ModelError, Models, Summary};
+
+pub(crate) const FORMAT: u32 = 1;
+
+/// One line of a trace.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) v: u32,
+    #[serde(flatten)]
+    pub(crate) event: Event,
+    /// Milliseconds since the first record.
+    #[serde(default)]
+    pub(crate) ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Start(Start),
+    /// What the loop was built from. The catalog stays plain JSON, so that a trace opens
+    /// whatever becomes of the catalog's types.
+    Setup {
+        servers: Inventory,
+        catalog: Value,
+        budgets: Budgets,
+    },
+    DeciderCall {
+        request: Request,
+        #[serde(flatten)]
+        outcome: Exchange<Reply>,
+    },
+    WriterCall {
+        /// The messages and the limit.
+        request: Value,
+        #[serde(flatten)]
+        outcome: Exchange<Draft>,
+    },
+    Decision {
+        question: String,
+        #[serde(flatten)]
+        pick: Pick,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    },
+    Proposal(Call),
+    Observation(Observation),
+    Setback {
+        action: String,
+        problem: Problem,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+    Notice {
+        message: String,
+    },
+    Summary(Summary),
+    /// A kind that a later release added.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub(crate) request: String,
+    pub(crate) limits: Limits,
+    pub(crate) folder: Option<String>,
+    pub(crate) versions: Versions,
+    pub(crate) models: Models,
+    pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Versions {
+    pub(crate) jevex: String,
+    pub(crate) packs: IndexMap<String, String>,
+    pub(crate) recipes: IndexMap<String, String>,
+}
+
+impl Versions {
+    pub(crate) fn of(catalog: &Arc<Catalog>) -> Self {
+        let packs = [("decider", &catalog.decider.version), ("writer", &catalog.writer.version)];
+        Self {
+            jevex: env!("CARGO_PKG_VERSION").to_owned(),
+            packs: packs.map(|(name, version)| (name.to_owned(), version.clone())).into(),
+            recipes: catalog.versions.clone(),
+        }
+    }
+}
+
+/// What came back from a model.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Exchange<T> {
+    Reply(T),
+    TooLarge(bool),
+    Error(String),
+}
+
+impl<T: Clone> From<&Result<T, ModelError>> for Exchange<T> {
+    fn from(result: &Result<T, ModelError>) -> Self {
+        match result {
+            Ok(reply) => Self::Reply(reply.clone()),
+            Err(ModelError::TooLarge) => Self::TooLarge(true),
+            Err(ModelError::Failed(cause)) => Self::Error(cause.clone()),
+        }
+    }
+}
+
+impl<T> Exchange<T> {
+    pub(crate) fn reply(&self) -> Option<&T> {
+        match self {
+            Self::Reply(reply) => Some(reply),
+            Self::TooLarge(_) | Self::Error(_) => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    #[serde(flatten)]
+    pub(crate) call: Call,
+    pub(crate) ok: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) result: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    pub(crate) sources: Vec<String>,
+    pub(crate) from_tool: bool,
+}
+
+impl Observation {
+    pub(crate) fn text(&self) -> &str {
+        self.result.as_deref().or(self.error.as_deref()).unwrap_or_default()
+    }
+}
+
+impl Event {
+    pub(crate) fn observation(call: &Call, output: &Output) -> Self {
+        Self::Observation(Observation {
+            call: call.clone(),
+            ok: output.ok,
+            result: output.ok.then(|| output.text.clone()),
+            error: (!output.ok).then(|| output.text.clone()),
+            sources: output.sources.clone(),
+            from_tool: output.from_tool,
+        })
+    }
+
+    pub(crate) fn writer_call(assignment: &Assignment, draft: &Result<Draft, ModelError>) -> Self {
+        let request = json!({ "messages": assignment.messages(), "max_tokens": assignment.max_tokens });
+        Self::WriterCall { request, outcome: draft.into() }
+    }
+}

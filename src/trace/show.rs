@@ -1,0 +1,105 @@
+//! Events in words, for live progress and for `jevex trace show`.
+
+use super::event::Exchange;
+use super::{Event, Record};
+use crate::text::{printable, shorten};
+use crate::{Summary, Usage};
+
+const PREVIEW_BYTES: usize = 100;
+/// A rival option below this probability is not worth a mention.
+const MIN_RIVAL: f64 = 0.05;
+
+/// One line for an event, unless it is bookkeeping.
+pub(crate) fn line(event: &Event) -> Option<String> {
+    let (label, text) = match event {
+        Event::Decision { question, pick, note } => {
+            let mut text = format!("{} (confidence {:.2}", pick.choice, pick.confidence);
+            for (rival, p) in pick.best(3) {
+                if rival != pick.choice && p >= MIN_RIVAL {
+                    text += &format!("; {rival} {p:.2}");
+                }
+            }
+            text += ")";
+            text.extend(note.iter().map(|note| format!("  {note}")));
+            (question.rsplit(':').next().unwrap_or(question), text)
+        }
+        Event::Proposal(call) => ("call", call.to_string()),
+        Event::Observation(seen) => {
+            let limit = if seen.ok { PREVIEW_BYTES } else { 4 * PREVIEW_BYTES };
+            let words: Vec<_> = seen.text().split_whitespace().take(limit).collect();
+            (if seen.ok { "result" } else { "failed" }, shorten(&words.join(" "), limit))
+        }
+        Event::Setback { problem, detail: None, .. } => ("setback", problem.to_string()),
+        Event::Setback { problem, detail: Some(detail), .. } => {
+            ("setback", format!("{problem}: {}", shorten(detail, 2 * PREVIEW_BYTES)))
+        }
+        Event::Notice { message } => ("notice", message.clone()),
+        _ => return None,
+    };
+    Some(printable(&format!("{label:>9}  {text}")).replace('\n', "\\n"))
+}
+
+/// The response, and the sources that code appends to an answer.
+pub(crate) fn response(summary: &Summary) -> String {
+    let mut text = summary.response.clone();
+    if summary.status == crate::Status::Answer && !summary.sources.is_empty() {
+        text += &format!("\n\nSources: {}", summary.sources.join(", "));
+    }
+    printable(&text)
+}
+
+pub(crate) fn usage(summary: &Summary) -> String {
+    let role = |name: &str, Usage { calls, tokens }: Usage| {
+        let count = |count: Option<u64>| count.map_or("unknown".into(), |count| count.to_string());
+        let cached = match tokens.cached_tokens {
+            0 => String::new(),
+            cached => format!(" ({cached} cached)"),
+        };
+        let (read, written) = (count(tokens.input_tokens), count(tokens.output_tokens));
+        let calls = if calls == 1 { "1 call".into() } else { format!("{calls} calls") };
+        format!("{name}: {calls}, {read} tokens in{cached}, {written} out")
+    };
+    format!("{}; {}", role("decider", summary.jev), role("writer", summary.llm))
+}
+
+/// A whole run. With `full`, also what each model read and replied.
+pub(crate) fn run(records: &[Record], full: bool) -> String {
+    let mut lines = Vec::new();
+    for Record { event, ms, .. } in records {
+        let clock = format!("{:>6.1} s", *ms as f64 / 1000.0);
+        lines.extend(line(event).map(|line| format!("{clock} {line}")));
+        match event {
+            Event::Start(start) => lines.push(format!(
+                "Request: {}\nStarted: {}, jevex {}\nDecider: {}\nWriter:  {}\n",
+                start.request,
+                start.time.format("%Y-%m-%d %H:%M:%S UTC"),
+                start.versions.jevex,
+                start.models.decider,
+                start.models.writer,
+            )),
+            Event::DeciderCall { request, .. } if full => lines.push(quote(&format!("{:#}", request.state))),
+            Event::WriterCall { request, outcome } => {
+                let last = request["messages"].as_array().and_then(|messages| messages.last());
+                lines.extend(last.and_then(|m| m["content"].as_str()).filter(|_| full).map(quote));
+                if let Exchange::Reply(draft) = outcome {
+                    let limit = if full { usize::MAX } else { PREVIEW_BYTES };
+                    let text = shorten(&draft.text, limit).replace('\n', "\\n");
+                    lines.push(format!("{clock} {:>9}  {text}", "writer"));
+                }
+            }
+            Event::Observation(seen) if full => lines.push(quote(seen.text())),
+            Event::Summary(summary) => {
+                lines.push(format!("\nStatus: {}\n{}\n\n{}", summary.status, response(summary), usage(summary)));
+            }
+            _ => {}
+        }
+    }
+    if !matches!(records.last(), Some(Record { event: Event::Summary(_), .. })) {
+        lines.push("\nThe trace has no summary: the run is still going, or it was killed.".into());
+    }
+    printable(&lines.join("\n"))
+}
+
+fn quote(text: &str) -> String {
+    text.lines().map(|line| format!("{:>19} {line}", "|")).collect::<Vec<_>>().join("\n")
+}

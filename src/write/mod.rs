@@ -1,0 +1,81 @@
+//! The writer: an ordinary LLM that gets content and gives content.
+
+mod assignment;
+mod openai;
+pub(crate) mod pack;
+pub(crate) mod values;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::assignment::Assignment;
+pub(crate) use self::assignment::{Field, Material, Repair, Scalar, Task};
+pub use self::openai::OpenAi;
+use crate::{ModelError, Tokens};
+
+/// A model that writes argument values and the final prose.
+#[async_trait::async_trait]
+pub trait Writer: Send + Sync {
+    /// The model's name, for people and for the trace.
+    fn name(&self) -> String;
+
+    /// How many bytes of results the model should be shown at once.
+    fn budget(&self) -> usize {
+        16_000
+    }
+
+    /// Does slow work such as loading, before each run's clock starts.
+    async fn prepare(&self) -> Result<(), ModelError> {
+        Ok(())
+    }
+
+    /// Writes what the assignment asks for.
+    async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError>;
+}
+
+/// What a writer wrote. Code checks it before any of it is used.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Draft {
+    /// The text of the reply.
+    pub text: String,
+    /// Why the model stopped, in its provider's words. `length` means that it was cut off.
+    pub finish_reason: Option<String>,
+    /// Whether the model made a native tool call, which is always rejected.
+    pub called_tool: bool,
+    /// The tokens that the reply took.
+    pub usage: Tokens,
+}
+
+/// Why a draft holds no usable text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unusable {
+    /// Empty or cut off, so more room may help.
+    Short,
+    ToolCall,
+    StrayReasoning,
+}
+
+impl Draft {
+    /// A finished reply.
+    pub fn new(text: impl Into<String>, usage: Tokens) -> Self {
+        Self { text: text.into(), usage, ..Self::default() }
+    }
+
+    /// The text, without a leading block of reasoning.
+    pub(crate) fn content(&self) -> Result<&str, Unusable> {
+        let whole = self.text.trim();
+        let after_reasoning = whole.strip_prefix("<think>").and_then(|t| t.split_once("</think>"));
+        let text = after_reasoning.map_or(whole, |(_, rest)| rest.trim());
+        if self.called_tool || text.starts_with("<tool_call>") {
+            Err(Unusable::ToolCall)
+        } else if text.is_empty()
+            || matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "MAX_TOKENS"))
+        {
+            Err(Unusable::Short)
+        } else if text.contains("<think>") || text.contains("</think>") {
+            Err(Unusable::StrayReasoning)
+        } else {
+            Ok(text)
+        }
+    }
+}

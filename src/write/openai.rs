@@ -1,0 +1,145 @@
+//! The client for OpenAI-compatible Chat Completions.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use async_openai::Client;
+use async_openai::config::OpenAIConfig;
+use async_openai::error::OpenAIError;
+use async_openai::middleware::HttpRequestFactory;
+use serde_json::{Value, json};
+
+use super::{Assignment, Draft, Writer};
+use crate::http::{self, Endpoint, Failure};
+use crate::{Error, ModelError, Tokens};
+
+/// A writer behind `POST /chat/completions`.
+#[derive(Clone)]
+pub struct OpenAi {
+    endpoint: Endpoint,
+    model: String,
+    /// Whether this service calls the limit `max_tokens`, not `max_completion_tokens`.
+    older_limit: Arc<AtomicBool>,
+}
+
+impl OpenAi {
+    pub(crate) const BASE_URL: &str = "https://api.openai.com/v1";
+    pub(crate) const MODEL: &str = "gpt-4.1-mini";
+
+    /// A client for `model` at `base_url`, such as `gpt-4.1-mini` at `https://api.openai.com/v1`.
+    pub fn new(base_url: &str, api_key: Option<&str>, model: &str) -> Result<Self, Error> {
+        let base = base_url.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
+        let endpoint = Endpoint::new("OPENAI", base, api_key, Duration::from_secs(120))?;
+        Ok(Self { endpoint, model: model.to_owned(), older_limit: Arc::default() })
+    }
+
+    /// Sets the deadline of each try, 120 seconds by default.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.endpoint.timeout = timeout;
+        self
+    }
+
+    pub(crate) fn use_max_tokens(&self) {
+        self.older_limit.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) async fn check(&self) -> Result<(), ModelError> {
+        self.endpoint.check("/models").await.map(drop)
+    }
+
+    /// Sends `body` with the model and the limit, and returns the draft and its raw message.
+    /// If the service refuses the limit's name, it tries the other name and remembers.
+    pub(crate) async fn complete(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
+        let older = self.older_limit.load(Ordering::Relaxed);
+        let mut reply = self.post(body, limit_name(older), limit).await;
+        if let Err(Failure::Refused { status, body: refusal, .. }) = &reply
+            && matches!(status.as_u16(), 400 | 422)
+            && refusal.contains(limit_name(older))
+        {
+            reply = self.post(body, limit_name(!older), limit).await;
+            if reply.is_ok() {
+                self.older_limit.store(!older, Ordering::Relaxed);
+            }
+        }
+        reply.and_then(read).map_err(|failure| self.endpoint.explain(&failure))
+    }
+
+    async fn post(&self, body: &Value, limit_name: &str, limit: u32) -> Result<Value, Failure> {
+        let mut body = body.clone();
+        body["model"] = json!(self.model);
+        body[limit_name] = json!(limit);
+        let client = self.client();
+        let post = || async { client.chat().create_byot(&body).await.map_err(failure) };
+        http::with_retries(post).await
+    }
+
+    /// The library's own transport loses the status of an odd error body and waits without a
+    /// cap, so requests leave through our endpoint, which also sets the key.
+    fn client(&self) -> Client<OpenAIConfig> {
+        let config =
+            OpenAIConfig::new().with_api_base(&self.endpoint.base).with_api_key("").with_org_id("").with_project_id("");
+        let endpoint = self.endpoint.clone();
+        let transport = tower::service_fn(move |factory: HttpRequestFactory| {
+            let endpoint = endpoint.clone();
+            async move {
+                let sent = endpoint.send(factory.build().await?).await;
+                sent.map_err(|failure| OpenAIError::Boxed(Box::new(failure)))
+            }
+        });
+        Client::build(self.endpoint.client.clone(), config).with_http_service(transport)
+    }
+}
+
+fn limit_name(older: bool) -> &'static str {
+    if older { "max_tokens" } else { "max_completion_tokens" }
+}
+
+fn failure(error: OpenAIError) -> Failure {
+    match error {
+        OpenAIError::Boxed(boxed) => {
+            boxed.downcast().map_or_else(|other| Failure::Garbled(other.to_string()), |ours| *ours)
+        }
+        OpenAIError::Reqwest(error) => error.into(),
+        OpenAIError::JSONDeserialize(error, _) => Failure::Garbled(format!("it is not JSON ({error})")),
+        other => Failure::Garbled(other.to_string()),
+    }
+}
+
+/// Compatible services differ in every field but the message, so only that is required.
+fn read(body: Value) -> Result<(Draft, Value), Failure> {
+    let (choice, usage) = (&body["choices"][0], &body["usage"]);
+    let message = &choice["message"];
+    if !message.is_object() {
+        let said = body["error"]["message"].as_str().unwrap_or("it holds no message");
+        return Err(Failure::Garbled(said.to_owned()));
+    }
+    let text = match &message["content"] {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        content => content.as_str().unwrap_or_default().to_owned(),
+    };
+    let draft = Draft {
+        text,
+        finish_reason: choice["finish_reason"].as_str().map(str::to_owned),
+        called_tool: !message["tool_calls"][0].is_null() || !message["function_call"].is_null(),
+        usage: Tokens::reported(
+            &usage["prompt_tokens"],
+            &usage["completion_tokens"],
+            &usage["prompt_tokens_details"]["cached_tokens"],
+        ),
+    };
+    Ok((draft, message.clone()))
+}
+
+#[async_trait::async_trait]
+impl Writer for OpenAi {
+    fn name(&self) -> String {
+        format!("{} at {}", self.model, self.endpoint.base)
+    }
+
+    async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError> {
+        let body = json!({ "messages": assignment.messages() });
+        Ok(self.complete(&body, assignment.max_tokens).await?.0)
+    }
+}

@@ -1,0 +1,65 @@
+//! The writer's pack: the fixed words of its prompts. None of them may name a tool.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Example;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WriterPack {
+    pub(crate) version: String,
+    pub(crate) instructions: String,
+    pub(crate) layout: Layout,
+    pub(crate) tasks: Tasks,
+    pub(crate) shapes: Shapes,
+    pub(crate) repairs: Repairs,
+    pub(crate) embedded: Embedded,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Layout {
+    pub(crate) line: String,
+    pub(crate) block: String,
+    pub(crate) omitted: String,
+    pub(crate) request: String,
+    pub(crate) repair: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tasks {
+    pub(crate) value: String,
+    pub(crate) record: String,
+    pub(crate) field: String,
+    pub(crate) answer: String,
+    pub(crate) clarify: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Shapes {
+    pub(crate) text: String,
+    pub(crate) number: String,
+    pub(crate) integer: String,
+    pub(crate) date: String,
+    pub(crate) list: String,
+}
+
+/// The fixed phrases that follow a failed attempt.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Repairs {
+    pub(crate) form: String,
+    pub(crate) ungrounded_value: String,
+    pub(crate) unsuitable: String,
+    pub(crate) ungrounded_text: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Embedded {
+    /// The label of a line of working that comes before any values.
+    pub(crate) note: String,
+    pub(crate) examples: Vec<Example>,
+}
