@@ -11,8 +11,6 @@ pub(crate) mod grounding;
 pub(crate) mod history;
 mod outcome;
 mod questions;
-#[cfg(test)]
-mod tests;
 mod writing;
 
 use std::sync::Arc;
@@ -122,9 +120,30 @@ impl Run {
     pub(crate) fn observed(&mut self, output: Output) {
         let Phase::Executing(attempt) = self.phase.clone() else { return };
         self.events.push(Event::observation(&attempt.call, &output));
+        let cut = self.shortened();
         self.history.push(attempt, Ok(output));
         self.last_draft = None;
+        self.announce_cuts(cut);
         self.phase = self.choose(None);
+    }
+
+    /// The most bytes of one result that both models see whole.
+    fn whole(&self) -> usize {
+        excerpt::share(&self.history.texts(), self.budgets.decider.min(self.budgets.writer))
+    }
+
+    /// The steps whose results a model sees only in part.
+    fn shortened(&self) -> Vec<Call> {
+        let whole = self.whole();
+        self.history.steps().filter(|(_, output)| output.text.len() > whole).map(|(call, _)| call.clone()).collect()
+    }
+
+    fn announce_cuts(&mut self, known: Vec<Call>) {
+        for call in self.shortened().into_iter().filter(|call| !known.contains(call)) {
+            let call = crate::text::shorten(&call.to_string(), 200);
+            let message = format!("the result of {call} is long, so the models see only the passages that fit best");
+            self.events.push(Event::Notice { message });
+        }
     }
 
     /// Tells the run that its time is up.
@@ -177,7 +196,11 @@ impl Run {
             ModelError::Failed(cause) => {
                 Err(Phase::Done(Outcome::new(Status::Error, format!("the {role} failed: {cause}"))))
             }
-            ModelError::TooLarge if shown > MIN_BUDGET => Ok(shown / 2),
+            ModelError::TooLarge if shown > MIN_BUDGET => {
+                let message = format!("the input is too large for the {role}, so it is shown less of the results");
+                self.events.push(Event::Notice { message });
+                Ok(shown / 2)
+            }
             ModelError::TooLarge => {
                 let why = format!("the input is too large for the {role}. Shorten the request.");
                 Err(self.stop(Status::Limit, &why))

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+use super::Run;
 use super::history::{Attempt, EXECUTE, Problem, REJECT};
-use super::{Run, excerpt};
 use crate::catalog::{Action, Candidates, Catalog, Menu, Slot};
 use crate::decide::{Criteria, Pick, Primer, Question, Request};
 use crate::servers::text::fold;
@@ -148,7 +148,7 @@ impl Run {
             Candidates::Schema => action.closed_set(slot),
             Candidates::Resources => names[&*action.server].iter().map(|&name| name.into()).collect(),
         };
-        let whole = excerpt::share(&self.history.texts(), self.budgets.decider.min(self.budgets.writer));
+        let whole = self.whole();
         for (call, output) in self.history.steps() {
             if *once && call.action == key && output.ok && output.text.len() <= whole {
                 values.retain(|value| Some(value) != call.arguments.get(slot));

@@ -1,0 +1,73 @@
+//! Folders as people keep them.
+
+use crate::world::*;
+
+/// Lists the folder, reads `name` and answers.
+async fn reading(world: &World, name: &str) -> Ran {
+    world.script(&["documents.list_documents", &format!("documents.read_document {name}"), "answer"], &["Done."]);
+    world.run(&["List the documents, then read one."]).await
+}
+
+#[tokio::test]
+async fn any_name_case_and_depth_is_listed_offered_and_read() {
+    let world = World::new().await;
+    let names = ["Q3 budget.md", "budget.md", "résumé.md", "NOTES.MD", "2026/march.md", "it's \"here\".TXT"];
+    names.iter().for_each(|name| world.put(&format!("documents/{name}"), format!("Inside {name}")));
+    for name in names {
+        let ran = reading(&world, name).await;
+        assert!(ran.ended(0, "answer").results()[0].contains(name));
+        assert_eq!(ran.results()[1], format!("Inside {name}"));
+    }
+    let after_listing = &world.bodies(DECIDER).await[2];
+    let offered = options(after_listing, "documents.read_document:name");
+    assert!(
+        offered.iter().all(|name| *name == "(none)" || world.path("documents").join(name).is_file()),
+        "{offered:?}"
+    );
+}
+
+#[tokio::test]
+async fn a_byte_order_mark_utf_16_and_line_ends_give_the_clean_text() {
+    let utf_16 = |bytes: fn(u16) -> [u8; 2]| "\u{feff}Café\r\n12".encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let world = World::new().await;
+    for bytes in ["\u{feff}Café\n12".into(), utf_16(u16::to_le_bytes), utf_16(u16::to_be_bytes)] {
+        world.put("documents/a.txt", bytes);
+        assert_eq!(reading(&world, "a.txt").await.results()[1], "Café\n12");
+    }
+}
+
+#[tokio::test]
+async fn a_file_in_a_legacy_encoding_is_named_and_the_rest_still_serve() {
+    let world = World::new().await;
+    world.put("documents/old.txt", b"Caf\xe9 notebook");
+    world.put("documents/Nested/MORE.MD", "A notebook is blue.");
+    world.script(&["documents.search_documents", "answer"], &["notebook", "12 EUR"]);
+    let ran = world.run(&["What does a notebook cost?"]).await;
+    let found = ran.ended(0, "answer").results()[0];
+    assert!(["Notebook: 12 EUR", "is blue", "old.txt", "not UTF-8"].iter().all(|part| found.contains(part)), "{found}");
+}
+
+#[tokio::test]
+async fn the_writer_sees_the_relevant_part_of_every_document() {
+    for (count, lines) in [(3, 100), (4, 400)] {
+        let world = World::new().await;
+        for n in 0..count {
+            let filler = "The weather was unremarkable that day.\n".repeat(lines);
+            world.put(&format!("documents/{n}.md"), format!("{filler}The toll at gate {n} is paid in cash.\n"));
+            world.script(&[&format!("documents.read_document {n}.md")], &[]);
+        }
+        world.script(&["answer"], &["In cash."]);
+        world.run(&["How is each toll paid?"]).await.ended(0, "answer");
+        let prompt = &world.prompts().await[0];
+        assert!(prompt.len() < 18_000 && (0..count).all(|n| prompt.contains(&format!("toll at gate {n}"))));
+    }
+}
+
+#[tokio::test]
+async fn among_many_files_the_named_one_is_offered_and_the_rest_are_counted() {
+    let world = World::new().await;
+    (0..300).for_each(|n| world.put(&format!("documents/a{n}.md"), "text"));
+    world.script_notebooks();
+    world.run(&[NOTEBOOKS]).await.ended(0, "answer");
+    assert!(world.bodies(DECIDER).await[0]["state"].to_string().contains("279 more"));
+}

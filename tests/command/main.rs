@@ -1,0 +1,15 @@
+//! Runs the real binary, with its real servers, against scripted models on loopback.
+#![cfg(unix)]
+
+mod bad_input;
+mod catalog;
+mod evaluation;
+mod folders;
+mod invariants;
+mod library;
+mod limits;
+mod samples;
+mod settings;
+mod tools;
+mod world;
+mod writer;
