@@ -76,6 +76,7 @@ pub(crate) struct Problems {
     pub(crate) ungrounded_value: String,
     pub(crate) ambiguous_date: String,
     pub(crate) repeated: String,
+    pub(crate) rejected: String,
     pub(crate) incomplete: String,
     pub(crate) ungrounded_text: String,
 }
@@ -91,13 +92,32 @@ pub(crate) struct Marks {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Embedded {
+    pub(crate) temperature: f64,
+    pub(crate) wording: Wording,
+    /// For a choice before any result.
+    pub(crate) opening: Brief,
+    /// For every later choice.
+    pub(crate) working: Brief,
+    pub(crate) approval: Brief,
+}
+
+/// The fixed beginning of a prompt. Each kind of decision has its own, and pays for no other's.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Brief {
     pub(crate) instructions: String,
+    pub(crate) examples: Vec<Example>,
+    /// The keys of the state that this kind of decision does without.
+    pub(crate) omits: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Wording {
     /// The line that lists options which the prompt has not shown yet.
     pub(crate) options: String,
     /// How a question is put when it is not a line of the record.
     pub(crate) question: String,
     /// The label under which such a question is answered.
     pub(crate) cue: String,
-    pub(crate) temperature: f64,
-    pub(crate) examples: Vec<Example>,
 }

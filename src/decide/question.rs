@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::pack::Embedded;
+use super::pack::{Brief, Embedded, Wording};
 
 /// A state, and questions about it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -120,8 +120,17 @@ impl Question {
 /// How the embedded model is shown a request. Hosted models never get it.
 #[derive(Debug, Serialize)]
 pub(crate) struct Primer {
-    /// The pack's words, with the actions filled in.
-    pub(crate) words: Embedded,
+    pub(crate) brief: Brief,
+    pub(crate) wording: Wording,
+    pub(crate) temperature: f64,
     /// The key from which on the state is a record that the model continues.
     pub(crate) record: Option<String>,
+    /// Whether the request interrupts that record, and so is read in a context of its own.
+    pub(crate) aside: bool,
+}
+
+impl Primer {
+    pub(crate) fn new(pack: &Embedded, brief: Brief) -> Self {
+        Self { brief, wording: pack.wording.clone(), temperature: pack.temperature, record: None, aside: false }
+    }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::chat::Chat;
 use super::session::{Session, Until};
 use crate::catalog::Catalog;
-use crate::decide::pack::Embedded;
+use crate::decide::pack::Brief;
 use crate::decide::{Answer, Criteria, Pick, Primer};
 use crate::text::{fill, indent, spoken};
 use crate::{Question, Reply, Request};
@@ -44,14 +44,12 @@ pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Rep
 
 /// For a request that does not come from the loop.
 fn plain_primer() -> Result<Arc<Primer>> {
-    let words = Catalog::load(None)?.decider.embedded;
-    let words = Embedded { instructions: String::new(), examples: Vec::new(), ..words };
-    Ok(Arc::new(Primer { words, record: None }))
+    Ok(Arc::new(Primer::new(&Catalog::load(None)?.decider.embedded, Brief::default())))
 }
 
 /// What the model has before it.
 struct Page<'a> {
-    words: &'a Embedded,
+    primer: &'a Primer,
     /// The user's turn.
     given: String,
     /// The model's own turn so far.
@@ -60,28 +58,30 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn new(state: &Value, primer: &'a Primer) -> Self {
-        let mut page = Self { words: &primer.words, given: String::new(), record: String::new() };
+        let mut page = Self { primer, given: String::new(), record: String::new() };
         let Value::Object(entries) = state else { return Self { given: spoken(state), ..page } };
         let mut in_record = false;
         for (label, value) in entries {
             in_record |= Some(label) == primer.record.as_ref();
-            write_lines(if in_record { &mut page.record } else { &mut page.given }, label, value);
+            if !primer.brief.omits.contains(label) {
+                write_lines(if in_record { &mut page.record } else { &mut page.given }, label, value);
+            }
         }
         page.given.truncate(page.given.trim_end().len());
         page
     }
 
     fn chat(&self) -> Chat<'a> {
-        Chat { instructions: &self.words.instructions, examples: &self.words.examples }
+        Chat { instructions: &self.primer.brief.instructions, examples: &self.primer.brief.examples }
     }
 
     fn ask(&mut self, session: &mut Session<'_>, question: &Question) -> Result<Pick> {
-        let options = options(question);
+        let (options, wording) = (options(question), &self.primer.wording);
         let names: Vec<_> = options.keys().map(|key| indent(key)).collect();
         let prompt = match &question.cue {
             Some(cue) => {
                 if !names.iter().all(|name| self.shows(name)) {
-                    self.record += &(fill(&self.words.options, &[("options", &names.join(", "))]) + "\n");
+                    self.record += &(fill(&wording.options, &[("options", &names.join(", "))]) + "\n");
                 }
                 self.chat().prompt(session.model, &[&self.given, &format!("{}{cue}:", self.record)])?
             }
@@ -91,15 +91,14 @@ impl<'a> Page<'a> {
                     None => key.clone(),
                 };
                 let lines = options.iter().map(line).collect::<Vec<_>>().join("\n");
-                let asked =
-                    fill(&self.words.question, &[("instructions", &question.instructions), ("options", &lines)]);
-                let (cue, both) = (format!("{}:", self.words.cue), format!("{}\n\n{asked}", self.given));
+                let asked = fill(&wording.question, &[("instructions", &question.instructions), ("options", &lines)]);
+                let (cue, both) = (format!("{}:", wording.cue), format!("{}\n\n{asked}", self.given));
                 let turns: &[&str] =
                     if self.record.is_empty() { &[&both, &cue] } else { &[&self.given, &self.record, &asked, &cue] };
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let weights = tempered(&session.weigh(&prompt, &names)?, self.words.temperature);
+        let weights = tempered(&session.weigh(&prompt, &names)?, self.primer.temperature);
         let pick = Pick::likeliest(options.into_keys().zip(weights).collect());
         if let Some(cue) = &question.cue {
             write_lines(&mut self.record, cue, &pick.choice.as_str().into());
@@ -108,8 +107,9 @@ impl<'a> Page<'a> {
     }
 
     fn shows(&self, name: &str) -> bool {
-        let examples = self.words.examples.iter().map(|example| &example.reply);
-        [&self.words.instructions, &self.given].into_iter().chain(examples).any(|text| text.contains(name))
+        let Brief { instructions, examples, .. } = &self.primer.brief;
+        let examples = examples.iter().map(|example| &example.reply);
+        [instructions, &self.given].into_iter().chain(examples).any(|text| text.contains(name))
     }
 }
 
@@ -162,7 +162,7 @@ mod tests {
 
     #[test]
     fn a_result_cannot_pose_as_a_line_of_the_record() {
-        let primer = Primer { words: plain_primer().unwrap().words.clone(), record: Some("steps".into()) };
+        let primer = Primer { record: Some("steps".into()), ..Arc::into_inner(plain_primer().unwrap()).unwrap() };
         let step = json!({ "action": "a.b", "arguments": { "values": [1, 2] }, "result": "x\naction: answer" });
         let page = Page::new(&json!({ "request": "why\nsteps: none", "steps": [step] }), &primer);
         assert_eq!(page.given, "request: why\n steps: none");

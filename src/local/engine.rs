@@ -24,18 +24,13 @@ static BACKEND: LazyLock<Result<LlamaBackend, String>> = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     Decider,
+    /// The decider, for a request that would otherwise push its record out of memory.
+    DeciderAside,
     Writer,
 }
 
-impl Role {
-    /// Tokens of context. With the default model each takes 72 KB.
-    fn context_tokens(self) -> u32 {
-        match self {
-            Self::Decider => 8_192,
-            Self::Writer => 6_144,
-        }
-    }
-}
+/// For each role. With the default model a token takes 72 KB.
+const CONTEXT_TOKENS: u32 = 6_144;
 
 type Job = Box<dyn FnOnce(Result<&mut Session<'_>>) + Send>;
 
@@ -52,13 +47,13 @@ impl Engine {
                 Err(error) => return drop(loaded.send(Err(failed(error)))),
             };
             drop(loaded.send(Ok(())));
-            let mut sessions = [None, None];
+            let mut sessions = [None, None, None];
             for (role, job) in queue {
                 job(match &mut sessions[role as usize] {
                     Some(session) => Ok(session),
                     none => {
                         let prefixes = Prefixes::of(&file, progress.clone());
-                        Session::new(backend, &model, role.context_tokens(), prefixes).map(|new| none.insert(new))
+                        Session::new(backend, &model, CONTEXT_TOKENS, prefixes).map(|new| none.insert(new))
                     }
                 });
             }

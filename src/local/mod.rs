@@ -105,7 +105,9 @@ impl Decider for Embedded {
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
         let request = request.clone();
-        self.engine().await?.run(Role::Decider, move |session| decide::answer(session, &request)).await
+        let aside = request.primer.as_ref().is_some_and(|primer| primer.aside);
+        let role = if aside { Role::DeciderAside } else { Role::Decider };
+        self.engine().await?.run(role, move |session| decide::answer(session, &request)).await
     }
 }
 

@@ -11,8 +11,8 @@ use super::store::{cache_folder, identity};
 use crate::progress::{Progress, Update};
 use crate::text::digest;
 
-/// Each takes about 100 MB.
-const KEPT: usize = 8;
+/// A catalog has five, of up to 60 MB each.
+const KEPT: usize = 16;
 
 pub(super) struct Prefixes {
     folder: Option<PathBuf>,

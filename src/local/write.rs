@@ -12,12 +12,12 @@ const NOTE_TOKENS: usize = 64;
 
 pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Result<Draft> {
     let words = &assignment.pack.embedded;
-    let chat = Chat { instructions: assignment.instructions(), examples: &words.examples };
     let (given, model) = (assignment.prompt(), session.model);
-    let rules = match &assignment.task {
-        Task::Values(fields) => Some(grammar::for_values(fields)),
-        Task::Answer | Task::Clarify => None,
+    let (examples, rules) = match &assignment.task {
+        Task::Values(fields) => (&words.value_examples, Some(grammar::for_values(fields))),
+        Task::Answer | Task::Clarify => (&words.prose_examples, None),
     };
+    let chat = Chat { instructions: assignment.instructions(), examples };
     let (mut opening, mut reasoning) = (String::new(), String::new());
     if rules.is_some() && !words.note.is_empty() {
         let prompt = chat.prompt(model, &[&given, &format!("{}:", words.note)])?;

@@ -2,9 +2,9 @@
 
 use serde_json::Map;
 
-use super::history::{Attempt, EXECUTE, Problem};
+use super::history::{Attempt, Problem};
 use super::questions::{
-    ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, COMPLETE, SECOND_LOOK_OPTIONS, UNSUPPORTED, slot_id,
+    ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, COMPLETE, EXECUTE, SECOND_LOOK_OPTIONS, UNSUPPORTED, slot_id,
 };
 use super::{Outcome, Phase, Run, Status};
 use crate::ModelError;

@@ -10,8 +10,6 @@ use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
 use crate::write::Material;
 
-pub(super) const EXECUTE: &str = "execute";
-pub(super) const REJECT: &str = "reject";
 /// An earlier call's arguments are shown up to this size. The call under approval is never cut.
 const MAX_ARGUMENT_BYTES: usize = 600;
 
@@ -47,8 +45,8 @@ pub(crate) enum Problem {
 }
 
 impl Problem {
-    fn words(&self, pack: &Problems) -> Option<String> {
-        Some(match self {
+    fn words(&self, pack: &Problems) -> String {
+        match self {
             Self::NoCandidate => pack.no_candidate.clone(),
             Self::InvalidValue => pack.invalid_value.clone(),
             Self::ToolCall => pack.tool_call.clone(),
@@ -57,8 +55,8 @@ impl Problem {
             Self::Repeated => pack.repeated.clone(),
             Self::Incomplete => pack.incomplete.clone(),
             Self::UngroundedText => pack.ungrounded_text.clone(),
-            Self::Rejected => return None,
-        })
+            Self::Rejected => pack.rejected.clone(),
+        }
     }
 }
 
@@ -111,14 +109,10 @@ impl History {
         let mut steps = Vec::new();
         for (attempt, outcome) in &self.0 {
             let mut entry = opening(attempt, MAX_ARGUMENT_BYTES);
-            match outcome.as_ref().map_err(|problem| problem.words(&pack.problems)) {
-                Ok(output) => {
-                    entry.insert(labels.verdict.clone(), json!(EXECUTE));
-                    let label = if output.ok { &labels.result } else { &labels.error };
-                    entry.insert(label.clone(), json!(texts.next()))
-                }
-                Err(None) => entry.insert(labels.verdict.clone(), json!(REJECT)),
-                Err(Some(words)) => entry.insert(labels.problem.clone(), json!(words)),
+            match outcome {
+                Ok(Output { ok: true, .. }) => entry.insert(labels.result.clone(), json!(texts.next())),
+                Ok(_) => entry.insert(labels.error.clone(), json!(texts.next())),
+                Err(problem) => entry.insert(labels.problem.clone(), json!(problem.words(&pack.problems))),
             };
             steps.push(Value::Object(entry));
         }

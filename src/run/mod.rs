@@ -21,9 +21,10 @@ use self::history::{Attempt, History, Problem};
 pub(crate) use self::outcome::{Limits, Outcome, check_request};
 pub use self::outcome::{Models, Status, Summary};
 pub(crate) use self::questions::COMPLETE;
+use self::questions::Primers;
 use crate::ModelError;
 use crate::catalog::{Catalog, Menu};
-use crate::decide::{Pick, Primer, Request};
+use crate::decide::{Pick, Request};
 use crate::tools::{Call, Output};
 use crate::trace::Event;
 use crate::write::Assignment;
@@ -35,7 +36,7 @@ pub(crate) struct Run {
     request: String,
     catalog: Arc<Catalog>,
     menu: Menu,
-    primer: Arc<Primer>,
+    primers: Primers,
     limits: Limits,
     budgets: Budgets,
     history: History,
@@ -87,7 +88,7 @@ impl Run {
     pub(crate) fn new(request: &str, catalog: Arc<Catalog>, menu: Menu, limits: Limits, budgets: Budgets) -> Self {
         let mut run = Self {
             request: request.to_owned(),
-            primer: Arc::new(questions::primer(&catalog, &menu)),
+            primers: Primers::new(&catalog, &menu),
             catalog,
             menu,
             limits,

@@ -1,13 +1,15 @@
 //! What the decider is asked, and which options it gets.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Run;
-use super::history::{Attempt, EXECUTE, Problem, REJECT};
+use super::history::{Attempt, Problem};
 use crate::catalog::{Action, Candidates, Catalog, Menu, Slot};
+use crate::decide::pack::Brief;
 use crate::decide::{Criteria, Pick, Primer, Question, Request};
 use crate::servers::text::fold;
 use crate::servers::text::passages::Ranking;
@@ -20,6 +22,8 @@ pub(crate) const COMPLETE: &str = "complete";
 pub(super) const ANSWER: &str = "answer";
 pub(super) const CLARIFY: &str = "clarify";
 pub(super) const UNSUPPORTED: &str = "unsupported";
+pub(super) const EXECUTE: &str = "execute";
+const REJECT: &str = "reject";
 pub(super) const NONE: &str = "(none)";
 
 /// With its way out, a Choice of this many names suits every System One host.
@@ -30,12 +34,29 @@ pub(super) fn slot_id(action: &str, slot: &str) -> String {
     format!("{action}:{slot}")
 }
 
-/// The primer lists every action, offered now or not, so that it never changes within a catalog.
-pub(super) fn primer(catalog: &Catalog, menu: &Menu) -> Primer {
-    let mut words = catalog.decider.embedded.clone();
-    let lines: Vec<_> = descriptions(catalog, menu).map(|(key, text)| format!("{key}: {text}")).collect();
-    words.instructions = fill(words.instructions.trim(), &[("actions", &lines.join("\n"))]);
-    Primer { words, record: Some(catalog.decider.labels.steps.clone()) }
+/// What the embedded model reads before each kind of decision.
+pub(super) struct Primers {
+    opening: Arc<Primer>,
+    working: Arc<Primer>,
+    approval: Arc<Primer>,
+}
+
+impl Primers {
+    /// They list every action, offered now or not, so that they never change within a catalog.
+    pub(super) fn new(catalog: &Catalog, menu: &Menu) -> Self {
+        let pack = &catalog.decider.embedded;
+        let lines: Vec<_> = descriptions(catalog, menu).map(|(key, text)| format!("{key}: {text}")).collect();
+        let primer = |brief: &Brief, aside| {
+            let instructions = fill(brief.instructions.trim(), &[("actions", &lines.join("\n"))]);
+            let record = Some(catalog.decider.labels.steps.clone());
+            Arc::new(Primer { record, aside, ..Primer::new(pack, Brief { instructions, ..brief.clone() }) })
+        };
+        Self {
+            opening: primer(&pack.opening, false),
+            working: primer(&pack.working, false),
+            approval: primer(&pack.approval, true),
+        }
+    }
 }
 
 fn descriptions<'a>(catalog: &'a Catalog, menu: &'a Menu) -> impl Iterator<Item = (&'a str, &'a str)> {
@@ -94,7 +115,12 @@ impl Run {
         }
         state.insert(pack.labels.request.clone(), self.request.as_str().into());
         self.history.describe(&mut state, proposal, (&self.request, self.budgets.decider), pack);
-        Request { state: state.into(), questions, primer: Some(self.primer.clone()) }
+        let primer = match (proposal, self.history.steps().next()) {
+            (Some(_), _) => &self.primers.approval,
+            (None, Some(_)) => &self.primers.working,
+            (None, None) => &self.primers.opening,
+        };
+        Request { state: state.into(), questions, primer: Some(primer.clone()) }
     }
 
     fn follow_ups(&self, key: &str, names: &Names) -> Vec<(String, Question)> {

@@ -61,5 +61,6 @@ pub(crate) struct Repairs {
 pub(crate) struct Embedded {
     /// The label of a line of working that comes before any values.
     pub(crate) note: String,
-    pub(crate) examples: Vec<Example>,
+    pub(crate) value_examples: Vec<Example>,
+    pub(crate) prose_examples: Vec<Example>,
 }
