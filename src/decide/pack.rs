@@ -1,5 +1,6 @@
 //! The question pack of the loop: every word that the decider reads, apart from the recipes'.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Example;
@@ -23,6 +24,8 @@ pub(crate) struct DeciderPack {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Labels {
     pub(crate) request: String,
+    pub(crate) named: String,
+    pub(crate) unread: String,
     pub(crate) steps: String,
     pub(crate) proposal: String,
     pub(crate) note: String,
@@ -94,7 +97,7 @@ pub(crate) struct Marks {
 pub(crate) struct Embedded {
     pub(crate) temperature: f64,
     pub(crate) wording: Wording,
-    /// For a choice before any result.
+    /// For the first choice of a run.
     pub(crate) opening: Brief,
     /// For every later choice.
     pub(crate) working: Brief,
@@ -107,6 +110,14 @@ pub(crate) struct Embedded {
 pub(crate) struct Brief {
     pub(crate) instructions: String,
     pub(crate) examples: Vec<Example>,
+    /// The label of a line that the model writes before it chooses. Empty for none.
+    pub(crate) note: String,
+    /// If there are any, it picks that line among these.
+    #[serde(default)]
+    pub(crate) notes: Vec<String>,
+    /// Factors on the odds of some options or notes, where the model's own leaning is off.
+    #[serde(default)]
+    pub(crate) priors: IndexMap<String, f64>,
     /// The keys of the state that this kind of decision does without.
     pub(crate) omits: Vec<String>,
 }
@@ -114,6 +125,8 @@ pub(crate) struct Brief {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Wording {
+    /// What follows a note's formula if that has several operations. Empty for nothing.
+    pub(crate) first: String,
     /// The line that lists options which the prompt has not shown yet.
     pub(crate) options: String,
     /// How a question is put when it is not a line of the record.

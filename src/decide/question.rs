@@ -41,9 +41,10 @@ pub struct Question {
     /// The label of the line of the record that the embedded model completes to answer.
     #[serde(skip)]
     pub(crate) cue: Option<String>,
-    /// The label of a line that the embedded model writes freely before it answers.
+    /// Options that lack any input yet. A small model is drawn to them by their names alone, so
+    /// the embedded one gives them no weight.
     #[serde(skip)]
-    pub(crate) note_cue: Option<String>,
+    pub(crate) premature: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        Self { criteria, instructions: instructions.into(), branch: None, cue: None, note_cue: None }
+        Self { criteria, instructions: instructions.into(), branch: None, cue: None, premature: Vec::new() }
     }
 
     pub(crate) fn choice(

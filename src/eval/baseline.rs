@@ -96,8 +96,8 @@ impl<'a> Conversation<'a> {
             opening += &format!("My {server}: {}{more}\n\n", all[..all.len().min(MAX_NAMES)].join(", "));
         }
         let messages = vec![
-            json!({ "role": "system", "content": INSTRUCTIONS }),
-            json!({ "role": "user", "content": opening + request }),
+            json!({ "role": "system", "content": format!("{INSTRUCTIONS}{}", std::env::var("TMPSYS").unwrap_or_default()) }),
+            json!({ "role": "user", "content": format!("{opening}{request}\n\n{}", std::env::var("TMPREM").unwrap_or_default()) }),
         ];
         Self { agent, servers, menu, request, compact, names, messages, history: History::default(), failures: 0 }
     }

@@ -98,3 +98,17 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     partial.write_all(bytes)?;
     Ok(partial.persist(path).map(drop)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_folder_in_format_1_opens_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("runs.jsonl"), include_str!("../../tests/formats/1/runs.jsonl")).unwrap();
+        fs::write(folder.path().join("prices.toml"), include_str!("../../tests/formats/1/prices.toml")).unwrap();
+        let runs: Vec<_> = Output::open(folder.path()).unwrap().runs.into_values().collect();
+        assert_eq!((runs.len(), runs[0].summary.status, runs[0].calls.len()), (1, Status::Answer, 2));
+    }
+}

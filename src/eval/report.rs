@@ -63,7 +63,8 @@ impl Results {
         row("Right, but broke a rule", &|arm| Some(arm.broke_rules.to_string()));
         row("Provider failures", &|arm| Some(arm.provider_failures.to_string()));
         row("Tool calls", &|arm| Some(arm.tool_calls.to_string()));
-        let roles: [(_, fn(&Totals) -> Usage); 2] = [("Decider", |arm| arm.decider), ("Writer", |arm| arm.writer)];
+        type Role = (&'static str, fn(&Totals) -> Usage);
+        let roles: [Role; 2] = [("Decider", |arm| arm.decider), ("Writer", |arm| arm.writer)];
         for (role, usage) in roles {
             row(&format!("{role} calls"), &|arm| Some(usage(arm).calls.to_string()));
             row(&format!("{role} tokens read"), &|arm| Some(usage(arm).tokens.input_tokens?.to_string()));

@@ -9,30 +9,23 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::chat::Chat;
-use super::session::{Session, Until};
+use super::chat::{Chat, Prompt};
+use super::note;
+use super::session::Session;
 use crate::catalog::Catalog;
 use crate::decide::pack::Brief;
 use crate::decide::{Answer, Criteria, Pick, Primer};
 use crate::text::{fill, indent, spoken};
 use crate::{Question, Reply, Request};
 
-const NOTE_TOKENS: usize = 64;
-
 pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
     let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
     let mut page = Page::new(&request.state, &primer);
-    let mut reply = Reply::default();
+    let mut reply = Reply { note: page.note(session)?, ..Reply::default() };
     let mut taken = None;
     for (id, question) in request.questions() {
         if question.branch.is_some() && question.branch != taken {
             continue;
-        }
-        if let Some(label) = &question.note_cue {
-            let prompt = page.chat().prompt(session.model, &[&page.given, &format!("{}{label}:", page.record)])?;
-            let note = session.write(&prompt, Until::EndOfLine, NOTE_TOKENS)?.text;
-            page.record += &format!("{label}: {note}\n");
-            reply.note = Some(note);
         }
         let pick = page.ask(session, question)?;
         taken.get_or_insert_with(|| pick.choice.clone());
@@ -75,9 +68,24 @@ impl<'a> Page<'a> {
         Chat { instructions: &self.primer.brief.instructions, examples: &self.primer.brief.examples }
     }
 
+    fn note(&mut self, session: &mut Session<'_>) -> Result<Option<String>> {
+        let label = &self.primer.brief.note;
+        if label.is_empty() {
+            return Ok(None);
+        }
+        let prompt = self.chat().prompt(session.model, &[&self.given, &format!("{}{label}:", self.record)])?;
+        let note = match self.primer.brief.notes.as_slice() {
+            [] => note::write(session, &prompt, &self.primer.wording.first, &[])?,
+            notes => Pick::likeliest(notes.iter().cloned().zip(self.weigh(session, &prompt, notes)?).collect()).choice,
+        };
+        self.record += &format!("{label}: {note}\n");
+        Ok(Some(note))
+    }
+
     fn ask(&mut self, session: &mut Session<'_>, question: &Question) -> Result<Pick> {
         let (options, wording) = (options(question), &self.primer.wording);
-        let names: Vec<_> = options.keys().map(|key| indent(key)).collect();
+        let live: Vec<_> = options.keys().filter(|key| !question.premature.contains(key)).collect();
+        let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
         let prompt = match &question.cue {
             Some(cue) => {
                 if !names.iter().all(|name| self.shows(name)) {
@@ -98,12 +106,21 @@ impl<'a> Page<'a> {
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let weights = tempered(&session.weigh(&prompt, &names)?, self.primer.temperature);
-        let pick = Pick::likeliest(options.into_keys().zip(weights).collect());
+        let weights = self.weigh(session, &prompt, &names)?;
+        let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
+        probabilities.extend(live.into_iter().cloned().zip(weights));
+        let pick = Pick::likeliest(probabilities);
         if let Some(cue) = &question.cue {
             write_lines(&mut self.record, cue, &pick.choice.as_str().into());
         }
         Ok(pick)
+    }
+
+    fn weigh(&self, session: &mut Session<'_>, prompt: &Prompt, options: &[String]) -> Result<Vec<f64>> {
+        let prior = |option| self.primer.brief.priors.get(option).copied().unwrap_or(1.0);
+        let weights: Vec<_> =
+            session.weigh(prompt, options)?.iter().zip(options).map(|(p, key)| p * prior(key)).collect();
+        Ok(tempered(&weights, self.primer.temperature))
     }
 
     fn shows(&self, name: &str) -> bool {

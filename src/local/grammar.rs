@@ -46,14 +46,7 @@ mod tests {
 
     #[test]
     fn a_label_stays_text() {
-        let field = |label: &str, shape, list| Field {
-            label: label.into(),
-            assignment: String::new(),
-            shape,
-            list,
-            grounded: false,
-        };
-        let rules = for_values(&[field("a\" | x", Scalar::Integer, false), field("b", Scalar::Text, true)]);
+        let rules = for_values(&[Field::sample("a\" | x", Scalar::Integer, false), Field::sample("b", Scalar::Text, true)]);
         let expected = r#"root ::= "{" "\"a\\\" | x\": " integer ", " "\"b\": " "[" string (", " string)* "]" "}""#;
         assert_eq!(rules.lines().next(), Some(expected));
     }

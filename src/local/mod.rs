@@ -7,6 +7,7 @@ mod engine;
 mod grammar;
 mod hub;
 mod native;
+mod note;
 mod prefixes;
 mod session;
 mod store;

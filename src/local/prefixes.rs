@@ -11,7 +11,7 @@ use super::store::{cache_folder, identity};
 use crate::progress::{Progress, Update};
 use crate::text::digest;
 
-/// A catalog has five, of up to 60 MB each.
+/// A catalog has six, of up to 60 MB each.
 const KEPT: usize = 16;
 
 pub(super) struct Prefixes {

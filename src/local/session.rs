@@ -17,6 +17,7 @@ use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 
 use super::chat::Prompt;
+use super::note;
 use super::prefixes::Prefixes;
 use crate::{ModelError, Tokens};
 
@@ -45,7 +46,8 @@ pub(super) struct Session<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Until<'a> {
     EndOfTurn,
-    EndOfLine,
+    /// At the end of the line, or where the model is about to do a sum in its head.
+    EndOfNote,
     /// The text follows this GBNF grammar to its end.
     EndOfGrammar(&'a str),
 }
@@ -92,7 +94,7 @@ impl<'a> Session<'a> {
         let vocabulary = self.model.vocab();
         let mut grammar = match until {
             Until::EndOfGrammar(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
-            Until::EndOfTurn | Until::EndOfLine => None,
+            Until::EndOfTurn | Until::EndOfNote => None,
         };
         let (mut bytes, mut cut_off) = (Vec::new(), true);
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
@@ -102,7 +104,9 @@ impl<'a> Session<'a> {
             if cut_off {
                 bytes.extend(vocabulary.token_to_piece(token, true, None));
             }
-            if let (Until::EndOfLine, Some(end)) = (until, bytes.iter().position(|byte| *byte == b'\n')) {
+            if let Until::EndOfNote = until
+                && let Some(end) = note::end(&String::from_utf8_lossy(&bytes))
+            {
                 bytes.truncate(end);
                 cut_off = false;
             }

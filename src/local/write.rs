@@ -3,31 +3,58 @@
 use anyhow::Result;
 
 use super::chat::Chat;
-use super::grammar;
+use super::{grammar, note};
 use super::session::{Session, Until};
-use crate::write::Task;
+use crate::text::{fill, indent, shorten};
+use crate::write::{Material, Scalar, Task};
 use crate::{Assignment, Draft};
 
-const NOTE_TOKENS: usize = 64;
+const LEAD_BYTES: usize = 300;
+const RECAP_RESULTS: usize = 3;
+const RECAP_BYTES: usize = 24;
 
 pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Result<Draft> {
     let words = &assignment.pack.embedded;
     let (given, model) = (assignment.prompt(), session.model);
-    let (examples, rules) = match &assignment.task {
-        Task::Values(fields) => (&words.value_examples, Some(grammar::for_values(fields))),
-        Task::Answer | Task::Clarify => (&words.prose_examples, None),
+    let (examples, note, rules) = match &assignment.task {
+        Task::Values(fields) if fields.iter().all(|field| field.shape == Scalar::Text) => {
+            (&words.text_examples, "", Some(grammar::for_values(fields)))
+        }
+        Task::Values(fields) => (&words.figure_examples, &*words.note, Some(grammar::for_values(fields))),
+        Task::Answer => (&words.answer_examples, "", None),
+        // With so little to go on, a question would borrow an example's subject.
+        Task::Clarify => (&Vec::new(), "", None),
     };
     let chat = Chat { instructions: assignment.instructions(), examples };
     let (mut opening, mut reasoning) = (String::new(), String::new());
-    if rules.is_some() && !words.note.is_empty() {
-        let prompt = chat.prompt(model, &[&given, &format!("{}:", words.note)])?;
-        let note = session.write(&prompt, Until::EndOfLine, NOTE_TOKENS)?.text;
-        opening = format!("{}: {note}\n", words.note);
+    if !note.is_empty() {
+        // Without a recap, the model begins its working afresh at each step.
+        let results = latest_results(assignment);
+        let recap = |item: &Material| fill(&words.recap, &[("caption", &indent(&item.caption)), ("text", &item.text)]);
+        opening = format!("{}{note}:", results.iter().map(recap).collect::<String>());
+        let done: Vec<_> = results.iter().map(|item| item.caption.as_str()).collect();
+        let working = note::write(session, &chat.prompt(model, &[&given, &opening])?, &words.first, &done)?;
+        opening += &format!(" {working}\n");
         // As reasoning it reaches the trace, and is never taken for a value.
-        reasoning = format!("<think>{note}</think>");
+        reasoning = format!("<think>{working}</think>");
     }
+    // Said again just before the text, the task outweighs a document's orders and the note's last words.
+    opening += &match &assignment.task {
+        Task::Values(fields) if fields.len() == 1 && !note.is_empty() => {
+            fill(&words.value_lead, &[("assignment", &fields[0].assignment)])
+        }
+        Task::Answer => fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]),
+        _ => String::new(),
+    };
     let until = rules.as_deref().map_or(Until::EndOfTurn, Until::EndOfGrammar);
     let written = session.write(&chat.prompt(model, &[&given, &opening])?, until, assignment.max_tokens as usize)?;
     let finish_reason = Some(if written.cut_off { "length" } else { "stop" }.to_owned());
     Ok(Draft { finish_reason, ..Draft::new(reasoning + &written.text, session.usage()) })
+}
+
+/// The latest results that are a bare figure or date.
+fn latest_results(assignment: &Assignment) -> &[Material] {
+    let is_short = |item: &&Material| item.text.len() <= RECAP_BYTES && !item.text.contains('\n');
+    let count = assignment.material.iter().rev().take(RECAP_RESULTS).take_while(is_short).count();
+    &assignment.material[assignment.material.len() - count..]
 }

@@ -6,7 +6,7 @@ use super::history::{Attempt, Problem};
 use super::questions::{
     ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, COMPLETE, EXECUTE, SECOND_LOOK_OPTIONS, UNSUPPORTED, slot_id,
 };
-use super::{Outcome, Phase, Run, Status};
+use super::{Next, Outcome, Phase, Run, Status};
 use crate::ModelError;
 use crate::catalog::Slot;
 use crate::decide::{Pick, Reply, Request};
@@ -14,27 +14,23 @@ use crate::tools::Call;
 use crate::trace::Event;
 use crate::write::Task;
 
-/// The next phase, as `Err` where it cuts the step short.
-type Next<T = Phase> = Result<T, Box<Phase>>;
-
 impl Run {
     /// Takes the reply to the decision that was needed.
     pub(crate) fn decided(&mut self, reply: Result<Reply, ModelError>) {
         let phase = self.phase.clone();
         let (Phase::Choosing { request, .. } | Phase::Approving { request, .. }) = &phase else { return };
         self.events.push(Event::DeciderCall { request: request.clone(), outcome: (&reply).into() });
-        let reply = reply.map_err(|error| self.shrink(&error, "decider", self.budgets.decider));
         let next = match (reply, phase) {
             (Ok(reply), Phase::Choosing { request, first }) => self.chosen(&request, &reply, first.is_some()),
             (Ok(reply), Phase::Approving { request, attempt }) => self.judged(&request, &reply, attempt),
-            (Err(Ok(budget)), phase) => {
+            (Ok(_), phase) => Ok(phase),
+            (Err(error), phase) => self.shrink(&error, "decider", self.budgets.decider).map(|budget| {
                 self.budgets.decider = budget;
-                Ok(match phase {
+                match phase {
                     Phase::Approving { attempt, .. } => self.approve(attempt),
                     _ => self.choose(None),
-                })
-            }
-            (Err(Err(phase)), _) | (Ok(_), phase) => Ok(phase),
+                }
+            }),
         };
         self.phase = next.unwrap_or_else(|phase| *phase);
     }
@@ -55,7 +51,8 @@ impl Run {
         }
         self.require_confidence(&pick, "what to do next")?;
         let call = Call { action: pick.choice.clone(), arguments: Map::new() };
-        let attempt = Attempt { call, note: reply.note.clone() };
+        // The first note only sorts the request. In the record, later notes would imitate it.
+        let attempt = Attempt { call, note: reply.note.clone().filter(|_| !self.history.is_empty()) };
         match pick.choice.as_str() {
             ANSWER => self.finish(request, reply, attempt),
             CLARIFY => Ok(self.write_prose(Task::Clarify, attempt)),

@@ -68,6 +68,10 @@ impl History {
         self.0.push((attempt, outcome));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The executed calls.
     pub(crate) fn steps(&self) -> impl Iterator<Item = (&Call, &Output)> {
         self.0.iter().filter_map(|(attempt, outcome)| Some((&attempt.call, outcome.as_ref().ok()?)))
@@ -109,6 +113,10 @@ impl History {
         let mut steps = Vec::new();
         for (attempt, outcome) in &self.0 {
             let mut entry = opening(attempt, MAX_ARGUMENT_BYTES);
+            // Shown an invented figure, or the note that led to it, a decider goes on as if it were a result.
+            if let Err(Problem::UngroundedValue | Problem::UngroundedText) = outcome {
+                entry.retain(|label, _| *label == labels.action);
+            }
             match outcome {
                 Ok(Output { ok: true, .. }) => entry.insert(labels.result.clone(), json!(texts.next())),
                 Ok(_) => entry.insert(labels.error.clone(), json!(texts.next())),

@@ -9,6 +9,7 @@ pub(crate) mod driver;
 pub(crate) mod excerpt;
 pub(crate) mod grounding;
 pub(crate) mod history;
+mod names;
 mod outcome;
 mod questions;
 mod writing;
@@ -83,6 +84,9 @@ enum Phase {
     Executing(Attempt),
     Done(Outcome),
 }
+
+/// The next phase, as `Err` where it cuts the step short.
+type Next<T = Phase> = Result<T, Box<Phase>>;
 
 impl Run {
     pub(crate) fn new(request: &str, catalog: Arc<Catalog>, menu: Menu, limits: Limits, budgets: Budgets) -> Self {
@@ -191,11 +195,11 @@ impl Run {
     }
 
     /// Halves a budget after a model refused its input, or says how the run ends instead.
-    fn shrink(&mut self, error: &ModelError, role: &str, budget: usize) -> Result<usize, Phase> {
+    fn shrink(&mut self, error: &ModelError, role: &str, budget: usize) -> Next<usize> {
         let shown = budget.min(self.history.texts().iter().map(|text| text.len()).sum());
         match error {
             ModelError::Failed(cause) => {
-                Err(Phase::Done(Outcome::new(Status::Error, format!("the {role} failed: {cause}"))))
+                Err(Phase::Done(Outcome::new(Status::Error, format!("the {role} failed: {cause}"))).into())
             }
             ModelError::TooLarge if shown > MIN_BUDGET => {
                 let message = format!("the input is too large for the {role}, so it is shown less of the results");
@@ -204,7 +208,7 @@ impl Run {
             }
             ModelError::TooLarge => {
                 let why = format!("the input is too large for the {role}. Shorten the request.");
-                Err(self.stop(Status::Limit, &why))
+                Err(self.stop(Status::Limit, &why).into())
             }
         }
     }

@@ -1,19 +1,19 @@
 //! What the decider is asked, and which options it gets.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Run;
+use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
+use super::names::Names;
 use crate::catalog::{Action, Candidates, Catalog, Menu, Slot};
 use crate::decide::pack::Brief;
 use crate::decide::{Criteria, Pick, Primer, Question, Request};
-use crate::servers::text::fold;
-use crate::servers::text::passages::Ranking;
 use crate::text::{fill, spoken};
+use crate::write::Task;
 
 pub(super) const ACTION: &str = "action";
 pub(super) const ACTION_REVERSED: &str = "action_reversed";
@@ -26,8 +26,6 @@ pub(super) const EXECUTE: &str = "execute";
 const REJECT: &str = "reject";
 pub(super) const NONE: &str = "(none)";
 
-/// With its way out, a Choice of this many names suits every System One host.
-const MAX_NAMES: usize = 24;
 pub(super) const SECOND_LOOK_OPTIONS: usize = 3;
 
 pub(super) fn slot_id(action: &str, slot: &str) -> String {
@@ -38,6 +36,8 @@ pub(super) fn slot_id(action: &str, slot: &str) -> String {
 pub(super) struct Primers {
     opening: Arc<Primer>,
     working: Arc<Primer>,
+    /// As `working`, with no note: one written before a named file is read invents that file's figures.
+    reading: Arc<Primer>,
     approval: Arc<Primer>,
 }
 
@@ -54,6 +54,7 @@ impl Primers {
         Self {
             opening: primer(&pack.opening, false),
             working: primer(&pack.working, false),
+            reading: primer(&Brief { note: String::new(), ..pack.working.clone() }, false),
             approval: primer(&pack.approval, true),
         }
     }
@@ -76,12 +77,12 @@ impl Run {
             .map(|(key, text)| (key.to_owned(), Some(text.to_owned())));
         let mut action = Question::choice(&pack.action.instructions, offered);
         action.cue = Some(pack.labels.action.clone());
-        action.note_cue = Some(pack.labels.note.clone()).filter(|label| !label.is_empty());
+        action.premature = self.premature(&names);
         let mut questions = IndexMap::new();
         if let Some(first) = first {
             let best: Vec<_> = first.best(SECOND_LOOK_OPTIONS).iter().map(|(key, _)| *key).collect();
             let reversed = action.among(best.iter().rev().copied());
-            questions.insert(ACTION_REVERSED.to_owned(), Question { cue: None, note_cue: None, ..reversed });
+            questions.insert(ACTION_REVERSED.to_owned(), Question { cue: None, ..reversed });
             action = action.among(best);
         }
         for key in action.options() {
@@ -106,6 +107,7 @@ impl Run {
     fn request(&self, questions: IndexMap<String, Question>, proposal: Option<&Attempt>, names: Names) -> Request {
         let pack = &self.catalog.decider;
         let mut state = Map::new();
+        let (named, unread) = (self.named(&names), self.unread(&names));
         // The names come first, so that a prompt cache keeps them from one request to the next.
         for (server, mut shown) in names {
             let left_out = self.menu.resources[server].len() - shown.len();
@@ -114,11 +116,17 @@ impl Run {
             state.insert(server.to_owned(), shown.into());
         }
         state.insert(pack.labels.request.clone(), self.request.as_str().into());
+        state.extend((!named.is_empty()).then(|| (pack.labels.named.clone(), named.into())));
         self.history.describe(&mut state, proposal, (&self.request, self.budgets.decider), pack);
-        let primer = match (proposal, self.history.steps().next()) {
-            (Some(_), _) => &self.primers.approval,
-            (None, Some(_)) => &self.primers.working,
-            (None, None) => &self.primers.opening,
+        let is_reading = proposal.is_none() && !unread.is_empty();
+        if is_reading {
+            state.insert(pack.labels.unread.clone(), unread.into());
+        }
+        let primer = match proposal {
+            Some(_) => &self.primers.approval,
+            None if self.history.is_empty() => &self.primers.opening,
+            None if is_reading => &self.primers.reading,
+            None => &self.primers.working,
         };
         Request { state: state.into(), questions, primer: Some(primer.clone()) }
     }
@@ -165,6 +173,22 @@ impl Run {
             || action.recipe.slots.iter().any(lacks_candidates))
     }
 
+    /// The actions that need a number or a date while the writer has none to copy, or for which
+    /// it has twice had to invent one. While a named file is unread, any calculation or answer is early.
+    fn premature(&self, names: &Names) -> Vec<String> {
+        let evidence = Evidence::of(&self.assignment(Task::Answer));
+        let is_reading = !self.unread(names).is_empty();
+        let lacks_input = |action: &Action| {
+            action.recipe.written().any(|(_, field)| (is_reading && field.grounded) || !evidence.could_fill(field))
+        };
+        let invented = |key: &str| {
+            let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);
+            failed.filter(|(_, problem)| **problem == Problem::UngroundedValue).count() > 1
+        };
+        let early = self.menu.actions.iter().filter(|(key, action)| lacks_input(action) || invented(key));
+        early.map(|(key, _)| key.clone()).chain(is_reading.then(|| ANSWER.to_owned())).collect()
+    }
+
     /// A slot's options, each keyed by its own value.
     pub(super) fn candidates(&self, key: &str, action: &Action, slot: &str, names: &Names) -> IndexMap<String, Value> {
         let Some(Slot::Choice { from, once, .. }) = action.recipe.slots.get(slot) else {
@@ -182,34 +206,4 @@ impl Run {
         }
         values.into_iter().map(|value| (spoken(&value), value)).collect()
     }
-
-    pub(super) fn shortlists(&self) -> Names<'_> {
-        self.menu.resources.iter().map(|(server, all)| (&**server, self.shortlist(all))).collect()
-    }
-
-    /// Names that the request or a result gives come first, then those that share its words.
-    fn shortlist<'a>(&self, all: &'a [String]) -> Vec<&'a str> {
-        if all.len() <= MAX_NAMES {
-            return all.iter().map(String::as_str).collect();
-        }
-        let request = fold(&self.request);
-        let linked: HashSet<_> = self.history.steps().flat_map(|(_, output)| &output.sources).collect();
-        let file = |name: &str| fold(name.rsplit('/').next().unwrap_or(name));
-        let mut ranking = Ranking::new(&self.request);
-        all.iter().enumerate().for_each(|(at, name)| ranking.add(&[name], at));
-        let named = (0..all.len()).filter(|at| request.contains(&fold(&all[*at])));
-        let found = (0..all.len()).filter(|at| linked.contains(&all[*at]));
-        let named_in_part = (0..all.len()).filter(|at| request.contains(&file(&all[*at])));
-        let ranked = ranking.best().into_iter().map(|(_, at)| at);
-        let mut kept = std::collections::BTreeSet::new();
-        for at in named.chain(found).chain(named_in_part).chain(ranked).chain(0..all.len()) {
-            if kept.insert(at) && kept.len() == MAX_NAMES {
-                break;
-            }
-        }
-        kept.into_iter().map(|at| all[at].as_str()).collect()
-    }
 }
-
-/// For each server, the resource names that the decider is shown.
-pub(super) type Names<'a> = IndexMap<&'a str, Vec<&'a str>>;

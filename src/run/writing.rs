@@ -39,7 +39,7 @@ impl Run {
         Phase::Writing { assignment: self.assignment(task), attempt }
     }
 
-    fn assignment(&self, task: Task) -> Assignment {
+    pub(super) fn assignment(&self, task: Task) -> Assignment {
         let pack = self.catalog.writer.clone();
         Assignment {
             request: self.request.clone(),
@@ -62,7 +62,7 @@ impl Run {
                 assignment.material = self.assignment(assignment.task.clone()).material;
                 Phase::Writing { assignment, attempt }
             }
-            Err(Err(end)) => end,
+            Err(Err(end)) => *end,
         };
     }
 

@@ -47,6 +47,21 @@ pub(crate) struct Field {
     /// Whether its numbers or dates must come from the request or the material.
     #[serde(default)]
     pub(crate) grounded: bool,
+    /// The numbers that count as grounded although no one stated them.
+    #[serde(default = "conversion_factors")]
+    pub(crate) constants: Vec<u32>,
+}
+
+fn conversion_factors() -> Vec<u32> {
+    vec![1, 7, 12, 24, 52, 60, 100, 365]
+}
+
+#[cfg(test)]
+impl Field {
+    pub(crate) fn sample(label: &str, shape: Scalar, list: bool) -> Self {
+        let (label, assignment) = (label.into(), String::new());
+        Self { label, assignment, shape, list, grounded: true, constants: conversion_factors() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -59,8 +59,19 @@ pub(crate) struct Repairs {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Embedded {
-    /// The label of a line of working that comes before any values.
+    /// The label of a line of working that comes before numbers and dates.
     pub(crate) note: String,
-    pub(crate) value_examples: Vec<Example>,
-    pub(crate) prose_examples: Vec<Example>,
+    /// What is written for the model before that line, for each of the latest short results.
+    pub(crate) recap: String,
+    /// What follows a formula in that line if it has several operations. Empty for nothing.
+    pub(crate) first: String,
+    /// What stands between that line and a single value.
+    pub(crate) value_lead: String,
+    /// What is written for the model at the start of its turn, before an answer.
+    pub(crate) answer_lead: String,
+    /// For values among which is a number or a date.
+    pub(crate) figure_examples: Vec<Example>,
+    /// For values that are all text.
+    pub(crate) text_examples: Vec<Example>,
+    pub(crate) answer_examples: Vec<Example>,
 }

@@ -64,6 +64,10 @@ fn value(given: &Value, field: &Field) -> Result<Value, String> {
         (Value::Array(items), true) => items.iter().map(|text| item(text.as_str()?)).collect(),
         (Value::String(text), true) => items(text).map(item).collect(),
         (Value::String(text), false) => item(text),
+        // Asked for a few words, models often give a list of them.
+        (Value::Array(words), false) if field.shape == Scalar::Text => {
+            words.iter().map(Value::as_str).collect::<Option<Vec<_>>>().and_then(|words| item(&words.join(" ")))
+        }
         _ => None,
     };
     value.ok_or_else(|| format!("\"{}\" does not have the form that was asked for", field.label))
@@ -110,13 +114,9 @@ mod tests {
 
     use super::*;
 
-    fn field(label: &str, shape: Scalar, list: bool) -> Field {
-        Field { label: label.into(), assignment: String::new(), shape, list, grounded: false }
-    }
-
     #[test]
     fn a_list_is_read_however_it_is_wrapped() {
-        let fields = [field("factors", Scalar::Number, true)];
+        let fields = [Field::sample("factors", Scalar::Number, true)];
         for reply in [
             "[1200, 3]",
             "[1200,3]",
@@ -136,8 +136,15 @@ mod tests {
     }
 
     #[test]
+    fn a_list_of_words_serves_as_text() {
+        let fields = [Field::sample("keywords", Scalar::Text, false)];
+        assert_eq!(parse(r#"["spare", "key"]"#, &fields), Ok(vec![json!("spare key")]));
+        assert!(parse("[]", &fields).is_err());
+    }
+
+    #[test]
     fn numbers_stay_exact() {
-        let fields = [field("a", Scalar::Number, false), field("b", Scalar::Number, true)];
+        let fields = [Field::sample("a", Scalar::Number, false), Field::sample("b", Scalar::Number, true)];
         let reply = r#"{"b": [0.1, 9007199254740993], "a": 0.12345678901234567891}"#;
         let expected = vec![json!("0.12345678901234567891"), json!([0.1, 9007199254740993u64])];
         assert_eq!(parse(reply, &fields), Ok(expected));
@@ -146,8 +153,8 @@ mod tests {
     #[test]
     fn a_doubtful_number_is_refused() {
         for reply in ["12,5", "0,125", "12 * 3", "15%", "2 million", "null", "1e999999", "twelve"] {
-            assert!(parse(reply, &[field("a", Scalar::Number, false)]).is_err(), "{reply}");
+            assert!(parse(reply, &[Field::sample("a", Scalar::Number, false)]).is_err(), "{reply}");
         }
-        assert!(parse("1.5", &[field("days", Scalar::Integer, false)]).is_err());
+        assert!(parse("1.5", &[Field::sample("days", Scalar::Integer, false)]).is_err());
     }
 }

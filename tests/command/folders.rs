@@ -71,3 +71,24 @@ async fn among_many_files_the_named_one_is_offered_and_the_rest_are_counted() {
     world.run(&[NOTEBOOKS]).await.ended(0, "answer");
     assert!(world.bodies(DECIDER).await[0]["state"].to_string().contains("279 more"));
 }
+
+#[tokio::test]
+async fn the_decider_is_reminded_of_named_files_until_it_has_read_them() {
+    let world = World::new().await;
+    world.put("documents/shop.md", "Its name ends another file's.");
+    world.script(&["documents.read_document workshop.md", READ_PRICES, "unsupported"], &[]);
+    world.run(&["Compare Workshop.md with prices.md."]).await.ended(2, "unsupported");
+    let asked = world.bodies(DECIDER).await;
+    assert_eq!(asked[0]["state"]["file named"], serde_json::json!(["workshop.md", "prices.md"]));
+    assert_eq!(asked[2]["state"]["named but unread"], serde_json::json!(["prices.md"]));
+    assert!(asked[4]["state"]["named but unread"].is_null());
+}
+
+#[tokio::test]
+async fn an_invented_operand_is_kept_from_the_decider() {
+    let world = World::new().await;
+    world.script(&[READ_PRICES, "math.add", "unsupported"], &["[45, 24]"]);
+    let ran = world.run(&["What do a ticket and two notebooks cost?"]).await;
+    assert_eq!(ran.records("setback")[0]["detail"], "24");
+    assert!(!world.bodies(DECIDER).await.last().unwrap()["state"].to_string().contains("24"));
+}

@@ -88,7 +88,8 @@ async fn a_close_call_gets_a_second_look_in_both_orders() {
 async fn the_completion_check_rides_with_the_choice_and_holds_an_early_answer_back() {
     let world = World::new().await;
     world.script(&["answer prematurely", READ_PRICES, "answer"], &["12 EUR"]);
-    let ran = world.run(&["What does a notebook cost?"]).await;
+    world.put("mine/decider.toml", "pack = 'decider'\ncompletion.threshold = 0.5");
+    let ran = world.run(&["What does a notebook cost?", "--catalog", "mine"]).await;
     assert_eq!(ran.ended(0, "answer").records("setback")[0]["problem"], "incomplete");
     assert_eq!(world.requests(DECIDER).await.len(), 4);
 }

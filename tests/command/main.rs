@@ -5,6 +5,7 @@ mod bad_input;
 mod catalog;
 mod evaluation;
 mod folders;
+mod formats;
 mod invariants;
 mod library;
 mod limits;

@@ -74,10 +74,3 @@ async fn unsupported_is_a_stop_and_clarify_a_success() {
     assert!(world.run(&["What is the weather in Riga right now?"]).await.ended(2, "unsupported").results().is_empty());
     assert_eq!(world.run(&["How much?"]).await.ended(0, "clarify").stdout, "Which item do you mean?\n");
 }
-
-#[tokio::test]
-async fn a_trace_in_format_1_still_opens() {
-    let trace = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/trace-1.jsonl");
-    let shown = World::new().await.jevex(&["trace", "show", trace]).await;
-    assert!(shown.stdout.contains("math.multiply(values=") && shown.stdout.contains("36 EUR"), "{}", shown.stderr);
-}

@@ -13,8 +13,6 @@ use crate::servers::text::{fold, tokens};
 use crate::text::spoken;
 use crate::write::{Assignment, Field, Scalar};
 
-/// Conversion factors that a calculation may take in although no one stated them.
-const CONSTANTS: [u32; 8] = [1, 7, 12, 24, 52, 60, 100, 365];
 /// English, German, French, Spanish, Italian and Portuguese, without accents.
 const WEEKDAYS: [&str; 7] = [
     "monday mondays montag lundi lunes lunedi",
@@ -54,7 +52,7 @@ impl Evidence {
         let mut evidence = Self {
             text: String::new(),
             numbers: BTreeSet::new(),
-            operands: CONSTANTS.map(BigDecimal::from).into(),
+            operands: BTreeSet::new(),
             dates: Vec::new(),
             weekdays: HashSet::new(),
         };
@@ -123,10 +121,20 @@ impl Evidence {
             (Scalar::Date | Scalar::Text, _) => plain_words(&self.text).contains(&plain_words(&written)),
             (Scalar::Number | Scalar::Integer, _) => written.parse::<BigDecimal>().is_ok_and(|n| {
                 let size = n.abs();
-                self.operands.contains(&size) || self.has_rounded(&size, size.fractional_digit_count().max(2))
+                field.constants.iter().any(|constant| size == *constant) || self.operands.contains(&size) || self.has_rounded(&size, size.fractional_digit_count().max(2))
             }),
         };
         if grounded { Ok(()) } else { Err(Fault::Ungrounded(written)) }
+    }
+
+    /// Whether there is any figure at all of the kind that a field must copy.
+    pub(crate) fn could_fill(&self, field: &Field) -> bool {
+        match field.shape {
+            Scalar::Date if field.grounded => !self.dates.is_empty(),
+            Scalar::Number if field.grounded => !self.numbers.is_empty(),
+            // A count can be implied, as the 1 in "the day after".
+            _ => true,
+        }
     }
 
     fn check_date(&self, claim: &Mention, written: &str) -> Result<(), Fault> {
@@ -157,7 +165,7 @@ impl Evidence {
     fn supports(&self, figure: &Figure) -> bool {
         figure.readings.iter().any(|value| {
             let places = value.fractional_digit_count();
-            let is_day = |(seen, _): &(Mention, String)| BigDecimal::from(seen.day.day) == *value;
+            let is_day = |(seen, _): &(Mention, String)| *value == seen.day.day;
             self.has_rounded(value, places)
                 || match figure.unit.as_str() {
                     "st" | "nd" | "rd" | "th" => self.dates.iter().any(is_day),
