@@ -101,7 +101,7 @@ impl<'a> Trial<'a> {
 pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
     let own = match arm {
         Arm::Jevex => json!([evaluation.decider.name(), evaluation.catalog, evaluation.limits.min_confidence]),
-        Arm::Native | Arm::Compact => json!(baseline::INSTRUCTIONS),
+        Arm::Native | Arm::Compact => json!([baseline::INSTRUCTIONS, baseline::REMINDER]),
     };
     let limits = (evaluation.limits.max_steps, evaluation.limits.timeout_seconds);
     digest(json!([env!("CARGO_PKG_VERSION"), evaluation.writer.name(), limits, own]).to_string())

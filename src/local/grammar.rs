@@ -46,7 +46,8 @@ mod tests {
 
     #[test]
     fn a_label_stays_text() {
-        let rules = for_values(&[Field::sample("a\" | x", Scalar::Integer, false), Field::sample("b", Scalar::Text, true)]);
+        let rules =
+            for_values(&[Field::sample("a\" | x", Scalar::Integer, false), Field::sample("b", Scalar::Text, true)]);
         let expected = r#"root ::= "{" "\"a\\\" | x\": " integer ", " "\"b\": " "[" string (", " string)* "]" "}""#;
         assert_eq!(rules.lines().next(), Some(expected));
     }

@@ -26,7 +26,8 @@ fn with_first_operation(note: &str, wording: &str, done: &[&str]) -> Option<Stri
     if terms.len() < 2 || formula.contains('(') || wording.is_empty() {
         return None;
     }
-    let mut operations: Vec<_> = terms.iter().copied().filter(|term| term.iter().any(|word| STRONG.contains(word))).collect();
+    let mut operations: Vec<_> =
+        terms.iter().copied().filter(|term| term.iter().any(|word| STRONG.contains(word))).collect();
     if operations.is_empty() && terms.len() > 2 && !words.contains(&"+") {
         operations.push(&words[..terms[0].len() + 1 + terms[1].len()]);
     }

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::chat::Chat;
-use super::{grammar, note};
 use super::session::{Session, Until};
+use super::{grammar, note};
 use crate::text::{fill, indent, shorten};
 use crate::write::{Material, Scalar, Task};
 use crate::{Assignment, Draft};

@@ -121,7 +121,9 @@ impl Evidence {
             (Scalar::Date | Scalar::Text, _) => plain_words(&self.text).contains(&plain_words(&written)),
             (Scalar::Number | Scalar::Integer, _) => written.parse::<BigDecimal>().is_ok_and(|n| {
                 let size = n.abs();
-                field.constants.iter().any(|constant| size == *constant) || self.operands.contains(&size) || self.has_rounded(&size, size.fractional_digit_count().max(2))
+                field.constants.iter().any(|constant| size == *constant)
+                    || self.operands.contains(&size)
+                    || self.has_rounded(&size, size.fractional_digit_count().max(2))
             }),
         };
         if grounded { Ok(()) } else { Err(Fault::Ungrounded(written)) }
