@@ -108,7 +108,13 @@ impl Endpoint {
             }
             Failure::Refused { status, wait, body } => (status.as_u16(), wait, body),
         };
-        let overflow = ["max_tokens_exceeded", "context_length_exceeded", "exceed_context_size"];
+        let overflow = [
+            "max_tokens_exceeded",
+            "context_length_exceeded",
+            "exceed_context_size",
+            "maximum context length",
+            "prompt is too long",
+        ];
         if status == 413 || overflow.iter().any(|code| body.contains(code)) {
             return ModelError::TooLarge;
         }

@@ -1,7 +1,7 @@
 //! Small operations on text that several modules share.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -11,6 +11,14 @@ pub(crate) fn read_file(path: &Path) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(io::Error::other("its encoding is not UTF-8; save it as UTF-8")),
+    }
+}
+
+/// Where a path leads that a user wrote in `file`: under their home if it begins with `~`, or else beside the file.
+pub(crate) fn named_in(file: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => file.with_file_name("").join(path),
     }
 }
 

@@ -23,6 +23,7 @@ const MONTHS: [&str; 12] = [
 ];
 /// Words that may stand between the parts of a date.
 const FILLERS: [&str; 10] = ["st", "nd", "rd", "th", "er", "o", "of", "the", "de", "del"];
+const RANGE_WORDS: [&str; 6] = ["to", "until", "bis", "au", "al", "tot"];
 
 /// A day of the calendar, with its year if that was written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +93,12 @@ impl Scan {
             let day = Day::new(Some(full_year(year)?), small(month)?, small(day)?)?;
             return self.keep(&tokens[..5], day, None);
         }
+        if let [month, m, day, d, ..] = tokens
+            && ["月", "월"].contains(&m.text)
+            && d.text.starts_with(['日', '일'])
+        {
+            return self.keep(&tokens[..3], Day::new(None, small(month)?, small(day)?)?, None);
+        }
         let [first, second, third, ..] = tokens else { return None };
         let separator = second.gap;
         if separator != third.gap || !["-", "/", ".", ". ", "‑", "–"].contains(&separator) {
@@ -123,8 +130,12 @@ impl Scan {
     fn day_first(&mut self, tokens: &[Token]) -> Option<usize> {
         let (days, after_days) = days_at(tokens, 0)?;
         let at = skip_fillers(tokens, after_days);
-        let name = tokens.get(at).filter(|name| joins(name))?;
+        let name = tokens.get(at).filter(|name| joins(name) && !name.gap.contains(','))?;
         let month = month_of(name)?;
+        // In "1. March 14, 2031" the first number is not the day.
+        if days_at(tokens, at + 1).is_some_and(|(_, end)| name.gap != "-" && year_at(tokens, end).is_some()) {
+            return None;
+        }
         let short = tokens.get(at + 1).filter(|year| year.gap == "-" && name.gap == "-");
         let year = year_at(tokens, at + 1).or_else(|| Some((short_year(short?)?, at + 2)));
         self.keep_named(tokens, name, month, days, year, at + 1)
@@ -175,9 +186,12 @@ fn days_at(tokens: &[Token], at: usize) -> Option<((u32, Option<u32>), usize)> {
     let after_suffix =
         |next: usize| next + usize::from(tokens.get(next).is_some_and(|t| t.gap.is_empty() && is_filler(t)));
     let next = after_suffix(at + 1);
-    let dashed = tokens.get(next).filter(|token| ["-", "–", ".–", ".-"].contains(&token.gap));
-    match dashed.and_then(small).filter(|last| *last > first) {
-        Some(last) => Some(((first, Some(last)), after_suffix(next + 1))),
+    let end = tokens.get(next).and_then(|token| match token.gap {
+        "-" | "–" | ".–" | ".-" | " – " | ". – " => Some(next),
+        _ => (joins(token) && RANGE_WORDS.contains(&fold(token.text).as_str())).then_some(next + 1),
+    });
+    match end.and_then(|end| Some((small(tokens.get(end)?)?, end))).filter(|(last, _)| *last > first) {
+        Some((last, end)) => Some(((first, Some(last)), after_suffix(end + 1))),
         None => Some(((first, None), next)),
     }
 }
@@ -253,6 +267,9 @@ mod tests {
             "14 de marzo de 2031",
             "le 14 mars 2031",
             "2031年3月14日",
+            "1. March 14, 2031",
+            "Room 12, March 14, 2031",
+            "09:15 March 14, 2031",
         ] {
             assert_eq!(read(text), ["2031-03-14"], "{text}");
         }
@@ -268,14 +285,16 @@ mod tests {
 
     #[test]
     fn ranges_and_missing_years_are_kept_as_written() {
-        assert_eq!(read("14–16 March 2031"), ["2031-03-14", "2031-03-16"]);
-        assert_eq!(read("March 14-16, 2031"), ["2031-03-14", "2031-03-16"]);
+        for text in ["14–16 March 2031", "March 14-16, 2031", "from 14th to 16th March 2031", "14. bis 16. März 2031"]
+        {
+            assert_eq!(read(text), ["2031-03-14", "2031-03-16"], "{text}");
+        }
         assert_eq!(read("on 2 June, then"), ["6-2"]);
     }
 
     #[test]
     fn other_figures_are_not_dates() {
-        for text in ["v1.2.10", "31 February 2031", "3 may be lost", "March: 14", "March 2031"] {
+        for text in ["v1.2.10", "31 February 2031", "3 may be lost", "March: 14, April: 9", "March 2031"] {
             assert!(read(text).is_empty(), "{text}");
         }
     }

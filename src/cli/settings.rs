@@ -118,10 +118,7 @@ impl File {
             let line = crate::text::line_of(&text, error.span().unwrap_or_default().start);
             anyhow!("line {line} of {}: {}", path.display(), error.message())
         })?;
-        let beside = |name: &Path| match (name.strip_prefix("~"), dirs::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => path.with_file_name("").join(name),
-        };
+        let beside = |name: &Path| crate::text::named_in(path, name);
         file.documents = file.documents.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
         let model_file = file.model.as_ref().map(|model| beside(Path::new(model))).filter(|model| model.exists());

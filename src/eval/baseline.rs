@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::catalog::Menu;
 use crate::run::history::{Attempt, History};
 use crate::run::{Outcome, excerpt};
+use crate::servers::text::fold;
 use crate::tools::{Call, Connections};
 use crate::trace::{Event, Observer, Recorder, TraceFile};
 use crate::{Agent, Draft, Error, ModelError, OpenAi, Status, Summary, Writer};
@@ -31,6 +32,7 @@ Examples:
 /// It follows the request, since a small model forgets its tools behind their own definitions.
 pub(super) const REMINDER: &str =
     "Reply with just one of these: a tool call, the answer once a result states it, CLARIFY: or UNSUPPORTED:.";
+const REFUSALS: [&str; 6] = ["i can't", "i cannot", "i'm unable", "i am unable", "i don't have", "i do not have"];
 const MAX_NAMES: usize = 100;
 const REPLY_TOKENS: [u32; 2] = [600, 4_000];
 
@@ -215,10 +217,36 @@ fn trimmed(schema: &Value) -> Value {
     schema.as_object().into_iter().flatten().filter_map(keep).collect()
 }
 
+/// A model that asks or declines in its own words has still stopped. One that gives a figure first has answered.
 fn ending(text: &str) -> Outcome {
-    let marks = [("UNSUPPORTED", Status::Unsupported), ("CLARIFY", Status::Clarify)];
-    Outcome::new(
-        marks.into_iter().find(|(mark, _)| text.contains(mark)).map_or(Status::Answer, |(_, status)| status),
-        text,
-    )
+    let plain = fold(text).replace('’', "'");
+    let says = |words: &str| plain.find(words).is_some_and(|at| !plain[..at].contains(|c: char| c.is_ascii_digit()));
+    let declines = says("unsupported") || (!says("clarify") && REFUSALS.into_iter().any(says));
+    let status = if declines {
+        Status::Unsupported
+    } else if says("clarify") || (plain.ends_with('?') && !plain.contains(". ")) {
+        Status::Clarify
+    } else {
+        Status::Answer
+    };
+    Outcome::new(status, text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stop_counts_in_any_ordinary_wording() {
+        for (text, status) in [
+            ("**Unsupported:** no tool sends mail.", Status::Unsupported),
+            ("Sorry, I can’t send mail.", Status::Unsupported),
+            ("CLARIFY: Which one.", Status::Clarify),
+            ("Which item do you mean?", Status::Clarify),
+            ("It weighs 52 kg. UNSUPPORTED: not stated.", Status::Answer),
+            ("It is blue. Anything else?", Status::Answer),
+        ] {
+            assert_eq!(ending(text).status, status, "{text}");
+        }
+    }
 }

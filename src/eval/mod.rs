@@ -26,7 +26,7 @@ pub(crate) use self::output::Output;
 use self::results::Results;
 pub(crate) use self::score::Scored;
 pub(crate) use self::suite::Suite;
-use self::trial::Trial;
+use self::trial::{Run, Trial};
 use crate::Decider;
 use crate::catalog::Catalog;
 use crate::run::Limits;
@@ -67,7 +67,8 @@ impl Evaluation {
     /// Runs whatever `output` lacks. `watch` sees each new run, with how many are done of how many.
     pub(crate) async fn run(&self, output: &mut Output, watch: impl Fn(&Scored, usize, usize)) -> Result<Results> {
         let trials = self.trials();
-        let pending: Vec<_> = trials.iter().filter(|trial| output.finished(&trial.key).is_none()).collect();
+        let stands = |run: &Run| !run.met_a_failure() && (run.seconds.is_some() || self.cache.is_some());
+        let pending: Vec<_> = trials.iter().filter(|trial| !output.latest(&trial.key).is_some_and(stands)).collect();
         // Loading a model is not part of any case's time.
         if pending.iter().any(|trial| trial.arm == Arm::Jevex) {
             self.decider.prepare().await.map_err(|error| anyhow!("the decider is not ready: {error}"))?;

@@ -11,7 +11,6 @@ use super::prices::{self, Prices};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
-use crate::Status;
 use crate::text::read_file;
 
 pub(crate) struct Output {
@@ -67,11 +66,6 @@ impl Output {
         self.runs.get(key)
     }
 
-    /// A run that a provider failed is worth another try.
-    pub(super) fn finished(&self, key: &str) -> Option<&Run> {
-        self.latest(key).filter(|run| run.summary.status != Status::Error)
-    }
-
     pub(super) fn keep(&mut self, run: &Run) -> Result<()> {
         let line = serde_json::to_string(run)? + "\n";
         self.journal
@@ -102,6 +96,7 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Status;
 
     #[test]
     fn an_output_folder_in_format_1_opens_whole() {

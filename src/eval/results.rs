@@ -10,7 +10,7 @@ use super::statistics::{interval, mean, quantile, sign_test};
 use super::{Arm, Evaluation};
 use crate::run::Limits;
 use crate::trace::Versions;
-use crate::{Models, Summary, Usage};
+use crate::{Models, Status, Summary, Usage};
 
 const FORMAT: u32 = 1;
 const SIGNIFICANCE: f64 = 0.05;
@@ -90,7 +90,7 @@ impl Results {
 
     pub(crate) fn provider_failure(&self) -> Option<&str> {
         let failed = self.runs.iter().find(|scored| scored.verdict == Verdict::ProviderFailure)?;
-        Some(&failed.run.summary.response)
+        Some(if failed.run.summary.status == Status::Error { &failed.run.summary.response } else { "a server failed" })
     }
 }
 

@@ -21,7 +21,6 @@ pub(super) enum Verdict {
     Stop,
     /// The result was right, but a check on calls or a budget failed.
     BrokeRule,
-    /// A model or a server failed, which says nothing about accuracy.
     ProviderFailure,
 }
 
@@ -51,7 +50,7 @@ impl Scored {
     pub(super) fn new(case: &Case, run: Run) -> Self {
         let (mut faults, broken) = (result_faults(case, &run.summary), rule_faults(case, &run));
         let verdict = match run.summary.status {
-            Status::Error | Status::Interrupted => Verdict::ProviderFailure,
+            _ if run.met_a_failure() => Verdict::ProviderFailure,
             _ if faults.is_empty() && broken.is_empty() => Verdict::Pass,
             _ if faults.is_empty() => Verdict::BrokeRule,
             Status::Answer => Verdict::WrongAnswer,

@@ -15,7 +15,7 @@ use crate::agent::check_folder;
 use crate::catalog::Catalog;
 use crate::run::check_request;
 use crate::servers::text::{dates, fold};
-use crate::text::{line_of, read_file};
+use crate::text::{line_of, named_in, read_file};
 
 const FORMAT: u32 = 1;
 
@@ -85,7 +85,7 @@ impl Suite {
             toml::from_str(&text).map_err(|error| anyhow!("{name}: {}", error.to_string().trim_end()))?;
         ensure!(file.format.is_none_or(|format| format == FORMAT), "{name} has a newer format; upgrade jevex");
         ensure!(!file.case.is_empty(), "line 1 of {name}: the suite has no cases; add a [[case]] with a request");
-        let beside = |folder: &Path| path.with_file_name("").join(folder);
+        let beside = |folder: &Path| named_in(path, folder);
         let usual =
             documents.map_or_else(|| beside(file.documents.as_deref().unwrap_or("documents".as_ref())), Into::into);
         let (mut cases, mut names) = (Vec::new(), HashSet::new());

@@ -15,7 +15,7 @@ use crate::agent::Toolbox;
 use crate::decide::Pick;
 use crate::text::digest;
 use crate::trace::{Event, Record};
-use crate::{Agent, Summary};
+use crate::{Agent, Status, Summary};
 
 pub(super) struct Trial<'a> {
     pub(super) case: &'a Case,
@@ -45,6 +45,16 @@ pub(super) struct Run {
 pub(super) struct Executed {
     pub(super) action: String,
     pub(super) ok: bool,
+    /// False if the server died or timed out.
+    pub(super) from_tool: bool,
+}
+
+impl Run {
+    /// Whether a model or a server failed, which says nothing about accuracy.
+    pub(super) fn met_a_failure(&self) -> bool {
+        matches!(self.summary.status, Status::Error | Status::Interrupted)
+            || self.calls.iter().any(|call| !call.from_tool)
+    }
 }
 
 impl<'a> Trial<'a> {
@@ -65,8 +75,14 @@ impl<'a> Trial<'a> {
         let trace = self.unused_name(folder);
         let (mut calls, mut decisions) = (Vec::new(), Vec::new());
         let mut watch = |record: &Record| match &record.event {
-            Event::Observation(seen) => calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok }),
-            Event::Decision { question, pick, .. } if question != crate::run::COMPLETE => decisions.push(pick.clone()),
+            Event::Observation(seen) => {
+                calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool })
+            }
+            Event::Decision { question, pick, .. } if question != crate::run::COMPLETE => {
+                // A run goes on after an unsure pick only if a second look replaced it.
+                decisions.pop_if(|earlier: &mut Pick| earlier.confidence < evaluation.limits.min_confidence);
+                decisions.push(pick.clone());
+            }
             _ => {}
         };
         let (request, path, began) = (&self.case.request, folder.join(&trace), Instant::now());
@@ -101,7 +117,10 @@ impl<'a> Trial<'a> {
 pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
     let own = match arm {
         Arm::Jevex => json!([evaluation.decider.name(), evaluation.catalog, evaluation.limits.min_confidence]),
-        Arm::Native | Arm::Compact => json!([baseline::INSTRUCTIONS, baseline::REMINDER]),
+        Arm::Native | Arm::Compact => {
+            let tools = evaluation.catalog.recipes.iter().map(|(key, recipe)| (key, &recipe.risk, recipe.open_world));
+            json!([baseline::INSTRUCTIONS, baseline::REMINDER, tools.collect::<Vec<_>>()])
+        }
     };
     let limits = (evaluation.limits.max_steps, evaluation.limits.timeout_seconds);
     digest(json!([env!("CARGO_PKG_VERSION"), evaluation.writer.name(), limits, own]).to_string())

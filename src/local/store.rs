@@ -90,7 +90,10 @@ impl Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path(path) => path.file_name().unwrap_or(path.as_os_str()).display().fmt(f),
+            // Traces and caches must tell two files of one name apart.
+            Self::Path(path) => {
+                write!(f, "{}@{}", path.file_name().unwrap_or(path.as_os_str()).display(), &identity(path)[..8])
+            }
             Self::Repository { name, part: None } => name.fmt(f),
             Self::Repository { name, part: Some(part) } => write!(f, "{name}:{part}"),
         }

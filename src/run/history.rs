@@ -128,21 +128,23 @@ impl History {
         state.extend(proposal.map(|call| (labels.proposal.clone(), opening(call, usize::MAX).into())));
     }
 
-    /// The steps whose output is content, which the writer may see.
-    fn content<'a>(&'a self, menu: &'a Menu) -> impl Iterator<Item = (String, &'a Output)> {
-        self.steps().filter_map(|(call, output)| {
-            let recipe = &menu.actions.get(&call.action)?.recipe;
-            let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
-            is_content.then(|| (recipe.caption_for(&call.arguments), output))
+    /// The step's output as the writer may see it, if it is content.
+    fn content(menu: &Menu, call: &Call, output: &Output) -> Option<Material> {
+        let recipe = &menu.actions.get(&call.action)?.recipe;
+        let mut checked = call.arguments.clone();
+        checked.retain(|name, _| recipe.written().all(|(slot, field)| slot != name || field.grounded));
+        (output.ok || (output.from_tool && recipe.errors_are_content)).then(|| Material {
+            caption: recipe.caption_for(&call.arguments),
+            checked_caption: recipe.caption_for(&checked),
+            text: output.text.clone(),
         })
     }
 
     /// The writer's view: content under captions, and nothing of how it was obtained.
     pub(crate) fn material(&self, menu: &Menu, request: &str, budget: usize, mark: &str) -> Vec<Material> {
-        let (captions, texts): (Vec<_>, Vec<_>) =
-            self.content(menu).map(|(caption, output)| (caption, output.text.as_str())).unzip();
-        let shown = captions.into_iter().zip(excerpt::fit(&texts, budget, request, mark));
-        shown.map(|(caption, text)| Material { caption, text }).collect()
+        let whole: Vec<_> = self.steps().filter_map(|(call, output)| Self::content(menu, call, output)).collect();
+        let shown = excerpt::fit(&whole.iter().map(|item| &*item.text).collect::<Vec<_>>(), budget, request, mark);
+        whole.into_iter().zip(shown).map(|(item, text)| Material { text, ..item }).collect()
     }
 
     pub(crate) fn sources(&self) -> Vec<String> {

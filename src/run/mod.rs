@@ -233,3 +233,6 @@ impl Run {
         Phase::Done(Outcome { status, response, sources: self.history.sources() })
     }
 }
+
+#[cfg(test)]
+mod tests;

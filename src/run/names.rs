@@ -15,7 +15,14 @@ impl Run {
     /// The files that the request names, in its order.
     pub(super) fn named<'a>(&self, names: &Names<'a>) -> Vec<&'a str> {
         let request = fold(&self.request);
-        let place = |name: &&'a str| Some((mention(&request, &file(name))?, *name));
+        let files: Vec<_> = names.values().flatten().map(|name| file(name)).collect();
+        let place = |name: &&'a str| {
+            // "Q3 budget.md" does not name budget.md too.
+            let own = file(name);
+            let longer = files.iter().filter(|other| other.len() > own.len() && other.contains(&own));
+            let rest = longer.fold(request.clone(), |text, other| text.replace(other, &" ".repeat(other.len())));
+            Some((mention(&rest, &own)?, *name))
+        };
         names.values().flatten().filter_map(place).collect::<BTreeSet<_>>().into_iter().map(|(_, name)| name).collect()
     }
 

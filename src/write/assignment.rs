@@ -24,6 +24,8 @@ pub struct Assignment {
 #[derive(Debug, Clone)]
 pub(crate) struct Material {
     pub(crate) caption: String,
+    /// The caption without the writer's own unchecked words, which are no evidence.
+    pub(crate) checked_caption: String,
     pub(crate) text: String,
 }
 
@@ -114,7 +116,7 @@ impl Assignment {
         ])
     }
 
-    fn captioned(&self, Material { caption, text }: &Material) -> String {
+    fn captioned(&self, Material { caption, text, .. }: &Material) -> String {
         let layout = &self.pack.layout;
         let template = if text.contains('\n') { &layout.block } else { &layout.line };
         // Indented, so that no line of a document can pose as a line of the prompt.

@@ -69,7 +69,7 @@ impl Draft {
         if self.called_tool || text.starts_with("<tool_call>") {
             Err(Unusable::ToolCall)
         } else if text.is_empty()
-            || matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "MAX_TOKENS"))
+            || matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "MAX_TOKENS" | "content_filter"))
         {
             Err(Unusable::Short)
         } else if text.contains("<think>") || text.contains("</think>") {

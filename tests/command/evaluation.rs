@@ -29,6 +29,7 @@ async fn each_kind_of_check_can_fail_a_case() {
         ("number = 36.4\ntolerance = 0.5\nstatus = ['answer', 'clarify']", "pass"),
         ("number = 63", "wrong_answer"),
         ("number = 6", "wrong_answer"),
+        ("number = -36", "wrong_answer"),
         ("status = 'unsupported'", "wrong_answer"),
         ("date = 2027-05-08", "wrong_answer"),
         ("contains = ['EUR', 'pens']", "wrong_answer"),
@@ -50,6 +51,26 @@ async fn each_kind_of_check_can_fail_a_case() {
         );
     }
     assert_eq!(world.requests(DECIDER).await.len(), 5, "a change to the checks alone repeats no run");
+}
+
+#[tokio::test]
+async fn a_filtered_case_passes_on_a_date_in_a_folder_under_home() {
+    let world = World::new().await;
+    world.put("home/notes/a.md", "Due 2027-05-08");
+    let cases = "[[case]]\nrequest = 'When is it due?'\ndate = 2027-05-08\n[[case]]\nrequest = 'Other'";
+    world.put("suite.toml", format!("documents = '~/notes'\n{cases}"));
+    world.script(&["documents.read_document a.md", "answer"], &["On 8 May 2027."]);
+    let (ran, results) = evaluate(&world, &["--filter", "DUE", "--jobs", "2", "--min-pass", "1"]).await;
+    assert_eq!((ran.code, &results["cases"]), (0, &json!(1)), "{}", ran.stderr);
+}
+
+#[tokio::test]
+async fn calibration_counts_a_second_look_and_not_the_pick_it_replaced() {
+    let world = World::new().await;
+    suite(&world, "status = 'unsupported'");
+    world.script(&["unsupported@0.3", "unsupported@0.9"], &[]);
+    let at_default = &evaluate(&world, &[]).await.1["calibration"]["curve"][7];
+    assert_eq!(*at_default, json!({ "min_confidence": 0.35, "coverage": 1.0, "accuracy": 1.0 }));
 }
 
 #[tokio::test]

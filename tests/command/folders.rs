@@ -76,12 +76,24 @@ async fn among_many_files_the_named_one_is_offered_and_the_rest_are_counted() {
 async fn the_decider_is_reminded_of_named_files_until_it_has_read_them() {
     let world = World::new().await;
     world.put("documents/shop.md", "Its name ends another file's.");
+    world.put("documents/old plan.md", "Its name holds another file's.");
+    world.put("documents/plan.md", "Not named.");
     world.script(&["documents.read_document workshop.md", READ_PRICES, "unsupported"], &[]);
     world.run(&["Compare Workshop.md with prices.md."]).await.ended(2, "unsupported");
     let asked = world.bodies(DECIDER).await;
     assert_eq!(asked[0]["state"]["file named"], serde_json::json!(["workshop.md", "prices.md"]));
     assert_eq!(asked[2]["state"]["named but unread"], serde_json::json!(["prices.md"]));
     assert!(asked[4]["state"]["named but unread"].is_null());
+    world.script(&["unsupported"], &[]);
+    world.run(&["Read old plan.md."]).await;
+    assert_eq!(world.bodies(DECIDER).await[5]["state"]["file named"], serde_json::json!(["old plan.md"]));
+}
+
+#[tokio::test]
+async fn a_figure_in_the_writers_own_query_is_no_evidence() {
+    let world = World::new().await;
+    world.script(&["documents.search_documents", "answer", "answer"], &["notebook 99 EUR", "99 EUR", "99 EUR"]);
+    world.run(&["What does a notebook cost?"]).await.ended(2, "ungrounded");
 }
 
 #[tokio::test]

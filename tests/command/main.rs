@@ -3,6 +3,8 @@
 
 mod bad_input;
 mod catalog;
+#[cfg(feature = "local")]
+mod embedded;
 mod evaluation;
 mod folders;
 mod formats;

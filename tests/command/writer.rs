@@ -30,7 +30,8 @@ async fn a_cut_off_or_empty_reply_gets_more_room_once() {
     assert_eq!(ran.ended(0, "answer").stdout, "Hello.\n");
     let limits: Vec<_> = world.bodies(WRITER).await.iter().map(|body| body["max_completion_tokens"].clone()).collect();
     assert_eq!(limits, [600, 4000]);
-    let (_, ran) = answering([empty, cut]).await;
+    let filtered = completion(json!({ "content": "Hel" }), "content_filter");
+    let (_, ran) = answering([empty, filtered]).await;
     assert!(ran.ended(2, "limit").stdout.contains("cut off") && !ran.stdout.contains("Hel"));
     assert_eq!(ran.trace.last().unwrap()["llm"]["output_tokens"], 10);
 }

@@ -1,28 +1,20 @@
 //! Checks that the figures in a text or a value come from what the writer was shown.
 
 mod numbers;
+mod times;
+mod weekdays;
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
 use bigdecimal::{BigDecimal, One, RoundingMode};
 use serde_json::Value;
 
-use self::numbers::Figure;
+use self::numbers::{Figure, Force};
 use crate::servers::text::dates::{self, Day, Mention};
 use crate::servers::text::{fold, tokens};
 use crate::text::spoken;
 use crate::write::{Assignment, Field, Scalar};
-
-/// English, German, French, Spanish, Italian and Portuguese, without accents.
-const WEEKDAYS: [&str; 7] = [
-    "monday mondays montag lundi lunes lunedi",
-    "tuesday tuesdays dienstag mardi martes martedi terca",
-    "wednesday wednesdays mittwoch mercredi miercoles mercoledi",
-    "thursday thursdays donnerstag jeudi jueves giovedi",
-    "friday fridays freitag vendredi viernes venerdi",
-    "saturday saturdays samstag samedi sabado sabato",
-    "sunday sundays sonntag dimanche domingo domenica",
-];
 
 /// What is at fault, as it was written.
 #[derive(Debug, PartialEq, Eq)]
@@ -33,6 +25,7 @@ pub(crate) enum Fault {
 }
 
 /// The request and the material of one assignment, read for their figures.
+#[derive(Default)]
 pub(crate) struct Evidence {
     text: String,
     numbers: BTreeSet<BigDecimal>,
@@ -40,22 +33,17 @@ pub(crate) struct Evidence {
     operands: BTreeSet<BigDecimal>,
     dates: Vec<(Mention, String)>,
     weekdays: HashSet<usize>,
+    times: HashSet<u32>,
 }
 
 impl Evidence {
     pub(crate) fn of(assignment: &Assignment) -> Self {
-        let material = assignment.material.iter().flat_map(|item| [&*item.caption, &item.text]);
+        let material = assignment.material.iter().flat_map(|item| [&*item.checked_caption, &item.text]);
         Self::from_texts(material.chain([&*assignment.request]))
     }
 
     fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut evidence = Self {
-            text: String::new(),
-            numbers: BTreeSet::new(),
-            operands: BTreeSet::new(),
-            dates: Vec::new(),
-            weekdays: HashSet::new(),
-        };
+        let mut evidence = Self::default();
         texts.into_iter().for_each(|text| evidence.read(text));
         evidence
     }
@@ -67,10 +55,14 @@ impl Evidence {
         for mention in mentions {
             self.numbers.extend(mention.day.year.map(BigDecimal::from));
             let written = text[mention.span.clone()].to_owned();
+            // "Jan 18" may as well be a month and its figure.
+            if mention.day.year.is_none() && written.ends_with(|c: char| c.is_ascii_digit()) {
+                self.numbers.insert(mention.day.day.into());
+            }
             self.dates.push((mention, written));
         }
-        for Figure { readings, unit, .. } in numbers::find(&rest) {
-            for value in readings {
+        for Figure { readings, parts, unlikely, unit, .. } in numbers::find(&rest) {
+            for value in readings.into_iter().chain(parts).chain(unlikely) {
                 if is_percent(&unit) {
                     let share = &value / BigDecimal::from(100);
                     self.operands.extend([BigDecimal::one() + &share, BigDecimal::one() - &share, share]);
@@ -81,10 +73,11 @@ impl Evidence {
             }
         }
         self.numbers.extend(list_lengths(text).into_iter().map(BigDecimal::from));
-        self.weekdays.extend(tokens(text).iter().filter_map(|token| weekday(token.text)));
+        self.weekdays.extend(weekdays::given(text));
+        self.times.extend(times::find(&rest).into_iter().flat_map(|time| time.readings));
     }
 
-    /// Checks each number, date, weekday, quotation and link in an answer.
+    /// Checks each number, date, time, weekday, quotation and link in an answer.
     pub(crate) fn check_text(&self, text: &str) -> Result<(), Fault> {
         let ungrounded = |written: &str| Err(Fault::Ungrounded(written.to_owned()));
         if let Some(link) = links(text).find(|link| !links(&self.text).any(|seen| seen == *link)) {
@@ -94,7 +87,7 @@ impl Evidence {
         if let Some(quote) = quotations(text).find(|quote| !words.contains(&plain_words(quote))) {
             return ungrounded(quote);
         }
-        let is_new = |word: &&str| weekday(word).is_some_and(|day| !self.weekdays.contains(&day));
+        let is_new = |word: &&str| weekdays::named(word).is_some_and(|day| !self.weekdays.contains(&day));
         if let Some(day) = tokens(text).iter().map(|token| token.text).find(is_new) {
             return ungrounded(day);
         }
@@ -103,10 +96,20 @@ impl Evidence {
         for mention in mentions {
             self.check_date(&mention, &unmarked[mention.span.clone()])?;
         }
-        match numbers::find(&rest).iter().find(|figure| figure.is_claim && !self.supports(figure)) {
-            Some(figure) => ungrounded(&figure.written),
-            None => Ok(()),
-        }
+        let is_given = |time: &times::Time| time.readings.iter().any(|minutes| self.times.contains(minutes));
+        let rest = blanked(&rest, times::find(&rest).into_iter().filter(is_given).map(|time| time.span));
+        let is_invented = |figure: &Figure| {
+            figure.force == Force::Claim && !self.supports(figure) && !self.is_foreign_date(figure, &rest)
+        };
+        numbers::find(&rest).into_iter().find(is_invented).map_or(Ok(()), |figure| ungrounded(&rest[figure.span]))
+    }
+
+    /// Whether a figure is the day of a given date, before a month in a language that code cannot read.
+    fn is_foreign_date(&self, figure: &Figure, text: &str) -> bool {
+        let year = text[figure.span.end..].trim_start_matches('.').split_whitespace().nth(1).unwrap_or_default();
+        self.dates.iter().any(|(Mention { day, .. }, _)| {
+            figure.readings == [BigDecimal::from(day.day)] && day.year.is_some_and(|n| year.starts_with(&n.to_string()))
+        })
     }
 
     /// Checks a value that a calculation takes in, since a tool's echo of an invented operand
@@ -165,7 +168,7 @@ impl Evidence {
     }
 
     fn supports(&self, figure: &Figure) -> bool {
-        figure.readings.iter().any(|value| {
+        let is_given = |value: &BigDecimal| {
             let places = value.fractional_digit_count();
             let is_day = |(seen, _): &(Mention, String)| *value == seen.day.day;
             self.has_rounded(value, places)
@@ -175,7 +178,8 @@ impl Evidence {
                     unit if is_percent(unit) => self.has_rounded(&(value / BigDecimal::from(100)), places + 2),
                     _ => false,
                 }
-        })
+        };
+        figure.readings.iter().any(is_given) || (!figure.parts.is_empty() && figure.parts.iter().all(is_given))
     }
 
     /// Whether some number of the evidence is `value` once rounded to `places`.
@@ -190,29 +194,34 @@ impl Evidence {
     }
 }
 
-/// Every value that the numbers in `text` can mean, dates aside.
+/// Every value that the numbers in `text` can mean, with its sign. Of a date, only the year counts.
 pub(crate) fn numbers_in(text: &str) -> Vec<BigDecimal> {
-    let figures = numbers::find(&without_dates(text).1).into_iter();
-    figures.filter(|figure| figure.is_claim).flat_map(|figure| figure.readings).collect()
+    let (mentions, rest) = without_dates(text);
+    let signed = |figure: Figure| {
+        let before_sign = rest[..figure.span.start].strip_suffix(['-', '−']);
+        let is_negative = before_sign.is_some_and(|before| !before.ends_with(char::is_alphanumeric));
+        let values = if figure.readings.is_empty() { figure.parts } else { figure.readings };
+        values.into_iter().map(move |value| if is_negative { -value } else { value })
+    };
+    let figures = numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint);
+    figures.flat_map(signed).chain(mentions.iter().filter_map(|date| date.day.year.map(Into::into))).collect()
 }
 
 /// The dates of `text`, and the text with them blanked, so that 7 March does not vouch for a 7.
 fn without_dates(text: &str) -> (Vec<Mention>, String) {
     let mentions = dates::find(text);
-    let mut rest = text.to_owned();
-    for Mention { span, .. } in &mentions {
-        rest.replace_range(span.clone(), &"|".repeat(span.len()));
-    }
+    let rest = blanked(text, mentions.iter().map(|mention| mention.span.clone()));
     (mentions, rest)
+}
+
+fn blanked(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
+    let mut rest = text.to_owned();
+    spans.for_each(|span| rest.replace_range(span.clone(), &"|".repeat(span.len())));
+    rest
 }
 
 fn is_percent(unit: &str) -> bool {
     ["%", "percent", "prozent", "pourcent"].contains(&unit)
-}
-
-fn weekday(word: &str) -> Option<usize> {
-    let word = fold(word);
-    WEEKDAYS.iter().position(|names| names.split(' ').any(|name| name == word))
 }
 
 fn without_list_marker(line: &str) -> &str {

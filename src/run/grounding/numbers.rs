@@ -1,5 +1,6 @@
 //! Finds numbers in running text, with every value that a spelling can mean.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use bigdecimal::BigDecimal;
@@ -11,37 +12,70 @@ const UNITS: &str = "zero one two three four five six seven eight nine ten eleve
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 const SCALES: [(&str, u32); 4] =
     [("hundred", 100), ("thousand", 1_000), ("million", 1_000_000), ("billion", 1_000_000_000)];
-/// Words that give a number but claim none, in English, German, French, Spanish, Italian and
-/// Portuguese. Many have other meanings too, so they only ever support a figure.
-const HINTS: [(&str, &str); 16] = [
+/// Numerals in German, French, Spanish, Italian, Portuguese and Dutch, and "one". Many have other
+/// meanings too, so they claim no figure.
+const NUMERALS: [(&str, &str); 21] = [
+    ("1", "one eins uno"),
+    ("2", "zwei deux dos due dois duas twee"),
+    ("3", "drei trois tres tre drie"),
+    ("4", "vier quatre cuatro quattro quatro"),
+    ("5", "funf cinq cinco cinque vijf"),
+    ("6", "sechs seis sei zes"),
+    ("7", "sieben sept siete sette sete zeven"),
+    ("8", "acht huit ocho otto oito"),
+    ("9", "neun neuf nueve nove negen"),
+    ("10", "zehn dix diez dieci dez tien"),
+    ("11", "elf onze undici"),
+    ("12", "dozen zwolf dutzend douze doce dodici doze twaalf"),
+    ("13", "dreizehn treize trece tredici treze dertien"),
+    ("14", "vierzehn quatorze catorce quattordici veertien"),
+    ("15", "funfzehn quinze quince quindici vijftien"),
+    ("20", "zwanzig vingt veinte venti vinte twintig"),
+    ("30", "dreißig dreissig trente treinta trenta trinta dertig"),
+    ("40", "vierzig quarante cuarenta quaranta quarenta veertig"),
+    ("50", "funfzig cinquante cincuenta cinquanta cinquenta vijftig"),
+    ("60", "sechzig soixante sesenta sessanta sessenta zestig"),
+    ("100", "hundert cien cem honderd"),
+];
+/// Words that only imply a number.
+const HINTS: [(&str, &str); 13] = [
     ("0.25", "quarter viertel quart cuarto"),
     ("0.5", "half halb halbe halfte moitie demi mitad meta metade"),
-    ("1", "one first single once ein eine einen un une uno una um uma"),
-    ("2", "second twice double pair couple both half zwei beide deux dos due dois duas"),
-    ("3", "third triple drei trois tres tre"),
-    ("4", "fourth quarter vier quatre cuatro quattro quatro"),
-    ("5", "fifth funf cinq cinco cinque"),
-    ("6", "sixth sechs seis sei"),
-    ("7", "seventh sieben sept siete sette sete"),
-    ("8", "eighth acht huit ocho otto oito"),
-    ("9", "ninth neun neuf nueve nove"),
-    ("10", "tenth zehn dix diez dieci dez"),
-    ("11", "elf onze undici"),
-    ("12", "dozen zwolf dutzend douze doce dodici doze"),
-    ("14", "fortnight vierzehn quatorze catorce"),
-    ("20", "zwanzig vingt veinte venti vinte"),
+    ("1", "first single once ein eine einen un une una um uma een"),
+    ("2", "second twice double pair couple both half beide"),
+    ("3", "third triple"),
+    ("4", "fourth quarter"),
+    ("5", "fifth"),
+    ("6", "sixth"),
+    ("7", "seventh"),
+    ("8", "eighth"),
+    ("9", "ninth"),
+    ("10", "tenth"),
+    ("14", "fortnight"),
 ];
 
 /// A number as it stands in a text, without its sign.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Figure {
-    pub(super) written: String,
+    pub(super) span: Range<usize>,
     /// `1.234` has two readings. Each keeps the precision with which it was written.
     pub(super) readings: Vec<BigDecimal>,
+    /// Its numbers, if it may be several side by side, as in `18,24,30`.
+    pub(super) parts: Vec<BigDecimal>,
+    /// `36,000` as a decimal: a document may mean that, but the reader of an answer would not see it.
+    pub(super) unlikely: Option<BigDecimal>,
     /// The next word, folded, or `%`.
     pub(super) unit: String,
-    /// Whether writing it asserts a figure. "One" and "half" are too common to.
-    pub(super) is_claim: bool,
+    pub(super) force: Force,
+}
+
+/// How surely a spelling states a number. Any of them supports one.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) enum Force {
+    #[default]
+    Claim,
+    Numeral,
+    Hint,
 }
 
 pub(super) fn find(text: &str) -> Vec<Figure> {
@@ -51,25 +85,23 @@ pub(super) fn find(text: &str) -> Vec<Figure> {
     while at < tokens.len() {
         let rest = &tokens[at..];
         let found = if rest[0].is_digits() { Some(in_digits(rest)) } else { in_words(rest) };
-        let is_claim = found.is_some();
-        let (mut readings, used) = found.unwrap_or_else(|| (hinted(&rest[0]), 1));
-        at += used;
-        if readings.is_empty() {
+        let Some((mut figure, used)) = found.or_else(|| Some((in_one_word(&rest[0])?, 1))) else {
+            at += 1;
             continue;
-        }
-        let end = rest[used - 1].span.end;
-        let unit = match tokens.get(at) {
-            _ if text[end..].trim_start_matches([' ', '\u{a0}']).starts_with('%') => "%".into(),
+        };
+        at += used;
+        figure.span = rest[0].span.start..rest[used - 1].span.end;
+        figure.unit = match tokens.get(at) {
+            _ if text[figure.span.end..].trim_start_matches([' ', '\u{a0}']).starts_with('%') => "%".into(),
             Some(next) if ["", " ", "-"].contains(&next.gap) => fold(next.text),
             _ => String::new(),
         };
-        if rest[0].is_digits() {
-            let factor = scale(&unit).or((unit == "k").then_some(1_000));
-            let scaled = |factor: u32| readings.iter().map(move |n| times_ten_to(n, factor.ilog10()));
-            readings.extend(factor.map(scaled).into_iter().flatten().collect::<Vec<_>>());
+        let factor = scale(&figure.unit).or((figure.unit == "k").then_some(1_000));
+        if let Some(factor) = factor.filter(|_| rest[0].is_digits()) {
+            let scaled: Vec<_> = figure.readings.iter().map(|n| times_ten_to(n, factor.ilog10())).collect();
+            figure.readings.extend(scaled);
         }
-        let written = text[rest[0].span.start..end].to_owned();
-        figures.push(Figure { written, readings, unit, is_claim });
+        figures.push(figure);
     }
     figures
 }
@@ -81,14 +113,14 @@ fn times_ten_to(value: &BigDecimal, exponent: u32) -> BigDecimal {
 }
 
 /// `1,234.50`, `1.234,50`, `1 234,50`, `1'234.50`, `12,34,567`.
-fn in_digits(tokens: &[Token]) -> (Vec<BigDecimal>, usize) {
+fn in_digits(tokens: &[Token]) -> (Figure, usize) {
     let first = &tokens[0];
     let joined = |token: &&Token| {
         let spaced = [" ", "\u{a0}", "\u{202f}", "\u{2009}", "'", "’"].contains(&token.gap);
         let grouped = spaced && token.text.len() == 3 && first.text.len() <= 3;
         token.is_digits() && (grouped || [".", ","].contains(&token.gap))
     };
-    let parts = &tokens[..1 + tokens[1..].iter().take(12).take_while(joined).count()];
+    let parts = &tokens[..1 + tokens[1..].iter().take_while(joined).count()];
     let digits = |parts: &[Token]| parts.iter().map(|part| part.text).collect::<String>();
     let is_whole = |parts: &[Token]| match parts {
         [] | [_] => true,
@@ -99,29 +131,43 @@ fn in_digits(tokens: &[Token]) -> (Vec<BigDecimal>, usize) {
                 && middle.iter().all(|part| part.gap == last.gap && (2..=3).contains(&part.text.len()))
         }
     };
-    let mut spellings = Vec::new();
-    if is_whole(parts) {
-        spellings.push(digits(parts));
-    }
+    let mut figure = Figure::default();
+    figure.readings.extend(is_whole(parts).then(|| parse(&digits(parts))).flatten());
     if let [whole @ .., before, fraction] = parts
         && [".", ","].contains(&fraction.gap)
         && (whole.is_empty() || before.gap != fraction.gap)
         && is_whole(&parts[..parts.len() - 1])
     {
-        spellings.push(format!("{}{}.{}", digits(whole), before.text, fraction.text));
+        let decimal = parse(&format!("{}{}.{}", digits(whole), before.text, fraction.text));
+        if is_whole(parts) && fraction.text.ends_with('0') {
+            figure.unlikely = decimal;
+        } else {
+            figure.readings.extend(decimal);
+        }
     }
-    // A list such as `4,8,15` or a version is read a part at a time.
-    let used = if spellings.is_empty() { 1 } else { parts.len() };
-    if spellings.is_empty() || parts.get(1).is_some_and(|part| part.gap == " ") {
-        spellings.extend(parts[..used].iter().map(|part| part.text.to_owned()));
+    let is_even = parts.len() > 2 && parts.iter().all(|part| part.text.len() == first.text.len());
+    if figure.readings.is_empty() || is_even || parts.get(1).is_some_and(|part| part.gap == " ") {
+        figure.parts = side_by_side(parts);
     }
+    (figure, parts.len())
+}
+
+/// The numbers of a list such as `4,8.5,15`, or of a version.
+fn side_by_side(parts: &[Token]) -> Vec<BigDecimal> {
+    let spell = |item: &[Token]| match item {
+        [whole, fraction] => vec![format!("{}.{}", whole.text, fraction.text)],
+        _ => item.iter().map(|part| part.text.to_owned()).collect(),
+    };
+    parts.chunk_by(|_, next| next.gap == ".").flat_map(spell).filter_map(|text| parse(&text)).collect()
+}
+
+fn parse(digits: &str) -> Option<BigDecimal> {
     const LONGEST: usize = 1_100;
-    let parse = |text: &String| BigDecimal::from_str(&text[..text.len().min(LONGEST)]).ok();
-    (spellings.iter().filter_map(parse).collect(), used)
+    BigDecimal::from_str(&digits[..digits.len().min(LONGEST)]).ok()
 }
 
 /// `sixty-three`, `two hundred and five`.
-fn in_words(tokens: &[Token]) -> Option<(Vec<BigDecimal>, usize)> {
+fn in_words(tokens: &[Token]) -> Option<(Figure, usize)> {
     let position = |words: &str, word: &str| words.split(' ').position(|known| known == word);
     let (mut total, mut group, mut used) = (0u64, 0u64, 0);
     // The next word must be worth less than this, or it starts another number.
@@ -145,15 +191,19 @@ fn in_words(tokens: &[Token]) -> Option<(Vec<BigDecimal>, usize)> {
         used = at + 1;
     }
     let value = total + group;
-    (used > 0 && value != 1).then(|| (vec![value.into()], used))
+    (used > 0 && value != 1).then(|| (Figure { readings: vec![value.into()], ..Figure::default() }, used))
 }
 
 fn scale(word: &str) -> Option<u32> {
     SCALES.iter().find(|(name, _)| *name == word).map(|(_, value)| *value)
 }
 
-fn hinted(token: &Token) -> Vec<BigDecimal> {
+fn in_one_word(token: &Token) -> Option<Figure> {
     let word = fold(token.text);
-    let hints = HINTS.iter().filter(|(_, words)| words.split(' ').any(|known| known == word));
-    hints.filter_map(|(value, _)| value.parse().ok()).collect()
+    let look_up = |table: &[(&str, &str)], force| {
+        let rows = table.iter().filter(|(_, words)| words.split(' ').any(|known| known == word));
+        let readings: Vec<_> = rows.filter_map(|(value, _)| parse(value)).collect();
+        (!readings.is_empty()).then(|| Figure { readings, force, ..Figure::default() })
+    };
+    look_up(&NUMERALS, Force::Numeral).or_else(|| look_up(&HINTS, Force::Hint))
 }

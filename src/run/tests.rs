@@ -1,0 +1,82 @@
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{Agent, Decider, Draft, Reply, Tokens, Writer};
+
+/// Gives its lines in turn, and approves every call.
+struct Script(Mutex<VecDeque<&'static str>>);
+
+impl Script {
+    fn of(lines: &[&'static str]) -> Self {
+        Self(Mutex::new(lines.iter().copied().collect()))
+    }
+
+    fn next(&self) -> &'static str {
+        self.0.lock().unwrap().pop_front().unwrap()
+    }
+}
+
+#[async_trait::async_trait]
+impl Decider for Script {
+    fn name(&self) -> String {
+        "script".into()
+    }
+
+    async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
+        let (id, question) = request.questions().next().unwrap();
+        let choice = if id == questions::APPROVAL { questions::EXECUTE } else { self.next() };
+        let probabilities = question.options().into_iter().map(|key| (key, f64::from(key == choice)));
+        Ok(Reply::default().with_choice(id, probabilities))
+    }
+}
+
+#[async_trait::async_trait]
+impl Writer for Script {
+    fn name(&self) -> String {
+        "script".into()
+    }
+
+    async fn write(&self, _: &Assignment) -> Result<Draft, ModelError> {
+        Ok(Draft::new(self.next(), Tokens::default()))
+    }
+}
+
+#[tokio::test]
+async fn invariant_7_a_run_can_be_rebuilt_from_its_trace_alone() {
+    let decider = Script::of(&["math.multiply", "math.multiply", "answer"]);
+    let writer = Script::of(&["[12, 5]", "[12, 3]", "It is 63.", "It is 36."]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.jsonl");
+    let agent = Agent::builder().decider(decider).writer(writer).build().unwrap();
+    agent.run_traced("What is 12 times 3?", &path).await.unwrap();
+
+    let events: Vec<_> = crate::trace::read(&path).unwrap().into_iter().map(|record| record.event).collect();
+    let [Event::Start(start), Event::Setup { servers, catalog, budgets }, recorded @ .., Event::Summary(summary)] =
+        events.as_slice()
+    else {
+        panic!("{events:?}")
+    };
+    let catalog = Arc::new(Catalog::deserialize(catalog).unwrap());
+    let menu = Menu::new(&catalog, servers);
+    let mut run = Run::new(&start.request, catalog, menu, start.limits, *budgets);
+    for event in recorded {
+        match event {
+            Event::DeciderCall { outcome, .. } => run.decided(Ok(outcome.reply().unwrap().clone())),
+            Event::WriterCall { outcome, .. } => run.written(Ok(outcome.reply().unwrap().clone())),
+            Event::Observation(seen) => run.observed(Output {
+                ok: seen.ok,
+                text: seen.text().into(),
+                sources: seen.sources.clone(),
+                from_tool: seen.from_tool,
+            }),
+            _ => {}
+        }
+    }
+    let rebuilt: Value = json!(run.take_events());
+    assert_eq!(rebuilt, json!(recorded));
+    assert!(matches!(run.need(), Need::Nothing(outcome) if outcome.response == summary.response));
+    assert_eq!(summary.response, "It is 36.");
+}
