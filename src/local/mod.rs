@@ -131,3 +131,24 @@ impl Writer for Embedded {
         self.engine().await?.run(Role::Writer, move |session| write::draft(session, &assignment)).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Question;
+
+    /// A tensor that was converted wrongly leaves a model that knows nothing.
+    #[tokio::test]
+    #[ignore = "fetches a model of 270 MB"]
+    async fn a_converted_model_still_knows_its_capitals() {
+        let model = Embedded::with_model("HuggingFaceTB/SmolLM2-135M-Instruct");
+        let cities = ["Berlin", "Paris", "Tokyo"];
+        for (country, city) in ["Germany", "France", "Japan"].into_iter().zip(cities) {
+            let question = Question::choice("", cities.map(|city| (city.to_owned(), None)));
+            let question = Question { cue: Some(format!("The capital of {country}")), ..question };
+            let questions = [("city".to_owned(), question.clone())].into();
+            let reply = model.decide(&Request { state: "Name a capital.".into(), questions, primer: None }).await;
+            assert_eq!(reply.unwrap().pick("city", &question).unwrap().choice, city);
+        }
+    }
+}
