@@ -109,6 +109,9 @@ impl Run {
 
     fn take_prose(&mut self, text: &str, mut assignment: Assignment, attempt: Attempt) -> Phase {
         let is_question = matches!(assignment.task, Task::Clarify);
+        // Marks around a whole question do not make it a quotation.
+        let bare = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+        let text = bare.filter(|bare| is_question && !bare.contains('"')).unwrap_or(text);
         let figure = match Evidence::of(&assignment).check_text(text) {
             Err(Fault::Ungrounded(figure)) => figure,
             // A question may well offer both readings of a date.

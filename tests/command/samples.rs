@@ -70,7 +70,7 @@ async fn json_prints_the_summary_record() {
 #[tokio::test]
 async fn unsupported_is_a_stop_and_clarify_a_success() {
     let world = World::new().await;
-    world.script(&["unsupported", "clarify"], &["Which item do you mean?"]);
+    world.script(&["unsupported", "clarify"], &["\"Which item do you mean?\""]);
     assert!(world.run(&["What is the weather in Riga right now?"]).await.ended(2, "unsupported").results().is_empty());
     assert_eq!(world.run(&["How much?"]).await.ended(0, "clarify").stdout, "Which item do you mean?\n");
 }
