@@ -73,7 +73,11 @@ fn calls(text: &str) -> Vec<Value> {
         let arguments = call["arguments"].as_str().map_or_else(|| call["arguments"].to_string(), str::to_owned);
         json!({ "id": format!("call_{at}"), "type": "function", "function": { "name": call["name"], "arguments": arguments } })
     };
-    text.split(OPEN).skip(1).enumerate().map(call).collect()
+    if text.contains(OPEN) {
+        return text.split(OPEN).skip(1).enumerate().map(call).collect();
+    }
+    // A small model often takes another tag for its call, or none.
+    text.lines().filter(|line| line.trim_start().starts_with("{\"name\"")).enumerate().map(call).collect()
 }
 
 #[cfg(test)]
@@ -86,5 +90,7 @@ mod tests {
             calls("First.\n<tool_call>\n{\"name\": \"a\", \"arguments\": {\"n\": 1}}\n</tool_call><tool_call>{broken");
         assert_eq!(found[0]["function"], json!({ "name": "a", "arguments": "{\"n\":1}" }));
         assert_eq!(found[1]["function"], json!({ "name": "", "arguments": "{broken" }));
+        assert_eq!(calls("<tools>\n{\"name\": \"a\", \"arguments\": {\"n\": 1}}\n</tools>"), found[..1]);
+        assert!(calls("The name is a.").is_empty());
     }
 }
