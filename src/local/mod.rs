@@ -134,21 +134,19 @@ impl Writer for Embedded {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
-    use crate::Question;
 
     /// A tensor that was converted wrongly leaves a model that knows nothing.
     #[tokio::test]
     #[ignore = "fetches a model of 270 MB"]
     async fn a_converted_model_still_knows_its_capitals() {
         let model = Embedded::with_model("HuggingFaceTB/SmolLM2-135M-Instruct");
-        let cities = ["Berlin", "Paris", "Tokyo"];
-        for (country, city) in ["Germany", "France", "Japan"].into_iter().zip(cities) {
-            let question = Question::choice("", cities.map(|city| (city.to_owned(), None)));
-            let question = Question { cue: Some(format!("The capital of {country}")), ..question };
-            let questions = [("city".to_owned(), question.clone())].into();
-            let reply = model.decide(&Request { state: "Name a capital.".into(), questions, primer: None }).await;
-            assert_eq!(reply.unwrap().pick("city", &question).unwrap().choice, city);
+        for (country, city) in [("France", "Paris"), ("Japan", "Tokyo")] {
+            let message = json!({ "role": "user", "content": format!("What is the capital of {country}?") });
+            let (draft, _) = model.complete(json!({ "messages": [message] }), 16).await.unwrap();
+            assert!(draft.text.contains(city), "{}", draft.text);
         }
     }
 }

@@ -10,15 +10,15 @@ async fn notebooks_on(model: &str) -> Ran {
     world.ran(command.output().await.unwrap())
 }
 
-/// It is too small to get the answer right.
+/// It is too small to get the answer right, and its route differs from one CPU to the next.
 #[tokio::test]
 #[ignore = "fetches a model of 270 MB"]
-async fn a_small_model_decides_and_writes() {
+async fn a_small_model_takes_a_run_to_its_end_on_real_probabilities() {
     let ran = notebooks_on("HuggingFaceTB/SmolLM2-135M-Instruct").await;
     assert!([0, 2].contains(&ran.code), "{}", ran.stderr);
-    let summary = ran.trace.last().unwrap();
-    assert!(summary["jev"]["cached_tokens"].as_u64() > Some(0), "{summary}");
-    assert!(summary["llm"]["output_tokens"].as_u64() > Some(0), "{summary}");
+    let shares = ran.records("decision")[0]["probabilities"].as_object().unwrap();
+    let shares: Vec<_> = shares.values().filter_map(|p| p.as_f64().filter(|p| *p > 0.0)).collect();
+    assert!(shares.len() > 1 && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-6, "{shares:?}");
 }
 
 #[tokio::test]
