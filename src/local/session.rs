@@ -49,7 +49,7 @@ pub(super) enum Until<'a> {
     /// At the end of the line, or where the model is about to do a sum in its head.
     EndOfNote,
     /// The text follows this GBNF grammar to its end.
-    EndOfGrammar(&'a str),
+    Matched(&'a str),
 }
 
 pub(super) struct Written {
@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
         self.evaluate(&prompt.tokens)?;
         let vocabulary = self.model.vocab();
         let mut grammar = match until {
-            Until::EndOfGrammar(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
+            Until::Matched(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
             Until::EndOfTurn | Until::EndOfNote => None,
         };
         let (mut bytes, mut cut_off) = (Vec::new(), true);

@@ -46,7 +46,7 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         Task::Answer => fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]),
         _ => String::new(),
     };
-    let until = rules.as_deref().map_or(Until::EndOfTurn, Until::EndOfGrammar);
+    let until = rules.as_deref().map_or(Until::EndOfTurn, Until::Matched);
     let written = session.write(&chat.prompt(model, &[&given, &opening])?, until, assignment.max_tokens as usize)?;
     let finish_reason = Some(if written.cut_off { "length" } else { "stop" }.to_owned());
     Ok(Draft { finish_reason, ..Draft::new(reasoning + &written.text, session.usage()) })
