@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use chrono::NaiveDate;
 
-use super::{Token, fold, tokens};
+use super::{Token, fold, row_of, tokens};
 
 /// English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 const MONTHS: [&str; 12] = [
@@ -214,9 +214,7 @@ fn joins(token: &Token) -> bool {
 }
 
 fn month_of(token: &Token) -> Option<u32> {
-    let word = fold(token.text);
-    let mut months = (1..).zip(MONTHS);
-    months.find(|(_, names)| names.split(' ').any(|name| name == word)).map(|(month, _)| month)
+    row_of(&MONTHS, token.text).map(|row| row as u32 + 1)
 }
 
 fn small(token: &Token) -> Option<u32> {

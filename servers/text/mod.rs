@@ -16,6 +16,12 @@ pub(crate) fn fold(text: &str) -> String {
     text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase).collect()
 }
 
+/// The index of the row that holds `word`. A row is folded words with a space between them.
+pub(crate) fn row_of(table: &[&str], word: &str) -> Option<usize> {
+    let word = fold(word);
+    table.iter().position(|row| row.split(' ').any(|known| known == word))
+}
+
 /// A run of digits or of letters.
 #[derive(Debug, Clone)]
 pub(crate) struct Token<'a> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::excerpt;
-use crate::catalog::Menu;
+use crate::catalog::{Menu, Recipe};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
@@ -128,23 +128,29 @@ impl History {
         state.extend(proposal.map(|call| (labels.proposal.clone(), opening(call, usize::MAX).into())));
     }
 
-    /// The step's output as the writer may see it, if it is content.
-    fn content(menu: &Menu, call: &Call, output: &Output) -> Option<Material> {
-        let recipe = &menu.actions.get(&call.action)?.recipe;
-        let mut checked = call.arguments.clone();
-        checked.retain(|name, _| recipe.written().all(|(slot, field)| slot != name || field.grounded));
-        (output.ok || (output.from_tool && recipe.errors_are_content)).then(|| Material {
-            caption: recipe.caption_for(&call.arguments),
-            checked_caption: recipe.caption_for(&checked),
-            text: output.text.clone(),
+    /// The steps whose output is content, which the writer may see.
+    fn content<'a>(&'a self, menu: &'a Menu) -> impl Iterator<Item = (&'a Recipe, &'a Call, &'a str)> {
+        self.steps().filter_map(|(call, output)| {
+            let recipe = &menu.actions.get(&call.action)?.recipe;
+            let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
+            is_content.then_some((recipe, call, output.text.as_str()))
         })
     }
 
     /// The writer's view: content under captions, and nothing of how it was obtained.
     pub(crate) fn material(&self, menu: &Menu, request: &str, budget: usize, mark: &str) -> Vec<Material> {
-        let whole: Vec<_> = self.steps().filter_map(|(call, output)| Self::content(menu, call, output)).collect();
-        let shown = excerpt::fit(&whole.iter().map(|item| &*item.text).collect::<Vec<_>>(), budget, request, mark);
-        whole.into_iter().zip(shown).map(|(item, text)| Material { text, ..item }).collect()
+        let texts: Vec<_> = self.content(menu).map(|(_, _, text)| text).collect();
+        let shown = self.content(menu).zip(excerpt::fit(&texts, budget, request, mark));
+        let captioned = shown.map(|((recipe, call, _), text)| {
+            let mut checked = call.arguments.clone();
+            checked.retain(|name, _| recipe.written().all(|(slot, field)| slot != name || field.grounded));
+            Material {
+                caption: recipe.caption_for(&call.arguments),
+                checked_caption: recipe.caption_for(&checked),
+                text,
+            }
+        });
+        captioned.collect()
     }
 
     pub(crate) fn sources(&self) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::servers::text::{Token, fold, tokens};
+use crate::servers::text::{Token, fold, row_of, tokens};
 
 /// English, German, French, Spanish, Italian and Portuguese, without accents.
 const NAMES: [&str; 7] = [
@@ -19,12 +19,12 @@ const ABBREVIATIONS: [&str; 7] = ["mon mo", "tue tues", "wed weds", "thu thur th
 const RANGE_WORDS: [&str; 7] = ["to", "through", "until", "bis", "au", "a", "al"];
 
 pub(super) fn named(word: &str) -> Option<usize> {
-    position(NAMES, word)
+    row_of(&NAMES, word)
 }
 
 /// Every day that `text` gives, with those inside a range such as `Mon–Fri`.
 pub(super) fn given(text: &str) -> HashSet<usize> {
-    let day = |token: &Token| named(token.text).or_else(|| position(ABBREVIATIONS, token.text));
+    let day = |token: &Token| named(token.text).or_else(|| row_of(&ABBREVIATIONS, token.text));
     let tokens = tokens(text);
     let mut days = HashSet::new();
     for (at, token) in tokens.iter().enumerate() {
@@ -38,9 +38,4 @@ pub(super) fn given(text: &str) -> HashSet<usize> {
         days.extend((first..=first + length).map(|day| day % 7));
     }
     days
-}
-
-fn position(table: [&str; 7], word: &str) -> Option<usize> {
-    let word = fold(word);
-    table.iter().position(|names| names.split(' ').any(|name| name == word))
 }
