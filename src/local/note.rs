@@ -26,6 +26,10 @@ fn with_first_operation(note: &str, wording: &str, done: &[&str]) -> Option<Stri
     if terms.len() < 2 || formula.contains('(') || wording.is_empty() {
         return None;
     }
+    // One call adds any number of terms, and a model that starts on two of them forgets the rest.
+    if words.iter().all(|word| *word == "+" || is_figure(word)) {
+        return Some(format!("{name}{formula}."));
+    }
     let mut operations: Vec<_> =
         terms.iter().copied().filter(|term| term.iter().any(|word| STRONG.contains(word))).collect();
     if operations.is_empty() && terms.len() > 2 && !words.contains(&"+") {
@@ -80,7 +84,7 @@ mod tests {
             ("3 × 9 + 4 × 58", Some("3 × 9 + 4 × 58 > 4 × 58")),
             ("3 × 9 + 232", None),
             ("99 - 31 - 6", Some("99 - 31 - 6 > 99 - 31")),
-            ("cost = 31 + 58 + 6.", None),
+            ("cost = 31 + 58 + 6. First 31 + 58.", Some("cost = 31 + 58 + 6.")),
             ("cost = 2 × 4 × 58.", None),
             ("mean = (18 + 21) / 2.", None),
             ("", None),
