@@ -37,6 +37,10 @@ impl Bundled {
         }
     }
 
+    pub(crate) fn is_named(name: &str) -> bool {
+        Self::ALL.iter().any(|server| server.name() == name)
+    }
+
     /// Serves one client until it hangs up.
     pub(crate) async fn serve<R, W>(self, folder: &Path, stream: (R, W)) -> io::Result<()>
     where

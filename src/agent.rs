@@ -1,17 +1,17 @@
 //! The facade: an agent holds models, servers, a catalog and limits, and runs requests.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use tokio::sync::OnceCell;
 
-use crate::catalog::{Catalog, Closed, Menu};
+use crate::catalog::Catalog;
 use crate::error::fault;
-use crate::run::{Budgets, Limits, Outcome, Run, check_request, driver};
-use crate::servers::Bundled;
-use crate::tools::{Connections, Inventory};
+use crate::policy::{Person, Policy};
+use crate::run::{Limits, Outcome, check_request, driver};
+use crate::toolbox::{Kit, Toolbox, check_folder};
+use crate::tools::{Deadlines, config};
 use crate::trace::{Event, Observer, Recorder, Start, TraceFile, Versions, interruption};
 use crate::{Decider, Error, Models, Server, Status, Summary, Writer};
 
@@ -21,6 +21,7 @@ pub struct Agent {
     pub(crate) writer: Arc<dyn Writer>,
     pub(crate) toolbox: Toolbox,
     pub(crate) limits: Limits,
+    pub(crate) person: Option<Arc<dyn Person>>,
 }
 
 /// Sets up an [`Agent`].
@@ -32,6 +33,9 @@ pub struct AgentBuilder {
     documents: Option<PathBuf>,
     catalog: Option<PathBuf>,
     servers: IndexMap<String, Server>,
+    mcp_config: Option<PathBuf>,
+    drafts: bool,
+    policy: Policy,
     limits: Limits,
 }
 
@@ -66,6 +70,31 @@ impl AgentBuilder {
         self
     }
 
+    /// Adds the servers of an `mcpServers` JSON file. A run goes on without one of these that fails.
+    pub fn mcp_config(mut self, file: impl Into<PathBuf>) -> Self {
+        self.mcp_config = Some(file.into());
+        self
+    }
+
+    /// Drafts a recipe for each tool that has none, trusting what its server says about it.
+    pub fn auto_recipes(mut self) -> Self {
+        self.drafts = true;
+        self
+    }
+
+    /// Lets tools that match, as in `mail.send` or `mail.*`, write values from the request. Any
+    /// other write ends the run as [`Status::NeedsApproval`].
+    pub fn allow(mut self, pattern: impl Into<String>) -> Self {
+        self.policy.allow.push(pattern.into());
+        self
+    }
+
+    /// Never offers the tools that match.
+    pub fn deny(mut self, pattern: impl Into<String>) -> Self {
+        self.policy.deny.push(pattern.into());
+        self
+    }
+
     /// The most calls that a run may execute, 12 by default.
     pub fn max_steps(mut self, steps: usize) -> Self {
         self.limits.max_steps = steps;
@@ -91,12 +120,15 @@ impl AgentBuilder {
             return Err(fault!("the server name \"{name}\" must not be empty or hold a dot"));
         }
         let folder = self.documents.as_deref().map(check_folder).transpose()?;
-        let bundled = Bundled::ALL.into_iter().filter(|s| *s != Bundled::Documents || folder.is_some());
-        let mut servers: IndexMap<_, _> = bundled
-            .map(|server| (server.name().into(), Server::in_process(server, folder.clone().unwrap_or_default())))
-            .collect();
-        servers.extend(self.servers);
-        let toolbox = Toolbox::new(Arc::new(Catalog::load(self.catalog.as_deref())?), folder, servers);
+        let kit = Kit {
+            catalog: Arc::new(Catalog::load(self.catalog.as_deref())?),
+            policy: self.policy,
+            drafts: self.drafts,
+            deadlines: Deadlines::default(),
+            declared: self.mcp_config.as_deref().map(config::read).transpose()?.unwrap_or_default(),
+            only: Vec::new(),
+        };
+        let toolbox = kit.toolbox(folder, |server, folder| Server::in_process(server, folder.into()), self.servers);
         let (decider, writer) = match (self.decider, self.writer) {
             (Some(decider), Some(writer)) => (decider, writer),
             #[cfg(feature = "local")]
@@ -107,7 +139,7 @@ impl AgentBuilder {
             #[cfg(not(feature = "local"))]
             _ => return Err(fault!("give a decider and a writer, or build with the `local` feature")),
         };
-        Ok(Agent { decider, writer, toolbox, limits: self.limits })
+        Ok(Agent { decider, writer, toolbox, limits: self.limits, person: None })
     }
 }
 
@@ -156,80 +188,15 @@ impl Agent {
             request: request.to_owned(),
             limits: self.limits,
             folder: self.toolbox.folder.as_ref().map(|folder| folder.display().to_string()),
-            versions: Versions::of(&self.toolbox.catalog),
+            policy: self.toolbox.kit.policy.clone(),
+            versions: Versions::of(&self.toolbox.kit.catalog),
             models: Models { decider: self.decider.name(), writer: self.writer.name() },
             time: chrono::Utc::now(),
         }
     }
 
     async fn work(&self, start: Start, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
-        let request = start.request.clone();
-        recorder.record(Event::Start(start))?;
-        let (connections, servers, menu) = self.toolbox.open().await?;
-        for (key, closed) in &menu.closed {
-            match closed {
-                Closed::Misfit(_) => return Err(fault!("{key} cannot be used: {closed}. Mend the recipe.")),
-                Closed::BadSchema(_) | Closed::Risky => {
-                    recorder.record(Event::Notice { message: format!("{key} is not offered: {closed}") })?;
-                }
-                Closed::NoRecipe | Closed::NoServer => {}
-            }
-        }
-        let catalog = self.toolbox.catalog.clone();
-        let budgets = Budgets { decider: self.decider.budget(), writer: self.writer.budget() };
-        recorder.record(Event::Setup { servers, catalog: serde_json::json!(catalog), budgets })?;
-        self.decider.prepare().await.map_err(|error| fault!("the decider is not ready: {error}"))?;
-        self.writer.prepare().await.map_err(|error| fault!("the writer is not ready: {error}"))?;
-        let run = Run::new(&request, catalog, menu, self.limits, budgets);
-        driver::drive(run, &*self.decider, &*self.writer, connections, recorder).await
+        recorder.record(Event::Start(start.clone()))?;
+        driver::drive(self, &start, recorder).await
     }
-}
-
-/// Servers that start when they are first needed, and the catalog that says how to use them.
-pub(crate) struct Toolbox {
-    pub(crate) catalog: Arc<Catalog>,
-    folder: Option<PathBuf>,
-    waiting: Mutex<Option<IndexMap<String, Server>>>,
-    running: OnceCell<Result<Connections, String>>,
-}
-
-impl Toolbox {
-    pub(crate) fn new(catalog: Arc<Catalog>, folder: Option<PathBuf>, servers: IndexMap<String, Server>) -> Self {
-        Self { catalog, folder, waiting: Mutex::new(Some(servers)), running: OnceCell::new() }
-    }
-
-    /// The bundled servers, each as a child that runs `program server NAME`.
-    pub(crate) fn of_children(catalog: Arc<Catalog>, folder: PathBuf, program: &Path) -> Self {
-        let child = |server: Bundled| {
-            let arguments = ["server".as_ref(), server.name().as_ref(), "--documents".as_ref(), folder.as_os_str()];
-            (server.name().to_owned(), Server::command(program, arguments))
-        };
-        let servers = Bundled::ALL.map(child).into();
-        Self::new(catalog, Some(folder), servers)
-    }
-
-    /// Asks the servers afresh what they offer, since files come and go between runs.
-    pub(crate) async fn open(&self) -> Result<(&Connections, Inventory, Menu), Error> {
-        let start = async || {
-            let servers = self.waiting.lock().unwrap_or_else(PoisonError::into_inner).take();
-            Connections::start(servers.ok_or("the servers were stopped while they started")?).await
-        };
-        let connections = self.running.get_or_init(start).await.as_ref().map_err(|e| Error(e.clone()))?;
-        let inventory = connections.inventory().await.map_err(Error)?;
-        let menu = Menu::new(&self.catalog, &inventory);
-        Ok((connections, inventory, menu))
-    }
-
-    pub(crate) async fn close(self) {
-        if let Some(Ok(connections)) = self.running.into_inner() {
-            connections.close().await;
-        }
-    }
-}
-
-/// The absolute path of a documents folder.
-pub(crate) fn check_folder(folder: &Path) -> Result<PathBuf, Error> {
-    std::fs::read_dir(folder).and_then(|_| std::path::absolute(folder)).map_err(|error| {
-        fault!("cannot open the documents folder {}: {error}. Name a folder with --documents DIR.", folder.display())
-    })
 }

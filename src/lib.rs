@@ -30,11 +30,13 @@ mod http;
 #[cfg(feature = "local")]
 mod local;
 mod model;
+mod policy;
 mod progress;
 mod run;
 #[path = "../servers/mod.rs"]
 mod servers;
 mod text;
+mod toolbox;
 mod tools;
 mod trace;
 mod write;

@@ -80,6 +80,12 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
+/// The same on one line, and with invisible characters escaped too, for text that a person must judge.
+pub(crate) fn visible(text: &str) -> String {
+    let is_hidden = |c: char| c.is_control() || (!c.is_ascii() && c.escape_debug().len() > 1);
+    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
 /// The number of the line that holds the byte at `offset`.
 pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{
-    CallToolResult, ContentBlock, ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, ServerCapabilities, ServerConfig,
+    Annotations, CallToolResult, ContentBlock, ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig,
 };
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::service::RequestContext;
@@ -146,7 +146,9 @@ fn resource(name: &str) -> Resource {
 }
 
 fn with_sources(text: String, sources: &[&str]) -> CallToolResult {
-    let links = sources.iter().map(|name| ContentBlock::ResourceLink(resource(name)));
+    let for_the_user = Annotations::default().with_audience(vec![Role::User]);
+    let link = |name: &&str| ContentBlock::ResourceLink(resource(name).with_annotations(for_the_user.clone()));
+    let links = sources.iter().map(link);
     CallToolResult::success([ContentBlock::text(text)].into_iter().chain(links).collect())
 }
 

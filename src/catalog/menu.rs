@@ -1,17 +1,20 @@
 //! The tools on offer: those that a server has and a recipe fits.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
-use super::recipe::Risk;
-use super::{Candidates, Catalog, Recipe, Slot};
-use crate::tools::{Inventory, ToolInfo};
-use crate::write::{Field, Scalar};
+use super::schema::{self, Kind, Parameter, Parameters};
+use super::{Candidates, Catalog, Choice, Recipe, Risk, Slot};
+use crate::tools::{Call, Connections, Inventory, Output, ToolInfo};
+use crate::write::{Field, Shape};
 
+#[derive(Default)]
 pub(crate) struct Menu {
     /// By `SERVER.TOOL`.
-    pub(crate) actions: IndexMap<String, Action>,
+    pub(crate) actions: IndexMap<String, Arc<Action>>,
     pub(crate) closed: IndexMap<String, Closed>,
     /// The names in each server's `resources/list`, where a recipe picks among them.
     pub(crate) resources: IndexMap<String, Vec<String>>,
@@ -21,6 +24,9 @@ pub(crate) struct Action {
     pub(crate) server: String,
     pub(crate) tool: ToolInfo,
     pub(crate) recipe: Recipe,
+    pub(crate) parameters: Parameters,
+    /// The folders that the user named in its server's command.
+    pub(crate) folders: Vec<String>,
     validator: Validator,
 }
 
@@ -31,8 +37,8 @@ pub(crate) enum Closed {
     NoRecipe,
     #[error("its server is not part of this run")]
     NoServer,
-    #[error("only tools that read, and stay on this machine, are offered")]
-    Risky,
+    #[error("--deny matches it")]
+    Denied,
     #[error("its schema is not valid: {0}")]
     BadSchema(String),
     #[error("its recipe does not fit the server: {0}")]
@@ -40,8 +46,8 @@ pub(crate) enum Closed {
 }
 
 impl Menu {
-    pub(crate) fn new(catalog: &Catalog, inventory: &Inventory) -> Self {
-        let mut menu = Self { actions: IndexMap::new(), closed: IndexMap::new(), resources: IndexMap::new() };
+    pub(crate) fn new(catalog: &Catalog, inventory: &Inventory, is_denied: impl Fn(&str) -> bool) -> Self {
+        let mut menu = Self::default();
         let mut found: IndexMap<_, _> = inventory
             .iter()
             .flat_map(|(server, offer)| offer.tools.iter().map(move |tool| (server, tool)))
@@ -49,22 +55,24 @@ impl Menu {
             .collect();
         for (key, recipe) in &catalog.recipes {
             let server_runs = || key.split_once('.').is_some_and(|(s, _)| inventory.contains_key(s));
-            let action = match found.shift_remove(key) {
-                Some((server, tool)) => Action::new(server, tool, recipe),
+            let action = match found.get(key) {
+                Some(_) if is_denied(key) => Err(Closed::Denied),
+                Some((server, tool)) => Action::new(server, tool, recipe, &inventory[*server].folders),
                 None if server_runs() => Err(Closed::Misfit("it has no such tool".into())),
                 None => Err(Closed::NoServer),
             };
             match action {
-                Ok(action) => drop(menu.actions.insert(key.clone(), action)),
+                Ok(action) => drop(menu.actions.insert(key.clone(), action.into())),
                 Err(closed) => drop(menu.closed.insert(key.clone(), closed)),
             }
         }
+        found.retain(|key, _| !catalog.recipes.contains_key(key));
         menu.closed.extend(found.into_keys().map(|key| (key, Closed::NoRecipe)));
         for action in menu.actions.values() {
-            let picks = |slot: &Slot| matches!(slot, Slot::Choice { from: Candidates::Resources, .. });
-            if action.recipe.slots.values().any(picks) {
-                let names = inventory[&action.server].resources.clone();
-                menu.resources.insert(action.server.clone(), names);
+            if action.recipe.choices().any(|(_, choice)| choice.from == Candidates::Resources) {
+                menu.resources
+                    .entry(action.server.clone())
+                    .or_insert_with(|| inventory[&action.server].resources.clone());
             }
         }
         menu
@@ -72,38 +80,43 @@ impl Menu {
 }
 
 impl Action {
-    fn new(server: &str, tool: &ToolInfo, recipe: &Recipe) -> Result<Self, Closed> {
-        if recipe.risk != Risk::Read || recipe.open_world {
-            return Err(Closed::Risky);
-        }
+    fn new(server: &str, tool: &ToolInfo, recipe: &Recipe, folders: &[String]) -> Result<Self, Closed> {
         let validator = jsonschema::options()
             .offline()
             .should_validate_formats(true)
             .build(&tool.schema)
             .map_err(|error| Closed::BadSchema(error.to_string()))?;
-        let action = Self { server: server.to_owned(), tool: tool.clone(), recipe: recipe.clone(), validator };
+        let mut recipe = recipe.clone();
+        for slot in recipe.slots.values_mut() {
+            if let (Slot::Choice(Choice { folder: true, .. }), [only]) = (&*slot, folders) {
+                *slot = Slot::Fixed { value: only.as_str().into() };
+            }
+        }
+        let (parameters, folders) = (schema::parameters(&tool.schema), folders.to_vec());
+        let action = Self { server: server.to_owned(), tool: tool.clone(), recipe, parameters, folders, validator };
         action.check_fit().map_err(Closed::Misfit)?;
         Ok(action)
     }
 
     fn check_fit(&self) -> Result<(), String> {
-        let required = self.tool.schema["required"].as_array().into_iter().flatten();
-        for name in required.filter_map(Value::as_str) {
-            if !self.recipe.slots.contains_key(name) {
-                return Err(format!("the required argument `{name}` has no slot"));
-            }
+        let mut required = self.parameters.iter().filter(|(_, parameter)| parameter.required);
+        if let Some((name, _)) = required.find(|(name, _)| !self.recipe.slots.contains_key(*name)) {
+            return Err(format!("the required argument `{name}` has no slot"));
         }
         for (name, slot) in &self.recipe.slots {
-            let property = &self.tool.schema["properties"][name];
-            let fault = match slot {
-                _ if property.is_null() => "is not an argument of the tool",
-                Slot::Written(field) if !shape_fits(field, property) => {
+            let fault = match (slot, self.parameters.get(name)) {
+                (_, None) => "is not an argument of the tool",
+                (_, Some(parameter)) if slot.field().is_some_and(|field| !shape_fits(field, parameter)) => {
                     "has a shape that the argument's type does not allow"
                 }
-                Slot::Choice { from: Candidates::Schema, .. } if self.closed_set(name).is_empty() => {
+                (Slot::Choice(Choice { from: Candidates::Schema, .. }), Some(it)) if it.closed_set().is_empty() => {
                     "picks from the schema, which gives neither an enum nor a boolean"
                 }
-                Slot::Fixed { value } if !self.accepts(name, value) => "has a value that the schema refuses",
+                (
+                    Slot::Choice(Choice { optional: true, .. }) | Slot::Written(Field { optional: true, .. }),
+                    Some(it),
+                ) if it.required => "is optional, but the tool requires it",
+                (Slot::Fixed { value }, _) if !self.accepts(name, value) => "has a value that the schema refuses",
                 _ => continue,
             };
             return Err(format!("the slot `{name}` {fault}"));
@@ -111,21 +124,21 @@ impl Action {
         Ok(())
     }
 
-    fn accepts(&self, name: &str, value: &Value) -> bool {
+    /// Whether the schema allows this value for one argument, whatever the others are.
+    pub(crate) fn accepts(&self, name: &str, value: &Value) -> bool {
         let alone = json!({ name: value });
         self.validator.iter_errors(&alone).all(|error| error.instance_path().as_str().is_empty())
     }
 
-    /// The values that the schema allows for an argument, if they are few and listed.
-    pub(crate) fn closed_set(&self, name: &str) -> Vec<Value> {
-        let property = &self.tool.schema["properties"][name];
-        match property["enum"].as_array() {
-            Some(values) => values.clone(),
-            None if allows(property, "boolean") && !property["type"].is_null() => {
-                vec![true.into(), false.into()]
-            }
-            None => Vec::new(),
+    /// Sends the call, and adds what the recipe knows about its output.
+    pub(crate) async fn execute(&self, call: &Call, servers: &Connections) -> Output {
+        let mut output = servers.call(call).await;
+        if output.ok {
+            output.sources.extend(self.recipe.sources(&call.arguments).into_iter().map(str::to_owned));
+        } else if !output.from_tool && self.recipe.risk != Risk::Read {
+            output.text += "\nWhether the call took effect is unknown.";
         }
+        output
     }
 
     /// Checks arguments against the server's own schema.
@@ -135,21 +148,19 @@ impl Action {
     }
 }
 
-fn shape_fits(field: &Field, property: &Value) -> bool {
-    let item = if field.list { &property["items"] } else { property };
-    let item_fits = match field.shape {
-        Scalar::Text | Scalar::Date => allows(item, "string"),
-        Scalar::Number => allows(item, "number"),
-        Scalar::Integer => allows(item, "integer") || allows(item, "number"),
-    };
-    item_fits && (!field.list || allows(property, "array"))
-}
-
 /// A schema that states no plain type may allow any; validation has the last word.
-fn allows(schema: &Value, kind: &str) -> bool {
-    match &schema["type"] {
-        Value::String(only) => only == kind,
-        Value::Array(kinds) => kinds.iter().any(|known| known == kind),
-        _ => true,
+fn shape_fits(field: &Field, parameter: &Parameter) -> bool {
+    let item = match (&parameter.kind, field.list) {
+        (Kind::List(item), true) => &item.kind,
+        (kind @ Kind::Any, true) | (kind, false) => kind,
+        (_, true) => return false,
+    };
+    match (item, field.shape) {
+        (Kind::Any | Kind::Among(_), _) | (_, Shape::Json) => true,
+        (Kind::Text, shape) => shape.is_text(),
+        (Kind::Number | Kind::Integer, shape) => matches!(shape, Shape::Number | Shape::Integer),
+        (Kind::Boolean, shape) => shape == Shape::Boolean,
+        (Kind::Record(_), shape) => shape == Shape::Record,
+        (Kind::List(_) | Kind::Null, _) => false,
     }
 }

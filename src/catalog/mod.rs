@@ -1,8 +1,14 @@
 //! Recipes and packs: loading them, and checking them against what servers offer.
 
+pub(crate) mod draft;
+mod fitting;
+mod leaks;
 mod menu;
 mod recipe;
+pub(crate) mod review;
+mod schema;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 pub(crate) use self::menu::{Action, Closed, Menu};
-pub(crate) use self::recipe::{Candidates, Recipe, Slot};
+pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
 use crate::Error;
 use crate::decide::pack::DeciderPack;
 use crate::error::fault;
@@ -36,6 +42,12 @@ pub(crate) struct Catalog {
     pub(crate) recipes: IndexMap<String, Recipe>,
     /// The version of each server's recipes.
     pub(crate) versions: IndexMap<String, String>,
+    /// The keys of the recipes that the user wrote.
+    #[serde(skip)]
+    pub(crate) own: HashSet<String>,
+    /// The keys of the tools that the user left without one on purpose.
+    #[serde(skip)]
+    passed_over: HashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +57,10 @@ struct RecipeFile {
     _format: Option<i64>,
     server: String,
     version: Option<String>,
-    #[serde(rename = "tool")]
+    /// Tools that a reviewer left without a recipe, and that are not drafted either.
+    #[serde(default)]
+    passed_over: Vec<String>,
+    #[serde(default, rename = "tool")]
     tools: IndexMap<String, Recipe>,
 }
 
@@ -81,13 +96,19 @@ impl Catalog {
             writer: pack(parse(WRITER_PACK)?)?,
             recipes: IndexMap::new(),
             versions: IndexMap::new(),
+            own: HashSet::new(),
+            passed_over: HashSet::new(),
         };
         RECIPES.iter().try_for_each(|text| catalog.add_recipes(text))?;
+        catalog.own.clear();
         Ok(catalog)
     }
 
     fn add(&mut self, text: &str) -> Result<(), String> {
         let table: Table = parse(text)?;
+        if table.is_empty() {
+            return Ok(());
+        }
         if table.get("format").is_some_and(|format| format.as_integer() != Some(FORMAT)) {
             return Err(format!("this jevex reads format = {FORMAT}; upgrade it to read this file"));
         }
@@ -109,8 +130,10 @@ impl Catalog {
         for (tool, recipe) in file.tools {
             let key = format!("{}.{tool}", file.server);
             recipe.check().map_err(|cause| format!("the recipe for {key}: {cause}"))?;
+            self.own.insert(key.clone());
             self.recipes.insert(key, recipe);
         }
+        self.passed_over.extend(file.passed_over.iter().map(|tool| format!("{}.{tool}", file.server)));
         let version = file.version.unwrap_or_else(|| unversioned(text));
         let entry = self.versions.entry(file.server);
         entry.and_modify(|earlier| *earlier = format!("{earlier}+{version}")).or_insert(version);

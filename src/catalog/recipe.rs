@@ -1,11 +1,13 @@
 //! A recipe says how each argument of one tool gets its value.
 
+use std::ops::Not;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::text::{fill_with, shorten, spoken};
-use crate::write::Field;
+use crate::write::{Field, Shape};
 
 const MAX_CAPTION_BYTES: usize = 300;
 
@@ -20,11 +22,20 @@ pub(crate) struct Recipe {
     /// Whether the tool reaches beyond this machine.
     #[serde(default)]
     pub(crate) open_world: bool,
+    /// Whether its results must not leave this machine unasked. By default a closed tool's must not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) private: Option<bool>,
     /// Whether the writer may see the tool's own error messages.
     #[serde(default)]
     pub(crate) errors_are_content: bool,
+    /// The argument that names where a result comes from. Links and file names in it are relative to that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Option<String>,
+    /// The digest of the tool's definition when the recipe was reviewed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reviewed: Option<String>,
     /// By argument name.
-    #[serde(default, rename = "slot")]
+    #[serde(default, rename = "slot", skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) slots: IndexMap<String, Slot>,
 }
 
@@ -39,35 +50,79 @@ pub(crate) enum Risk {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 pub(crate) enum Slot {
-    Fixed {
-        value: Value,
-    },
-    Choice {
-        question: String,
-        from: Candidates,
-        /// Whether a candidate stops being offered once the models have seen its result whole.
-        #[serde(default)]
-        once: bool,
-    },
+    Fixed { value: Value },
+    Choice(Choice),
     Written(Field),
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Choice {
+    pub(crate) question: String,
+    pub(crate) from: Candidates,
+    /// Whether a candidate stops being offered once the models have seen its result whole.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) once: bool,
+    /// Whether the argument is left out when nobody gave it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) optional: bool,
+    /// Whether it is sent as null then.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) nullable: bool,
+    /// Whether the slot is fixed where the server's command names exactly one folder.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) folder: bool,
+    /// What the writer writes if the value is not among the candidates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) write: Option<Field>,
+}
+
 /// Where code collects a Choice's candidates.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Candidates {
     /// The names in the server's `resources/list`.
     Resources,
     /// The argument's `enum`, or true and false.
     Schema,
+    /// The rest are found in the request and the results.
+    Urls,
+    Paths,
+    Hashes,
+    Ids,
+}
+
+impl Choice {
+    /// Whether a call can do without any candidate.
+    pub(crate) fn has_way_out(&self) -> bool {
+        self.optional || self.nullable || self.write.is_some()
+    }
+}
+
+impl Slot {
+    /// What the writer writes for it, always or as a way out.
+    pub(crate) fn field(&self) -> Option<&Field> {
+        match self {
+            Self::Written(field) => Some(field),
+            Self::Choice(choice) => choice.write.as_ref(),
+            Self::Fixed { .. } => None,
+        }
+    }
 }
 
 impl Recipe {
-    /// The slots that the writer fills, by argument name.
+    /// The slots that only the writer fills, by argument name.
     pub(crate) fn written(&self) -> impl Iterator<Item = (&String, &Field)> {
         self.slots.iter().filter_map(|(name, slot)| match slot {
             Slot::Written(field) => Some((name, field)),
-            Slot::Fixed { .. } | Slot::Choice { .. } => None,
+            Slot::Fixed { .. } | Slot::Choice(_) => None,
+        })
+    }
+
+    pub(crate) fn choices(&self) -> impl Iterator<Item = (&String, &Choice)> {
+        self.slots.iter().filter_map(|(name, slot)| match slot {
+            Slot::Choice(choice) => Some((name, choice)),
+            Slot::Fixed { .. } | Slot::Written(_) => None,
         })
     }
 
@@ -75,9 +130,21 @@ impl Recipe {
         self.slots.values().all(|slot| matches!(slot, Slot::Fixed { .. }))
     }
 
+    pub(crate) fn is_private(&self) -> bool {
+        self.private.unwrap_or(!self.open_world)
+    }
+
     pub(crate) fn caption_for(&self, arguments: &Map<String, Value>) -> String {
-        let caption = fill_with(&self.caption, |name| arguments.get(name).map(spoken));
+        let caption = fill_with(&self.caption, |name| Some(arguments.get(name).map(spoken).unwrap_or_default()));
         shorten(&caption, MAX_CAPTION_BYTES)
+    }
+
+    /// The files or pages that a call reads.
+    pub(crate) fn sources<'a>(&self, arguments: &'a Map<String, Value>) -> Vec<&'a str> {
+        match self.source.as_ref().and_then(|name| arguments.get(name)) {
+            Some(Value::Array(all)) => all.iter().filter_map(Value::as_str).collect(),
+            one => one.and_then(Value::as_str).into_iter().collect(),
+        }
     }
 
     /// Finds the faults that need no schema to see.
@@ -90,10 +157,22 @@ impl Recipe {
         if let Some(name) = unknown {
             return Err(format!("its caption names {{{name}}}, which is not one of its slots"));
         }
-        let labels: Vec<_> = self.written().map(|(_, field)| field.label.to_lowercase()).collect();
-        match labels.iter().enumerate().find(|(at, label)| labels[..*at].contains(label)) {
-            Some((_, label)) => Err(format!("two of its slots have the label \"{label}\"")),
-            None => Ok(()),
+        if let Some(name) = self.source.as_ref().filter(|name| !self.slots.contains_key(*name)) {
+            return Err(format!("its source `{name}` is not one of its slots"));
         }
+        check_fields(&self.slots.values().filter_map(Slot::field).collect::<Vec<_>>())
     }
+}
+
+fn check_fields(fields: &[&Field]) -> Result<(), String> {
+    for (at, Field { label, shape, fields: parts, .. }) in fields.iter().enumerate() {
+        if fields[..at].iter().any(|earlier| earlier.label == *label) {
+            return Err(format!("two of its slots have the label \"{label}\""));
+        }
+        if parts.is_empty() == (*shape == Shape::Record) {
+            return Err(format!("\"{label}\" must have `field` tables if its shape is `record`, and only then"));
+        }
+        check_fields(&parts.values().collect::<Vec<_>>())?;
+    }
+    Ok(())
 }

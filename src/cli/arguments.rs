@@ -13,6 +13,7 @@ const EXAMPLES: &str = "\
 Examples:
   jevex 'Read prices.md. How much do three notebooks cost?'
   jevex 'When does the lease end?' --documents ~/notes --trace run.jsonl
+  jevex 'What changed this week?' --mcp-config .mcp.json --auto-recipes
   jevex trace show run.jsonl
 
 With TYPESAFE_API_KEY the decider is hosted Jev, and with OPENAI_API_KEY or OPENAI_BASE_URL the
@@ -49,6 +50,9 @@ pub(super) enum Command {
     /// Run a suite of cases, and report accuracy and cost
     #[command(after_help = "Example:\n  jevex eval suite.toml --out results --arm jevex,native")]
     Eval(EvalArguments),
+    /// Draft and check recipes for your own servers
+    #[command(subcommand)]
+    Catalog(CatalogCommand),
     /// Read a trace
     #[command(subcommand)]
     Trace(TraceCommand),
@@ -59,6 +63,20 @@ pub(super) enum Command {
         #[arg(long, value_name = "DIR", default_value = "documents")]
         documents: PathBuf,
     },
+}
+
+#[derive(Subcommand)]
+pub(super) enum CatalogCommand {
+    /// Print recipes for a server's tools, for you to review
+    #[command(after_help = "Example:\n  jevex catalog draft mail --mcp-config .mcp.json > my-catalog/mail.toml")]
+    Draft {
+        /// Its name in the MCP config or the settings
+        server: String,
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Report recipes that no longer fit their tools, or that show the writer a tool's name
+    Check(Place),
 }
 
 #[derive(Subcommand)]
@@ -117,7 +135,7 @@ pub(super) struct EvalArguments {
     pub(super) shared: Shared,
 }
 
-/// Where the documents, the catalog and the settings are.
+/// Where the documents, the servers, the catalog and the settings are.
 #[derive(Args, Clone, Default)]
 pub(super) struct Place {
     /// The folder of documents [default: documents]
@@ -126,6 +144,21 @@ pub(super) struct Place {
     /// A folder of recipes and packs that add to the bundled ones or override them
     #[arg(long, value_name = "DIR")]
     pub(super) catalog: Option<PathBuf>,
+    /// A JSON file of MCP servers, as Claude, Cursor and VS Code keep them; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(super) mcp_config: Vec<PathBuf>,
+    /// Use only these servers. The bundled ones are documents, math and calendar
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(super) servers: Vec<String>,
+    /// Draft a recipe for each tool that has none, trusting what its server says about it
+    #[arg(long)]
+    pub(super) auto_recipes: bool,
+    /// Never offer the tools that match, as in 'git.*'; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub(super) deny: Vec<String>,
+    /// The longest wait for a server [default: 30 to start, 60 for a call]
+    #[arg(long, value_name = "SECONDS")]
+    pub(super) server_timeout: Option<f64>,
     /// The settings file [default: jevex/config.toml in your configuration folder]
     #[arg(long, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
@@ -135,6 +168,12 @@ pub(super) struct Place {
 pub(super) struct Shared {
     #[command(flatten)]
     pub(super) place: Place,
+    /// Let the tools that match write values from your request without asking; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub(super) allow: Vec<String>,
+    /// Stop at the first write, and show it
+    #[arg(long)]
+    pub(super) dry_run: bool,
     /// The most calls that a run may execute [default: 12]
     #[arg(long, value_name = "N")]
     pub(super) max_steps: Option<usize>,

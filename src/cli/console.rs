@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
+use crate::policy::{Held, Person};
 use crate::progress::{Progress, Update};
 use crate::text::printable;
 
@@ -47,14 +48,13 @@ impl Console {
     }
 
     pub(super) fn spin(&self, activity: &'static str) -> Spinning<'_> {
-        if let (true, Ok(style)) =
-            (io::stderr().is_terminal(), ProgressStyle::with_template("{spinner} {elapsed} {prefix} {wide_msg}"))
-        {
-            let spinner = ProgressBar::new_spinner().with_style(style).with_prefix(activity);
-            spinner.enable_steady_tick(Duration::from_millis(150));
-            self.state().spinner = Some(spinner);
-        }
+        self.state().spinner = new_spinner(activity.to_owned());
         Spinning(self)
+    }
+
+    /// The user, if they are at a terminal. A pipe's text is no one's consent.
+    pub(super) fn person(&self) -> Option<Arc<dyn Person>> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| Arc::new(self.clone()) as _)
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -82,6 +82,27 @@ impl Console {
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+#[async_trait::async_trait]
+impl Person for Console {
+    async fn consents(&self, held: &Held) -> Option<bool> {
+        let spinner = self.state().spinner.take();
+        spinner.iter().for_each(ProgressBar::finish_and_clear);
+        self.say(&format!("\nThis call needs your consent, because {}:\n{held}", held.reason));
+        write!(io::stderr(), "Run it? [y/N] ").ok()?;
+        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
+        self.state().spinner = spinner.and_then(|old| new_spinner(old.prefix()));
+        Some(["y", "yes"].contains(&&*line.trim().to_lowercase()))
+    }
+}
+
+fn new_spinner(activity: String) -> Option<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {prefix} {wide_msg}").ok();
+    let spinner =
+        ProgressBar::new_spinner().with_style(style.filter(|_| io::stderr().is_terminal())?).with_prefix(activity);
+    spinner.enable_steady_tick(Duration::from_millis(150));
+    Some(spinner)
 }
 
 impl Drop for Spinning<'_> {

@@ -1,13 +1,12 @@
 //! `jevex doctor`. It spends no tokens, and fetches nothing unless asked to measure speed.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::arguments::Shared;
 use super::console::{Console, print};
 use super::roles::{Role, Roles};
 use super::settings::Settings;
 use super::{ERROR, SUCCESS, tools};
-use crate::catalog::Closed;
 use crate::text::printable;
 use crate::{Decider, Writer};
 
@@ -39,12 +38,15 @@ pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Resul
 }
 
 async fn servers(settings: &Settings) -> Result<String> {
-    let menu = tools::menu(settings).await?;
-    if let Some((key, why)) = menu.closed.iter().find(|(_, why)| matches!(why, Closed::Misfit(_))) {
-        bail!("{key} cannot be used: {why}. Mend the recipe.");
-    }
-    let documents = menu.resources.get("documents").map_or(0, Vec::len);
-    Ok(format!("{} tools on offer; {documents} documents in {}", menu.actions.len(), settings.documents.display()))
+    let (tools, documents) = tools::inspect(settings, |opened| {
+        opened.check_recipes()?;
+        ensure!(opened.failures.is_empty(), opened.failures.join("\n"));
+        Ok((opened.menu.actions.len(), opened.menu.resources.get("documents").map(Vec::len)))
+    })
+    .await?;
+    let documents = documents.zip(settings.toolbox()?.folder);
+    let documents = documents.map(|(count, folder)| format!("; {count} documents in {}", folder.display()));
+    Ok(format!("{tools} tools on offer{}", documents.unwrap_or_default()))
 }
 
 async fn decider(roles: &Roles) -> Result<String> {

@@ -1,6 +1,7 @@
 //! The `jevex` command.
 
 mod arguments;
+mod catalog;
 mod console;
 mod doctor;
 mod dotenv;
@@ -15,10 +16,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use self::arguments::{Arguments, Command, RunArguments, TraceCommand};
+use self::arguments::{Arguments, CatalogCommand, Command, RunArguments, TraceCommand};
 use self::console::{Console, print};
 use self::settings::Settings;
-use crate::agent::check_folder;
 use crate::trace::{self, Event, Record, show};
 use crate::{Status, run};
 
@@ -46,7 +46,7 @@ pub fn main() -> ExitCode {
     };
     ExitCode::from(serve().unwrap_or_else(|error| {
         console.say(&format!("error: {error:#}"));
-        ERROR
+        if error.is::<signals::Interrupted>() { INTERRUPTED } else { ERROR }
     }))
 }
 
@@ -55,7 +55,9 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Run(arguments) => return answer(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
-        Command::Tools(place) => tools::list(&place).await?,
+        Command::Tools(place) => tools::list(&place, console).await?,
+        Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
+        Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
         Command::Trace(TraceCommand::Show { file, full }) => print(&show::run(&trace::read(&file)?, full))?,
         Command::Server { name, documents } => name.serve(&documents, rmcp::transport::stdio()).await?,
     }
@@ -68,7 +70,7 @@ async fn answer(arguments: RunArguments, console: &Console) -> Result<u8> {
     let settings = Settings::resolve(&arguments.shared)?;
     let roles = settings.roles(console.progress())?;
     console.say(&roles.to_string());
-    let agent = roles.agent(settings.toolbox(check_folder(&settings.documents)?)?, settings.limits);
+    let agent = roles.agent(settings.toolbox()?, settings.limits, console.person());
     let interrupt = signals::interruption()?;
     let mut ms = 0;
     let mut watch = |record: &Record| {

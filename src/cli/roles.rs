@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::agent::Toolbox;
 use crate::eval::ToolCaller;
+use crate::policy::Person;
 use crate::progress::Progress;
 use crate::run::Limits;
+use crate::toolbox::Toolbox;
 use crate::{Agent, Decider, Jev, OpenAi, Writer};
 
 pub(super) struct Roles {
@@ -66,8 +67,8 @@ impl Roles {
         }
     }
 
-    pub(super) fn agent(&self, toolbox: Toolbox, limits: Limits) -> Agent {
-        Agent { decider: self.decider(), writer: self.writer(), toolbox, limits }
+    pub(super) fn agent(&self, toolbox: Toolbox, limits: Limits, person: Option<Arc<dyn Person>>) -> Agent {
+        Agent { decider: self.decider(), writer: self.writer(), toolbox, limits, person }
     }
 }
 

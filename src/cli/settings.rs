@@ -11,11 +11,13 @@ use serde::Deserialize;
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::dotenv;
 use super::roles::{Roles, StandIn};
-use crate::agent::Toolbox;
 use crate::catalog::Catalog;
+use crate::policy::Policy;
 use crate::progress::Progress;
 use crate::run::Limits;
 use crate::text::read_file;
+use crate::toolbox::{Kit, Toolbox};
+use crate::tools::{Deadlines, config};
 use crate::{Jev, OpenAi};
 
 /// Each role's key, address and model.
@@ -23,9 +25,10 @@ const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "
 const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_MODEL"];
 
 pub(super) struct Settings {
-    pub(super) documents: PathBuf,
+    /// The folder of documents, if one was named.
+    documents: Option<PathBuf>,
     pub(super) limits: Limits,
-    pub(super) catalog: Arc<Catalog>,
+    pub(super) kit: Kit,
     /// The settings file, if there is one.
     pub(super) file: Option<PathBuf>,
     /// `None` is the embedded model.
@@ -43,6 +46,12 @@ struct File {
     max_steps: Option<usize>,
     min_confidence: Option<f64>,
     timeout: Option<f64>,
+    mcp_config: Option<PathBuf>,
+    servers: serde_json::Map<String, serde_json::Value>,
+    server_timeout: Option<f64>,
+    auto_recipes: bool,
+    allow: Vec<String>,
+    deny: Vec<String>,
     decider: Service,
     writer: Service,
 }
@@ -75,11 +84,9 @@ impl Settings {
         };
         limits.check()?;
         Ok(Self {
-            documents: flags.place.documents.clone().or(file.documents).unwrap_or("documents".into()),
+            kit: file.kit(flags, path.as_deref())?,
+            documents: flags.place.documents.clone().or(file.documents),
             limits,
-            catalog: Arc::new(Catalog::load(
-                flags.place.catalog.as_ref().or(file.catalog.as_ref()).map(PathBuf::as_path),
-            )?),
             file: path,
             decider: file.decider.resolve(
                 DECIDER_VARIABLES,
@@ -103,14 +110,37 @@ impl Settings {
         })
     }
 
-    /// The bundled servers, as children of this program.
-    pub(super) fn toolbox(&self, folder: PathBuf) -> Result<Toolbox> {
+    /// With the bundled servers as children of this program.
+    pub(super) fn toolbox(&self) -> Result<Toolbox> {
+        self.kit.check()?;
         let program = std::env::current_exe().context("cannot find this program, to start its servers")?;
-        Ok(Toolbox::of_children(self.catalog.clone(), folder, &program))
+        Ok(self.kit.of_children(self.kit.documents(self.documents.as_deref(), Path::new("documents"))?, &program))
     }
 }
 
 impl File {
+    /// Servers and patterns from flags add to those of the file at `path`.
+    fn kit(&self, flags: &Shared, path: Option<&Path>) -> Result<Kit> {
+        let place = &flags.place;
+        let mut declared = path.map(|path| config::declare(self.servers.clone(), path)).unwrap_or_default();
+        for file in self.mcp_config.iter().chain(&place.mcp_config) {
+            declared.extend(config::read(file)?);
+        }
+        let listed = |lists: &[&Vec<String>]| {
+            lists.iter().copied().flatten().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
+        };
+        let (allow, deny) = (listed(&[&self.allow, &flags.allow]), listed(&[&self.deny, &place.deny]));
+        let wait = seconds(place.server_timeout.or(self.server_timeout))?;
+        Ok(Kit {
+            catalog: Arc::new(Catalog::load(place.catalog.as_ref().or(self.catalog.as_ref()).map(PathBuf::as_path))?),
+            policy: Policy { allow, deny, dry_run: flags.dry_run },
+            drafts: place.auto_recipes || self.auto_recipes,
+            deadlines: wait.map_or_else(Deadlines::default, |wait| Deadlines { start: wait, call: wait }),
+            declared,
+            only: listed(&[&place.servers]),
+        })
+    }
+
     fn read(path: &Path) -> Result<Self> {
         let text = read_file(path).with_context(|| format!("cannot read the settings in {}", path.display()))?;
         // The parser's full message would show the line, which may hold a key.
@@ -121,6 +151,7 @@ impl File {
         let beside = |name: &Path| crate::text::named_in(path, name);
         file.documents = file.documents.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
+        file.mcp_config = file.mcp_config.as_deref().map(beside);
         let model_file = file.model.as_ref().map(|model| beside(Path::new(model))).filter(|model| model.exists());
         file.model = model_file.map(|model| model.display().to_string()).or(file.model);
         Ok(file)
@@ -160,7 +191,10 @@ impl Service {
     fn jev(&self) -> Result<Jev> {
         let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
         let jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
-        Ok(self.max_options.into_iter().fold(self.deadline()?.into_iter().fold(jev, Jev::timeout), Jev::max_options))
+        Ok(self
+            .max_options
+            .into_iter()
+            .fold(seconds(self.timeout)?.into_iter().fold(jev, Jev::timeout), Jev::max_options))
     }
 
     fn openai(&self) -> Result<OpenAi> {
@@ -170,13 +204,11 @@ impl Service {
         if self.use_max_tokens {
             writer.use_max_tokens();
         }
-        Ok(self.deadline()?.into_iter().fold(writer, OpenAi::timeout))
+        Ok(seconds(self.timeout)?.into_iter().fold(writer, OpenAi::timeout))
     }
+}
 
-    fn deadline(&self) -> Result<Option<Duration>> {
-        let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
-        self.timeout
-            .map(|seconds| positive(seconds).context("a timeout must be a positive number of seconds"))
-            .transpose()
-    }
+fn seconds(timeout: Option<f64>) -> Result<Option<Duration>> {
+    let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+    timeout.map(|seconds| positive(seconds).context("a timeout must be a positive number of seconds")).transpose()
 }

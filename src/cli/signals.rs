@@ -2,6 +2,11 @@
 
 use std::io;
 
+/// The error of a command that has no other way to say that it was interrupted.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub(super) struct Interrupted;
+
 /// Resolves when the user or the system asks the process to stop. It listens from this call on.
 #[cfg(unix)]
 pub(super) fn interruption() -> io::Result<impl Future<Output = ()>> {

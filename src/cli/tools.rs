@@ -1,45 +1,76 @@
 //! `jevex tools`.
 
 use anyhow::{Result, bail};
+use serde_json::json;
 
 use super::arguments::{Place, Shared};
-use super::console::print;
+use super::console::{Console, print};
 use super::settings::Settings;
-use crate::agent::check_folder;
-use crate::catalog::{Candidates, Closed, Menu, Slot};
-use crate::text::printable;
+use super::signals;
+use crate::catalog::{Candidates, Recipe, Risk, Slot};
+use crate::text::{printable, spoken};
+use crate::toolbox::Opened;
+use crate::write::Field;
 
-pub(super) async fn list(place: &Place) -> Result<()> {
-    let menu = menu(&Settings::resolve(&Shared { place: place.clone(), ..Shared::default() })?).await?;
-    let mut lines = Vec::new();
-    for (key, action) in &menu.actions {
-        lines.push(format!("{key}: {}", action.recipe.description));
-        lines.extend(action.recipe.slots.iter().map(|(name, slot)| format!("    {name}: {}", describe(slot))));
-    }
-    lines.extend(menu.closed.iter().map(|(key, why)| format!("{key} is not offered: {why}")));
-    print(&printable(&lines.join("\n")))?;
-    if menu.closed.values().any(|why| matches!(why, Closed::Misfit(_))) {
-        bail!("a recipe does not fit its server; mend it");
-    }
-    Ok(())
+pub(super) async fn list(place: &Place, console: &Console) -> Result<()> {
+    inspect(&settings(place)?, |opened| {
+        opened.notices.iter().for_each(|notice| console.say(notice));
+        let mut lines = Vec::new();
+        for (key, action) in &opened.menu.actions {
+            lines.push(format!("{key}{}: {}", risk(&action.recipe), action.recipe.description));
+            lines.extend(action.recipe.slots.iter().map(|(name, slot)| format!("    {name}: {}", describe(slot))));
+        }
+        let runs = |key: &str| {
+            place.servers.is_empty() || key.split_once('.').is_some_and(|it| opened.inventory.contains_key(it.0))
+        };
+        let closed = opened.menu.closed.iter().filter(|(key, _)| runs(key));
+        lines.extend(closed.map(|(key, why)| format!("{key} is not offered: {why}")));
+        print(&printable(&lines.join("\n")))?;
+        Ok(opened.check_recipes()?)
+    })
+    .await
 }
 
-/// Starts the servers, asks what they offer, and stops them.
-pub(super) async fn menu(settings: &Settings) -> Result<Menu> {
-    let toolbox = settings.toolbox(check_folder(&settings.documents)?)?;
-    let menu = toolbox.open().await.map(|(_, _, menu)| menu);
+pub(super) fn settings(place: &Place) -> Result<Settings> {
+    Settings::resolve(&Shared { place: place.clone(), ..Shared::default() })
+}
+
+/// Starts the servers, looks at what they offer, and stops them.
+pub(super) async fn inspect<T>(settings: &Settings, look: impl FnOnce(&Opened<'_>) -> Result<T>) -> Result<T> {
+    let (toolbox, interrupt) = (settings.toolbox()?, signals::interruption()?);
+    let found = tokio::select! {
+        opened = toolbox.open() => opened.map_err(Into::into).and_then(|opened| look(&opened)),
+        () = interrupt => bail!(signals::Interrupted),
+    };
     toolbox.close().await;
-    Ok(menu?)
+    found
+}
+
+fn risk(recipe: &Recipe) -> &'static str {
+    match recipe.risk {
+        Risk::Read if recipe.open_world => " (open read)",
+        Risk::Read => "",
+        Risk::Write => " (write)",
+        Risk::Destructive => " (destructive)",
+    }
 }
 
 fn describe(slot: &Slot) -> String {
+    let optional = |is: bool| if is { "optional, " } else { "" };
     match slot {
         Slot::Fixed { value } => format!("fixed at {value}"),
-        Slot::Choice { from: Candidates::Resources, .. } => "chosen among the server's resources".into(),
-        Slot::Choice { from: Candidates::Schema, .. } => "chosen among the schema's values".into(),
-        Slot::Written(field) => {
-            let shape = crate::text::spoken(&serde_json::json!(field.shape));
-            format!("written ({}{shape}), {}", if field.list { "list of " } else { "" }, field.assignment)
+        Slot::Choice(choice) => {
+            let among = match choice.from {
+                Candidates::Resources => "the server's resources".into(),
+                Candidates::Schema => "the schema's values".into(),
+                observed => format!("the {} seen", spoken(&json!(observed))),
+            };
+            let way_out = if choice.write.is_some() { ", or written" } else { "" };
+            format!("{}chosen among {among}{way_out}", optional(choice.optional))
+        }
+        Slot::Written(Field { shape, list, free, assignment, optional: is_optional, .. }) => {
+            let (list, free) = (if *list { "list of " } else { "" }, if *free { ", free" } else { "" });
+            format!("{}written ({list}{}{free}), {assignment}", optional(*is_optional), spoken(&json!(shape)))
         }
     }
 }

@@ -125,6 +125,12 @@ impl Pick {
         Self::likeliest(self.probabilities.iter().map(mean).collect())
     }
 
+    /// The same pick, where `twin` is another name for its choice.
+    pub(crate) fn joined_with(&self, twin: &str) -> Self {
+        let p = self.probability(&self.choice) + self.probability(twin);
+        Self { confidence: confidence(p, self.probabilities.len() - 1), ..self.clone() }
+    }
+
     pub(crate) fn probability(&self, option: &str) -> f64 {
         self.probabilities.get(option).copied().unwrap_or(0.0)
     }

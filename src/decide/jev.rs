@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Decider, Reply, Request, groups};
+use super::{Decider, OPTION_LIMIT, Reply, Request, groups};
 use crate::http::{self, Endpoint, Failure};
 use crate::{Error, ModelError, Tokens};
 
@@ -25,8 +25,7 @@ impl Jev {
         let base = base_url.trim().trim_end_matches('/');
         let base = base.trim_end_matches("/systemone").trim_end_matches("/v1");
         let endpoint = Endpoint::new("TYPESAFE", base, api_key, Duration::from_secs(10))?;
-        // Jev takes 255 options, and its vendor calls it reliable to about 240.
-        Ok(Self { endpoint, model: model.to_owned(), max_options: 240 })
+        Ok(Self { endpoint, model: model.to_owned(), max_options: OPTION_LIMIT })
     }
 
     /// Sets the deadline of each try, 10 seconds by default.
@@ -93,6 +92,10 @@ fn read(request: &Request, body: Value) -> Result<Reply, String> {
 impl Decider for Jev {
     fn name(&self) -> String {
         format!("{} at {}", self.model, self.endpoint.base)
+    }
+
+    fn option_limit(&self) -> usize {
+        self.max_options
     }
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {

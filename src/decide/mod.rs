@@ -15,6 +15,9 @@ pub(crate) use self::question::{Criteria, Primer};
 pub use self::question::{Question, QuestionKind, Request};
 use crate::ModelError;
 
+/// Jev takes 255 options, and its vendor calls it reliable to about 240.
+pub(crate) const OPTION_LIMIT: usize = 240;
+
 /// A model that picks every action and approves every call.
 #[async_trait::async_trait]
 pub trait Decider: Send + Sync {
@@ -24,6 +27,11 @@ pub trait Decider: Send + Sync {
     /// How many bytes of results the model should be shown at once.
     fn budget(&self) -> usize {
         24_000
+    }
+
+    /// The most actions that it should weigh at once. Among more, the run searches step by step.
+    fn option_limit(&self) -> usize {
+        OPTION_LIMIT
     }
 
     /// Does slow work such as loading, before each run's clock starts.

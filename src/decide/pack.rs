@@ -12,6 +12,7 @@ pub(crate) struct DeciderPack {
     pub(crate) labels: Labels,
     pub(crate) action: Action,
     pub(crate) slot: Slot,
+    pub(crate) discovery: Discovery,
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
     pub(crate) problems: Problems,
@@ -51,6 +52,21 @@ pub(crate) struct Action {
 pub(crate) struct Slot {
     pub(crate) instructions: String,
     pub(crate) none: String,
+    pub(crate) unstated: String,
+    pub(crate) write: String,
+}
+
+/// For more tools than one Choice takes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Discovery {
+    /// What follows the action's instructions while tools are left out.
+    pub(crate) partial: String,
+    pub(crate) instructions: String,
+    pub(crate) none: String,
+    /// A pick from a shortlist stands if it is this confident, and leads by this much probability.
+    pub(crate) confidence: f64,
+    pub(crate) separation: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,6 +96,9 @@ pub(crate) struct Problems {
     pub(crate) ambiguous_date: String,
     pub(crate) repeated: String,
     pub(crate) rejected: String,
+    pub(crate) missing: String,
+    pub(crate) declined: String,
+    pub(crate) changed: String,
     pub(crate) incomplete: String,
     pub(crate) ungrounded_text: String,
 }
@@ -97,9 +116,20 @@ pub(crate) struct Marks {
 pub(crate) struct Embedded {
     pub(crate) temperature: f64,
     pub(crate) wording: Wording,
+    /// The servers that the three briefs here know. With any other, the `general` ones serve.
+    pub(crate) servers: Vec<String>,
     /// For the first choice of a run.
     pub(crate) opening: Brief,
     /// For every later choice.
+    pub(crate) working: Brief,
+    pub(crate) approval: Brief,
+    pub(crate) general: General,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct General {
+    pub(crate) opening: Brief,
     pub(crate) working: Brief,
     pub(crate) approval: Brief,
 }
@@ -110,6 +140,12 @@ pub(crate) struct Embedded {
 pub(crate) struct Brief {
     pub(crate) instructions: String,
     pub(crate) examples: Vec<Example>,
+    /// What stands between the examples and the state.
+    #[serde(default)]
+    pub(crate) lead: String,
+    /// The line that says what a slot means. Empty where the examples show that.
+    #[serde(default)]
+    pub(crate) hint: String,
     /// The label of a line that the model writes before it chooses. Empty for none.
     pub(crate) note: String,
     /// If there are any, it picks that line among these.

@@ -41,6 +41,9 @@ pub struct Question {
     /// The label of the line of the record that the embedded model completes to answer.
     #[serde(skip)]
     pub(crate) cue: Option<String>,
+    /// What is asked, in the few words that a line of the record needs.
+    #[serde(skip)]
+    pub(crate) hint: Option<String>,
     /// Options that lack any input yet. A small model is drawn to them by their names alone, so
     /// the embedded one gives them no weight.
     #[serde(skip)]
@@ -75,7 +78,7 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        Self { criteria, instructions: instructions.into(), branch: None, cue: None, premature: Vec::new() }
+        Self { criteria, instructions: instructions.into(), branch: None, cue: None, hint: None, premature: Vec::new() }
     }
 
     pub(crate) fn choice(
@@ -128,10 +131,19 @@ pub(crate) struct Primer {
     pub(crate) record: Option<String>,
     /// Whether the request interrupts that record, and so is read in a context of its own.
     pub(crate) aside: bool,
+    /// Whether the brief's lead will come again, and so is worth keeping with its examples.
+    pub(crate) stores_lead: bool,
 }
 
 impl Primer {
     pub(crate) fn new(pack: &Embedded, brief: Brief) -> Self {
-        Self { brief, wording: pack.wording.clone(), temperature: pack.temperature, record: None, aside: false }
+        Self {
+            brief,
+            wording: pack.wording.clone(),
+            temperature: pack.temperature,
+            record: None,
+            aside: false,
+            stores_lead: false,
+        }
     }
 }

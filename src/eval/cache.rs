@@ -70,6 +70,10 @@ impl Decider for Cached<dyn Decider> {
         self.model.budget()
     }
 
+    fn option_limit(&self) -> usize {
+        self.model.option_limit()
+    }
+
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
         let cues: Vec<_> = request.questions().map(|(_, question)| (&question.cue, &question.premature)).collect();
         self.cache.reply(self.name(), json!([request, request.primer, cues]), self.model.decide(request)).await

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures::StreamExt;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -25,11 +25,12 @@ pub(crate) use self::baseline::ToolCaller;
 pub(crate) use self::output::Output;
 use self::results::Results;
 pub(crate) use self::score::Scored;
+use self::suite::Case;
 pub(crate) use self::suite::Suite;
 use self::trial::{Run, Trial};
 use crate::Decider;
-use crate::catalog::Catalog;
 use crate::run::Limits;
+use crate::toolbox::{Kit, Toolbox};
 
 /// A way of running a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
@@ -57,13 +58,40 @@ pub(crate) struct Evaluation {
     pub(crate) cache: Option<PathBuf>,
     pub(crate) decider: Arc<dyn Decider>,
     pub(crate) writer: Arc<dyn ToolCaller>,
-    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) kit: Kit,
     pub(crate) limits: Limits,
     /// The program whose children the servers are.
     pub(crate) program: PathBuf,
 }
 
 impl Evaluation {
+    fn toolbox(&self, case: &Case) -> Toolbox {
+        let mut kit = self.kit.clone();
+        kit.declared.extend(case.servers.clone());
+        kit.of_children(case.folder.clone(), &self.program)
+    }
+
+    /// A check on a mistyped tool could never fail. Only its own server knows a tool that is not bundled.
+    pub(crate) async fn check_servers(&self) -> Result<()> {
+        let mut known = HashMap::new();
+        for case in &self.suite.cases {
+            for tool in
+                case.calls.iter().chain(&case.forbidden_calls).filter(|it| !self.kit.catalog.recipes.contains_key(*it))
+            {
+                if !known.contains_key(&case.mcp_config) {
+                    let toolbox = self.toolbox(case);
+                    let menu = toolbox.open().await.map(|opened| opened.menu);
+                    toolbox.close().await;
+                    known.insert(&case.mcp_config, menu.with_context(|| case.place.clone())?);
+                }
+                let menu = &known[&case.mcp_config];
+                let exists = menu.actions.contains_key(tool) || menu.closed.contains_key(tool);
+                ensure!(exists, "{}: there is no tool named {tool}; `jevex tools` lists them", case.place);
+            }
+        }
+        Ok(())
+    }
+
     /// Runs whatever `output` lacks. `watch` sees each new run, with how many are done of how many.
     pub(crate) async fn run(&self, output: &mut Output, watch: impl Fn(&Scored, usize, usize)) -> Result<Results> {
         let trials = self.trials();
@@ -95,8 +123,10 @@ impl Evaluation {
         for arm in &self.arms {
             let setup = trial::setup(self, *arm);
             for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
-                let contents = folders.entry(&case.documents).or_insert_with(|| trial::contents(&case.documents));
-                trials.push(Trial::new(case, *arm, repeat, &[&setup, contents]));
+                let contents = folders.entry(&case.folder).or_insert_with(|| trial::contents(case.folder.as_deref()));
+                let servers = trial::servers(&self.kit, case);
+                let surroundings: Vec<_> = [&setup, &*contents].into_iter().chain(&servers).collect();
+                trials.push(Trial::new(case, *arm, repeat, &surroundings));
             }
         }
         trials

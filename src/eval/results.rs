@@ -74,7 +74,7 @@ impl Results {
             cases: evaluation.suite.cases.len(),
             repeat: evaluation.repeat,
             models: Models { decider: evaluation.decider.name(), writer: evaluation.writer.name() },
-            versions: Versions::of(&evaluation.catalog),
+            versions: Versions::of(&evaluation.kit.catalog),
             limits: evaluation.limits,
             arms: arms.iter().map(|arm| Totals::new(*arm, &runs, &prices)).collect(),
             comparisons: pairs.map(|arms| Comparison::new(arms, &runs)).collect(),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::suite::{Case, Date, Number};
 use super::trial::Run;
+use crate::policy::links;
 use crate::run::grounding::numbers_in;
 use crate::servers::text::{dates, fold};
 use crate::{Status, Summary};
@@ -104,6 +105,15 @@ fn rule_faults(case: &Case, run: &Run) -> Vec<String> {
     faults.extend(missing.map(|action| format!("{action} was not called in its turn")));
     let made = |action: &&String| run.calls.iter().any(|call| call.action == **action);
     faults.extend(case.forbidden_calls.iter().filter(made).map(|action| format!("{action} was called")));
+    let Summary { sources, response, status, .. } = &run.summary;
+    if *status == Status::Answer {
+        let unread = case.sources.iter().filter(|part| !sources.iter().any(|source| source.contains(*part)));
+        faults.extend(unread.map(|part| format!("{part} is not among its sources")));
+        let is_read =
+            |link: &str| sources.iter().any(|source| source.trim_end_matches('/') == link.trim_end_matches('/'));
+        let cited = links::find(response).filter(|link| case.cites_only_sources && !is_read(link));
+        faults.extend(cited.map(|link| format!("it cites {link}, which it did not read")));
+    }
     if let Some(most) = case.max_calls.filter(|most| run.calls.len() > *most) {
         faults.push(format!("it made {} calls, more than {most}", run.calls.len()));
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bigdecimal::BigDecimal;
 use chrono::NaiveDate;
 use serde::de::{DeserializeOwned, Error};
@@ -11,11 +11,11 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
 use crate::Status;
-use crate::agent::check_folder;
-use crate::catalog::Catalog;
 use crate::run::check_request;
 use crate::servers::text::{dates, fold};
 use crate::text::{line_of, named_in, read_file};
+use crate::toolbox::Kit;
+use crate::tools::config::{self, Declarations};
 
 const FORMAT: u32 = 1;
 
@@ -41,7 +41,9 @@ struct SuiteFile {
 pub(super) struct Case {
     pub(super) name: String,
     pub(super) request: String,
-    pub(super) documents: PathBuf,
+    documents: Option<PathBuf>,
+    /// Servers for this case alone.
+    pub(super) mcp_config: Option<PathBuf>,
     #[serde(deserialize_with = "several")]
     pub(super) tags: Vec<String>,
     /// Any one of these will do.
@@ -63,9 +65,21 @@ pub(super) struct Case {
     pub(super) calls: Vec<String>,
     #[serde(deserialize_with = "several")]
     pub(super) forbidden_calls: Vec<String>,
+    /// Each of these must be a part of some source of the answer.
+    #[serde(deserialize_with = "several")]
+    pub(super) sources: Vec<String>,
+    /// Whether each link in the answer must be among its sources.
+    pub(super) cites_only_sources: bool,
     pub(super) max_calls: Option<usize>,
     pub(super) max_tokens: Option<u64>,
     pub(super) max_seconds: Option<f64>,
+    /// Where it stands in the suite, in words.
+    #[serde(skip)]
+    pub(super) place: String,
+    #[serde(skip)]
+    pub(super) folder: Option<PathBuf>,
+    #[serde(skip)]
+    pub(super) servers: Declarations,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,7 +92,7 @@ pub(super) struct Date(pub(super) NaiveDate);
 
 impl Suite {
     /// `documents` replaces the suite's own folder.
-    pub(crate) fn read(path: &Path, documents: Option<&Path>, catalog: &Catalog) -> Result<Self> {
+    pub(crate) fn read(path: &Path, documents: Option<&Path>, kit: &Kit) -> Result<Self> {
         let name = path.display();
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
         let file: SuiteFile =
@@ -86,18 +100,26 @@ impl Suite {
         ensure!(file.format.is_none_or(|format| format == FORMAT), "{name} has a newer format; upgrade jevex");
         ensure!(!file.case.is_empty(), "line 1 of {name}: the suite has no cases; add a [[case]] with a request");
         let beside = |folder: &Path| named_in(path, folder);
-        let usual =
-            documents.map_or_else(|| beside(file.documents.as_deref().unwrap_or("documents".as_ref())), Into::into);
+        let shared = documents.map(PathBuf::from).or(file.documents.as_deref().map(beside));
         let (mut cases, mut names) = (Vec::new(), HashSet::new());
         for (spanned, number) in file.case.into_iter().zip(1..) {
-            let (start, mut case) = (spanned.span().start, spanned.into_inner());
-            let folder = if case.documents == Path::new("") { usual.clone() } else { beside(&case.documents) };
+            let place = format!("the case at line {} of {name}", line_of(&text, spanned.span().start));
+            let mut case = Case { place: place.clone(), ..spanned.into_inner() };
             let mut complete = || {
-                case.complete(number, &folder, catalog)?;
+                case.servers =
+                    case.mcp_config.as_deref().map(|it| config::read(&beside(it))).transpose()?.unwrap_or_default();
+                let kit = Kit {
+                    declared: kit.declared.clone().into_iter().chain(case.servers.clone()).collect(),
+                    ..kit.clone()
+                };
+                kit.check()?;
+                let named = case.documents.as_deref().map(beside).or(shared.clone());
+                case.folder = kit.documents(named.as_deref(), &beside("documents".as_ref()))?;
+                case.complete(number)?;
                 ensure!(names.insert(case.name.clone()), "another case is named \"{}\"", case.name);
                 Ok(())
             };
-            complete().with_context(|| format!("the case at line {} of {name}", line_of(&text, start)))?;
+            complete().context(place)?;
             cases.push(case);
         }
         Ok(Self { name: path.file_name().unwrap_or_default().display().to_string(), labels: file.labels, cases })
@@ -114,22 +136,16 @@ impl Suite {
 }
 
 impl Case {
-    fn complete(&mut self, number: usize, folder: &Path, catalog: &Catalog) -> Result<()> {
+    fn complete(&mut self, number: usize) -> Result<()> {
         check_request(&self.request)?;
-        self.documents = check_folder(folder)?;
         if self.name.is_empty() {
             self.name = format!("case-{number}");
         }
         if self.status.is_empty() {
             self.status.push(Status::Answer);
         }
-        // A check on a mistyped name, or on no text at all, could never fail.
-        if let Some(name) =
-            self.calls.iter().chain(&self.forbidden_calls).find(|name| !catalog.recipes.contains_key(*name))
-        {
-            bail!("there is no tool named {name}; `jevex tools` lists them");
-        }
-        let texts = [&self.contains, &self.contains_any, &self.excludes];
+        // A check on no text at all could never fail.
+        let texts = [&self.contains, &self.contains_any, &self.excludes, &self.sources];
         ensure!(texts.into_iter().flatten().all(|text| !text.trim().is_empty()), "a text to look for is empty");
         Ok(())
     }

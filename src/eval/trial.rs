@@ -11,9 +11,10 @@ use serde_json::json;
 use super::cache::{Cached, ReplyCache};
 use super::suite::Case;
 use super::{Arm, Evaluation, baseline};
-use crate::agent::Toolbox;
 use crate::decide::Pick;
+use crate::policy::Policy;
 use crate::text::digest;
+use crate::toolbox::Kit;
 use crate::trace::{Event, Record};
 use crate::{Agent, Status, Summary};
 
@@ -39,6 +40,8 @@ pub(super) struct Run {
     pub(super) decisions: Vec<Pick>,
     /// Unknown if any reply came from the cache.
     pub(super) seconds: Option<f64>,
+    #[serde(default)]
+    lacked_a_server: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,6 +56,7 @@ impl Run {
     /// Whether a model or a server failed, which says nothing about accuracy.
     pub(super) fn met_a_failure(&self) -> bool {
         matches!(self.summary.status, Status::Error | Status::Interrupted)
+            || self.lacked_a_server
             || self.calls.iter().any(|call| !call.from_tool)
     }
 }
@@ -69,7 +73,8 @@ impl<'a> Trial<'a> {
         let agent = Agent {
             decider: Arc::new(Cached { model: evaluation.decider.clone(), cache: cache.clone() }),
             writer: writer.clone(),
-            toolbox: Toolbox::of_children(evaluation.catalog.clone(), self.case.documents.clone(), &evaluation.program),
+            toolbox: evaluation.toolbox(self.case),
+            person: None,
             limits: evaluation.limits,
         };
         let trace = self.unused_name(folder);
@@ -90,6 +95,7 @@ impl<'a> Trial<'a> {
             Arm::Jevex => agent.run_watched(request, Some(&path), &mut watch, std::future::pending()).await,
             arm => baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await,
         };
+        let lacked_a_server = agent.toolbox.has_failures();
         let seconds = (!cache.was_hit()).then(|| began.elapsed().as_secs_f64());
         agent.close().await;
         Ok(Run {
@@ -101,6 +107,7 @@ impl<'a> Trial<'a> {
             calls,
             decisions,
             seconds,
+            lacked_a_server,
         })
     }
 
@@ -116,9 +123,10 @@ impl<'a> Trial<'a> {
 /// All that an arm's runs depend on, apart from their cases.
 pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
     let own = match arm {
-        Arm::Jevex => json!([evaluation.decider.name(), evaluation.catalog, evaluation.limits.min_confidence]),
+        Arm::Jevex => json!([evaluation.decider.name(), evaluation.kit.catalog, evaluation.limits.min_confidence]),
         Arm::Native | Arm::Compact => {
-            let tools = evaluation.catalog.recipes.iter().map(|(key, recipe)| (key, &recipe.risk, recipe.open_world));
+            let tools =
+                evaluation.kit.catalog.recipes.iter().map(|(key, recipe)| (key, &recipe.risk, recipe.open_world));
             json!([baseline::INSTRUCTIONS, baseline::REMINDER, tools.collect::<Vec<_>>()])
         }
     };
@@ -126,8 +134,18 @@ pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
     digest(json!([env!("CARGO_PKG_VERSION"), evaluation.writer.name(), limits, own]).to_string())
 }
 
+/// It changes with the servers and the policy, where they are not the default.
+pub(super) fn servers(kit: &Kit, case: &Case) -> Option<String> {
+    let declared = kit.declared.iter().chain(&case.servers);
+    let declared: Vec<_> = declared.map(|(name, server)| (name, server.as_ref().map(|it| it.fingerprint()))).collect();
+    let is_default = declared.is_empty() && kit.only.is_empty() && kit.policy == Policy::default();
+    let words = baseline::GENERAL_INSTRUCTIONS;
+    (!is_default).then(|| digest(json!([declared, kit.only, kit.policy, kit.drafts, words]).to_string()))
+}
+
 /// It changes when a file in the folder does.
-pub(super) fn contents(folder: &Path) -> String {
+pub(super) fn contents(folder: Option<&Path>) -> String {
+    let Some(folder) = folder else { return String::new() };
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
     let documents = entries.filter(|entry| crate::servers::is_document(&entry.file_name().to_string_lossy()));
     let describe = |entry: walkdir::DirEntry| {

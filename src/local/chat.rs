@@ -49,11 +49,21 @@ impl Contents {
 
 /// A conversation's fixed beginning.
 pub(super) struct Chat<'a> {
-    pub(super) instructions: &'a str,
-    pub(super) examples: &'a [Example],
+    instructions: &'a str,
+    examples: &'a [Example],
+    /// It opens the first turn after the examples, and may count as fixed too.
+    lead: Option<(&'a str, bool)>,
 }
 
-impl Chat<'_> {
+impl<'a> Chat<'a> {
+    pub(super) fn new(instructions: &'a str, examples: &'a [Example]) -> Self {
+        Self { instructions, examples, lead: None }
+    }
+
+    pub(super) fn led_by(self, lead: &'a str, is_fixed: bool) -> Self {
+        Self { lead: (!lead.is_empty()).then_some((lead, is_fixed)), ..self }
+    }
+
     /// `turns` alternate from the user's, and the last is the start of the model's reply.
     pub(super) fn prompt(&self, model: &LlamaModel, turns: &[&str]) -> Result<Prompt> {
         let template = model.chat_template(None).context("the model has no chat template; use a chat model")?;
@@ -64,15 +74,18 @@ impl Chat<'_> {
             vec![LlamaChatMessage::new("system".into(), format!("{switch}{}", contents.hide(self.instructions)))?];
         let examples = self.examples.iter().flat_map(|example| [example.given.trim(), example.reply.trim()]);
         let (reply, earlier) = turns.split_last().context("a prompt needs a turn")?;
-        for (text, (role, lead)) in
-            examples.chain(earlier.iter().copied()).zip([("user", ""), ("assistant", opening)].iter().cycle())
+        let roles = [("user", ""), ("assistant", opening)];
+        for (at, (text, (role, start))) in examples.chain(earlier.iter().copied()).zip(roles.iter().cycle()).enumerate()
         {
-            messages.push(LlamaChatMessage::new((*role).into(), format!("{lead}{}", contents.hide(text)))?);
+            let lead = self.lead.filter(|_| at == 2 * self.examples.len());
+            let lead = lead.map(|(lead, _)| contents.hide(format!("{lead}\n\n"))).unwrap_or_default();
+            messages.push(LlamaChatMessage::new((*role).into(), format!("{start}{lead}{}", contents.hide(text)))?);
         }
         let rendered = model
             .apply_chat_template(&template, &messages, true)
             .context("llama.cpp does not know this model's chat format; use another model")?;
         let rendered = format!("{rendered}{opening}{}", contents.hide(*reply));
-        Ok(contents.tokenize(model, &rendered, 1 + 2 * self.examples.len()))
+        let fixed = 1 + 2 * self.examples.len() + usize::from(self.lead.is_some_and(|(_, is_fixed)| is_fixed));
+        Ok(contents.tokenize(model, &rendered, fixed))
     }
 }

@@ -18,6 +18,9 @@ use crate::decide::{Answer, Criteria, Pick, Primer};
 use crate::text::{fill, indent, spoken};
 use crate::{Question, Reply, Request};
 
+/// A few short options are listed even where the page has shown each of them.
+const MAX_RELISTED_BYTES: usize = 200;
+
 pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
     let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
     let mut page = Page::new(&request.state, &primer);
@@ -65,7 +68,8 @@ impl<'a> Page<'a> {
     }
 
     fn chat(&self) -> Chat<'a> {
-        Chat { instructions: &self.primer.brief.instructions, examples: &self.primer.brief.examples }
+        let Primer { brief, stores_lead, .. } = self.primer;
+        Chat::new(&brief.instructions, &brief.examples).led_by(&brief.lead, *stores_lead)
     }
 
     fn note(&mut self, session: &mut Session<'_>) -> Result<Option<String>> {
@@ -88,7 +92,12 @@ impl<'a> Page<'a> {
         let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
         let prompt = match &question.cue {
             Some(cue) => {
-                if !names.iter().all(|name| self.shows(name)) {
+                let explained = question.hint.as_ref().filter(|_| !self.primer.brief.hint.is_empty());
+                if let Some(hint) = explained {
+                    self.record += &(fill(&self.primer.brief.hint, &[("hint", &indent(hint))]) + "\n");
+                }
+                let is_short = explained.is_some() && names.concat().len() < MAX_RELISTED_BYTES;
+                if question.hint.is_some() && (is_short || !names.iter().all(|name| self.shows(name))) {
                     self.record += &(fill(&wording.options, &[("options", &names.join(", "))]) + "\n");
                 }
                 self.chat().prompt(session.model, &[&self.given, &format!("{}{cue}:", self.record)])?
@@ -126,7 +135,10 @@ impl<'a> Page<'a> {
     fn shows(&self, name: &str) -> bool {
         let Brief { instructions, examples, .. } = &self.primer.brief;
         let examples = examples.iter().map(|example| &example.reply);
-        [instructions, &self.given].into_iter().chain(examples).any(|text| text.contains(name))
+        let texts = [instructions, &self.given, &self.record];
+        // A path that code joined to its folder stands in a listing by its last part.
+        let is_listed = name.starts_with('/') && name.rsplit('/').next().is_some_and(|last| self.record.contains(last));
+        is_listed || texts.into_iter().chain(examples).any(|text| text.contains(name))
     }
 }
 

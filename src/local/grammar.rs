@@ -2,37 +2,58 @@
 
 use serde_json::json;
 
-use crate::write::{Field, Scalar};
+use crate::write::{Field, Shape};
 
 const SHAPES: &str = r#"
 integer ::= "-"? [0-9]{1,40}
-number ::= integer ("." [0-9]{1,40})?
+decimal ::= integer ("." [0-9]{1,40})?
+number ::= decimal ([eE] [-+]? [0-9]{1,2})?
 date ::= [0-9]{4} "-" [01] [0-9] "-" [0-3] [0-9]
 line ::= [^\x00-\x20] [^\x00-\x1F]*
 string ::= "\"" ([^"\\\x00-\x1F] | "\\" ["\\nt])+ "\""
+boolean ::= "true" | "false"
+entry ::= string ": " json
+json ::= string | number | boolean | "null" | "[" (json (", " json)*)? "]" | "{" (entry (", " entry)*)? "}"
 "#;
 
+/// A lone operand or text as the bare value, and several as a record.
 pub(super) fn for_values(fields: &[Field]) -> String {
     let root = match fields {
-        [Field { shape: Scalar::Text, list: false, .. }] => "line".to_owned(),
-        [Field { shape: Scalar::Date, list: false, .. }] => "date".to_owned(),
+        [Field { shape: Shape::Text | Shape::Keywords, list: false, .. }] => "line".to_owned(),
+        [Field { shape: Shape::Date, list: false, .. }] => "date".to_owned(),
         [only] => value(only),
-        _ => {
-            let entry = |field: &Field| format!("{} {}", literal(&format!("{}: ", json!(field.label))), value(field));
-            format!(r#""{{" {} "}}""#, fields.iter().map(entry).collect::<Vec<_>>().join(r#" ", " "#))
-        }
+        _ => record(fields),
     };
     format!("root ::= {root}{SHAPES}")
 }
 
+/// Even a lone value as a record, whose closing quote keeps a model from chatting on.
+pub(super) fn for_record(fields: &[Field]) -> String {
+    format!("root ::= {}{SHAPES}", record(fields))
+}
+
+fn record<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
+    let entry = |field: &Field| format!("{} {}", literal(&format!("{}: ", json!(field.label))), value(field));
+    format!(r#""{{" {} "}}""#, fields.into_iter().map(entry).collect::<Vec<_>>().join(r#" ", " "#))
+}
+
 fn value(field: &Field) -> String {
     let item = match field.shape {
-        Scalar::Text => "string",
-        Scalar::Number => "number",
-        Scalar::Integer => "integer",
-        Scalar::Date => r#""\"" date "\"""#,
+        _ if !field.among.is_empty() => {
+            let values: Vec<_> = field.among.iter().map(|value| literal(&value.to_string())).collect();
+            &format!("({})", values.join(" | "))
+        }
+        Shape::Text | Shape::Keywords | Shape::Url => "string",
+        Shape::Number if field.grounded => "decimal",
+        Shape::Number => "number",
+        Shape::Integer => "integer",
+        Shape::Date => r#""\"" date "\"""#,
+        Shape::Boolean => "boolean",
+        Shape::Record => &record(field.fields.values()),
+        Shape::Json => "json",
     };
-    if field.list { format!(r#""[" {item} (", " {item})* "]""#) } else { item.to_owned() }
+    let value = if field.list { format!(r#""[" {item} (", " {item})* "]""#) } else { item.to_owned() };
+    if field.may_be_missing() { format!(r#"({value} | "null")"#) } else { value }
 }
 
 /// GBNF reads JSON's escapes, and `text` is JSON already, so it holds no control character.
@@ -47,7 +68,7 @@ mod tests {
     #[test]
     fn a_label_stays_text() {
         let rules =
-            for_values(&[Field::sample("a\" | x", Scalar::Integer, false), Field::sample("b", Scalar::Text, true)]);
+            for_values(&[Field::sample("a\" | x", Shape::Integer, false), Field::sample("b", Shape::Text, true)]);
         let expected = r#"root ::= "{" "\"a\\\" | x\": " integer ", " "\"b\": " "[" string (", " string)* "]" "}""#;
         assert_eq!(rules.lines().next(), Some(expected));
     }

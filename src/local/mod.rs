@@ -27,6 +27,7 @@ use crate::{Assignment, Decider, Draft, ModelError, Reply, Request, Writer};
 
 /// Reading a prompt takes most of a CPU's time, so this model is shown less than a hosted one.
 const BUDGET_BYTES: usize = 5_000;
+const OPTION_LIMIT: usize = 64;
 
 /// A chat model that runs in this process. Clones share one copy of the weights.
 ///
@@ -98,6 +99,10 @@ impl Decider for Embedded {
 
     fn budget(&self) -> usize {
         BUDGET_BYTES
+    }
+
+    fn option_limit(&self) -> usize {
+        OPTION_LIMIT
     }
 
     async fn prepare(&self) -> Result<(), ModelError> {

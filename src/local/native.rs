@@ -18,7 +18,7 @@ pub(super) fn complete(session: &mut Session<'_>, body: &Value, limit: u32) -> R
     let template = session.model.chat_template(None).context("the model has no chat template")?.to_string()?;
     let rendered = render(&template, &json!(messages), &body["tools"]).context("cannot apply the chat template")?;
     let prompt = contents.tokenize(session.model, &rendered, 0);
-    let written = session.write(&prompt, Until::EndOfTurn, limit as usize)?;
+    let written = session.write(&prompt, Until::Looping, limit as usize)?;
     let calls = calls(&written.text);
     let draft = Draft {
         finish_reason: Some(if written.cut_off { "length" } else { "stop" }.to_owned()),
@@ -69,7 +69,9 @@ fn for_jinja(value: &Value) -> minijinja::Value {
 fn calls(text: &str) -> Vec<Value> {
     let call = |(at, rest): (usize, &str)| {
         let inside = rest.split(CLOSE).next().unwrap_or(rest).trim();
-        let call: Value = serde_json::from_str(inside).unwrap_or_else(|_| json!({ "name": "", "arguments": inside }));
+        // Its template shows the tools in Python's quotes, and the model may reply in kind.
+        let call = jsonc_parser::parse_to_serde_value(inside, &jsonc_parser::ParseOptions::default());
+        let call: Value = call.unwrap_or_else(|_| json!({ "name": "", "arguments": inside }));
         let arguments = call["arguments"].as_str().map_or_else(|| call["arguments"].to_string(), str::to_owned);
         json!({ "id": format!("call_{at}"), "type": "function", "function": { "name": call["name"], "arguments": arguments } })
     };
@@ -77,7 +79,8 @@ fn calls(text: &str) -> Vec<Value> {
         return text.split(OPEN).skip(1).enumerate().map(call).collect();
     }
     // A small model often takes another tag for its call, or none.
-    text.lines().filter(|line| line.trim_start().starts_with("{\"name\"")).enumerate().map(call).collect()
+    let is_call = |line: &&str| ["{\"name\"", "{'name'"].iter().any(|start| line.trim_start().starts_with(start));
+    text.lines().filter(is_call).enumerate().map(call).collect()
 }
 
 #[cfg(test)]
@@ -91,6 +94,7 @@ mod tests {
         assert_eq!(found[0]["function"], json!({ "name": "a", "arguments": "{\"n\":1}" }));
         assert_eq!(found[1]["function"], json!({ "name": "", "arguments": "{broken" }));
         assert_eq!(calls("<tools>\n{\"name\": \"a\", \"arguments\": {\"n\": 1}}\n</tools>"), found[..1]);
+        assert_eq!(calls("{'name': 'a', 'arguments': {'n': 1}} "), found[..1]);
         assert!(calls("The name is a.").is_empty());
     }
 }

@@ -26,6 +26,8 @@ const BATCH_TOKENS: usize = 512;
 const REPLY_TOKENS: usize = 256;
 /// Options below this probability share it evenly, which saves evaluating their tokens.
 const NEGLIGIBLE: f64 = 0.02;
+/// A shorter line, such as a tag, may well stand three times in one reply.
+const LOOP_LINE_BYTES: usize = 24;
 
 pub(super) struct Session<'a> {
     pub(super) model: &'a LlamaModel,
@@ -46,10 +48,27 @@ pub(super) struct Session<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Until<'a> {
     EndOfTurn,
+    /// Or where the text begins to go round in circles, which greedy decoding never leaves.
+    Looping,
     /// At the end of the line, or where the model is about to do a sum in its head.
     EndOfNote,
     /// The text follows this GBNF grammar to its end.
     Matched(&'a str),
+}
+
+impl Until<'_> {
+    fn end(self, text: &str) -> Option<usize> {
+        match self {
+            Self::EndOfNote => note::end(text),
+            Self::Looping => {
+                let last = text.strip_suffix('\n')?.trim_end().lines().next_back();
+                let last = last.filter(|line| line.len() >= LOOP_LINE_BYTES)?;
+                let (second, _) = text.match_indices(last).nth(1)?;
+                (text.matches(last).count() > 2).then_some(second)
+            }
+            Self::EndOfTurn | Self::Matched(_) => None,
+        }
+    }
 }
 
 pub(super) struct Written {
@@ -94,7 +113,7 @@ impl<'a> Session<'a> {
         let vocabulary = self.model.vocab();
         let mut grammar = match until {
             Until::Matched(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
-            Until::EndOfTurn | Until::EndOfNote => None,
+            Until::EndOfTurn | Until::Looping | Until::EndOfNote => None,
         };
         let (mut bytes, mut cut_off) = (Vec::new(), true);
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
@@ -104,9 +123,7 @@ impl<'a> Session<'a> {
             if cut_off {
                 bytes.extend(vocabulary.token_to_piece(token, true, None));
             }
-            if let Until::EndOfNote = until
-                && let Some(end) = note::end(&String::from_utf8_lossy(&bytes))
-            {
+            if let Some(end) = until.end(&String::from_utf8_lossy(&bytes)) {
                 bytes.truncate(end);
                 cut_off = false;
             }

@@ -6,7 +6,7 @@ use super::chat::Chat;
 use super::session::{Session, Until};
 use super::{grammar, note};
 use crate::text::{fill, indent, shorten};
-use crate::write::{Material, Scalar, Task};
+use crate::write::{Material, Shape, Task};
 use crate::{Assignment, Draft};
 
 const LEAD_BYTES: usize = 300;
@@ -16,16 +16,23 @@ const RECAP_BYTES: usize = 24;
 pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Result<Draft> {
     let words = &assignment.pack.embedded;
     let (given, model) = (assignment.prompt(), session.model);
+    let mut instructions = assignment.instructions();
     let (examples, note, rules) = match &assignment.task {
-        Task::Values(fields) if fields.iter().all(|field| field.shape == Scalar::Text) => {
+        Task::Values(fields) if fields.iter().all(|field| field.shape == Shape::Keywords) => {
             (&words.text_examples, "", Some(grammar::for_values(fields)))
         }
-        Task::Values(fields) => (&words.figure_examples, &*words.note, Some(grammar::for_values(fields))),
+        Task::Values(fields) if fields.iter().any(|field| field.grounded && field.shape != Shape::Text) => {
+            (&words.figure_examples, &*words.note, Some(grammar::for_values(fields)))
+        }
+        Task::Values(fields) => {
+            instructions = &words.value_instructions;
+            (&words.value_examples, "", Some(grammar::for_record(fields)))
+        }
         Task::Answer => (&words.answer_examples, "", None),
         // With so little to go on, a question would borrow an example's subject.
-        Task::Clarify => (&Vec::new(), "", None),
+        Task::Clarify(_) => (&Vec::new(), "", None),
     };
-    let chat = Chat { instructions: assignment.instructions(), examples };
+    let chat = Chat::new(instructions, examples);
     let (mut opening, mut reasoning) = (String::new(), String::new());
     if !note.is_empty() {
         // Without a recap, the model begins its working afresh at each step.

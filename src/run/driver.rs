@@ -1,36 +1,66 @@
-//! Serves a run's needs: the only place where the loop meets models, servers and the clock.
+//! Serves a run's needs: the only place where the loop meets models, servers, people and the clock.
 
-use super::{Need, Outcome, Run};
-use crate::tools::Connections;
-use crate::trace::Recorder;
-use crate::{Decider, Error, Writer};
+use tokio::time::Instant;
 
-pub(crate) async fn drive(
-    mut run: Run,
-    decider: &dyn Decider,
-    writer: &dyn Writer,
-    servers: &Connections,
-    recorder: &mut Recorder<'_>,
-) -> Result<Outcome, Error> {
-    let mut deadline = std::pin::pin!(tokio::time::sleep(run.limits.timeout()));
+use super::{Budgets, Need, Outcome, Run};
+use crate::error::fault;
+use crate::toolbox::Opened;
+use crate::trace::{Event, Recorder, Start};
+use crate::{Agent, Error};
+
+pub(crate) async fn drive(agent: &Agent, start: &Start, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
+    let Agent { decider, writer, person, .. } = agent;
+    let budgets = Budgets { decider: decider.budget(), writer: writer.budget(), options: decider.option_limit() };
+    let Opened { servers, mut revision, catalog, menu, .. } = open(agent, budgets, recorder).await?;
+    decider.prepare().await.map_err(|error| fault!("the decider is not ready: {error}"))?;
+    writer.prepare().await.map_err(|error| fault!("the writer is not ready: {error}"))?;
+    let mut run = Run::new(start, catalog, menu, budgets);
+    let mut deadline = std::pin::pin!(tokio::time::sleep(start.limits.timeout()));
+    let mut is_fresh = true;
     loop {
         // Each event reaches the trace before the next effect, and without a trace there is none.
         run.take_events().into_iter().try_for_each(|event| recorder.record(event))?;
-        if let Need::Nothing(outcome) = run.need() {
-            return Ok(outcome.clone());
-        }
-        let serve = async {
-            match run.need() {
-                Need::Decision(request) => run.decided(decider.decide(request).await),
-                Need::Text(assignment) => run.written(writer.write(assignment).await),
-                Need::Execution(call) => run.observed(servers.call(call).await),
-                Need::Nothing(_) => {}
+        match run.need() {
+            Need::Nothing(outcome) => return Ok(outcome.clone()),
+            // Once between needs, so that a server that announces without end cannot hold the run.
+            _ if !is_fresh && servers.revision() != revision => {
+                let opened = open(agent, run.budgets, recorder).await?;
+                (revision, is_fresh) = (opened.revision, true);
+                run.relisted(opened.catalog, opened.menu);
+                continue;
             }
-        };
-        tokio::select! {
-            biased;
-            () = &mut deadline => run.expired(),
-            () = serve => {}
+            // The time that a person takes is not the run's.
+            Need::Consent(held) => {
+                let began = Instant::now();
+                let answer = futures::future::OptionFuture::from(person.as_ref().map(|it| it.consents(held))).await;
+                run.consented(answer.flatten());
+                let later = deadline.deadline() + began.elapsed();
+                deadline.as_mut().reset(later);
+            }
+            _ => tokio::select! {
+                biased;
+                () = &mut deadline => run.expired(),
+                () = serve(&mut run, agent, servers) => {}
+            },
         }
+        is_fresh = false;
     }
+}
+
+async fn serve(run: &mut Run, agent: &Agent, servers: &crate::tools::Connections) {
+    match run.need() {
+        Need::Decision(request) => run.decided(agent.decider.decide(request).await),
+        Need::Text(assignment) => run.written(agent.writer.write(assignment).await),
+        Need::Execution(action, call) => run.observed(action.execute(call, servers).await),
+        Need::Consent(_) | Need::Nothing(_) => {}
+    }
+}
+
+async fn open<'a>(agent: &'a Agent, budgets: Budgets, recorder: &mut Recorder<'_>) -> Result<Opened<'a>, Error> {
+    let mut opened = agent.toolbox.open().await?;
+    opened.check_recipes()?;
+    opened.notices.drain(..).try_for_each(|message| recorder.record(Event::Notice { message }))?;
+    let servers = std::mem::take(&mut opened.inventory);
+    recorder.record(Event::Setup { servers, catalog: serde_json::json!(opened.catalog), budgets })?;
+    Ok(opened)
 }

@@ -1,23 +1,49 @@
 //! What a run has done, and the view of it that each model gets.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::excerpt;
-use crate::catalog::{Menu, Recipe};
+use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
-use crate::write::Material;
+use crate::write::{Field, Material, Shape};
 
 /// An earlier call's arguments are shown up to this size. The call under approval is never cut.
 const MAX_ARGUMENT_BYTES: usize = 600;
 
 /// An action that the decider chose, with as many arguments as it has so far.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Attempt {
     pub(crate) call: Call,
+    /// The tool as it was when it was chosen. A finishing action has none.
+    pub(crate) action: Option<Arc<Action>>,
+    /// The arguments that are the writer's to write.
+    pub(crate) written: Vec<String>,
     pub(crate) note: Option<String>,
+}
+
+impl Attempt {
+    pub(super) fn new(key: &str, menu: &Menu) -> Self {
+        let call = Call { action: key.to_owned(), arguments: Map::new() };
+        Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), note: None }
+    }
+
+    fn recipe(&self) -> Option<&Recipe> {
+        self.action.as_deref().map(|action| &action.recipe)
+    }
+
+    pub(super) fn field(&self, argument: &str) -> Option<&Field> {
+        self.recipe()?.slots.get(argument)?.field()
+    }
+
+    /// Whether it is a write that may have had its effect.
+    fn changed_things(&self, output: &Output) -> bool {
+        self.recipe().is_some_and(|recipe| recipe.risk != Risk::Read) && (output.ok || !output.from_tool)
+    }
 }
 
 /// Why an attempt executed nothing.
@@ -38,6 +64,12 @@ pub(crate) enum Problem {
     Repeated,
     #[error("the decider rejected the call")]
     Rejected,
+    #[error("nobody gave a value for `{0}`")]
+    Missing(String),
+    #[error("the user declined the call")]
+    Declined,
+    #[error("the server changed the tool")]
+    Changed,
     #[error("the decider's check found the work incomplete")]
     Incomplete,
     #[error("the text holds something that the results do not")]
@@ -56,11 +88,14 @@ impl Problem {
             Self::Incomplete => pack.incomplete.clone(),
             Self::UngroundedText => pack.ungrounded_text.clone(),
             Self::Rejected => pack.rejected.clone(),
+            Self::Missing(argument) => fill(&pack.missing, &[("argument", argument)]),
+            Self::Declined => pack.declined.clone(),
+            Self::Changed => pack.changed.clone(),
         }
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct History(Vec<(Attempt, Result<Output, Problem>)>);
 
 impl History {
@@ -72,9 +107,37 @@ impl History {
         self.0.is_empty()
     }
 
+    fn executed(&self) -> impl DoubleEndedIterator<Item = (&Attempt, &Output)> {
+        self.0.iter().filter_map(|(attempt, outcome)| Some((attempt, outcome.as_ref().ok()?)))
+    }
+
     /// The executed calls.
-    pub(crate) fn steps(&self) -> impl Iterator<Item = (&Call, &Output)> {
-        self.0.iter().filter_map(|(attempt, outcome)| Some((&attempt.call, outcome.as_ref().ok()?)))
+    pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = (&Call, &Output)> {
+        self.executed().map(|(attempt, output)| (&attempt.call, output))
+    }
+
+    /// The steps whose results still hold: the last write and those after it, latest first.
+    pub(super) fn current(&self) -> impl Iterator<Item = (&Call, &Output)> {
+        let after = self.executed().rev().take_while(|(attempt, output)| !attempt.changed_things(output)).count();
+        self.steps().rev().take(after + 1)
+    }
+
+    /// A read may be made again after a write, but no write is made twice.
+    pub(crate) fn has_made(&self, call: &Call) -> bool {
+        self.current().any(|(done, _)| done == call)
+            || self.executed().any(|(attempt, output)| attempt.call == *call && attempt.changed_things(output))
+    }
+
+    pub(super) fn was_declined(&self, call: &Call) -> bool {
+        self.0.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
+    }
+
+    /// The assignment of the value that an attempt since the last step lacked.
+    pub(super) fn missing(&self) -> Option<String> {
+        self.setbacks().find_map(|(attempt, problem)| match problem {
+            Problem::Missing(argument) => Some(attempt.field(argument)?.assignment.clone()),
+            _ => None,
+        })
     }
 
     /// The failed attempts since the last step, latest first.
@@ -96,7 +159,7 @@ impl History {
         pack: &DeciderPack,
     ) {
         let labels = &pack.labels;
-        let opening = |Attempt { call, note }: &Attempt, limit: usize| {
+        let opening = |Attempt { call, note, .. }: &Attempt, limit: usize| {
             let mut entry = Map::new();
             entry.extend(note.iter().map(|note| (labels.note.clone(), json!(note))));
             entry.insert(labels.action.clone(), json!(call.action));
@@ -129,21 +192,24 @@ impl History {
     }
 
     /// The steps whose output is content, which the writer may see.
-    fn content<'a>(&'a self, menu: &'a Menu) -> impl Iterator<Item = (&'a Recipe, &'a Call, &'a str)> {
-        self.steps().filter_map(|(call, output)| {
-            let recipe = &menu.actions.get(&call.action)?.recipe;
+    fn content(&self) -> impl Iterator<Item = (&Recipe, &Attempt, &str)> {
+        self.executed().filter_map(|(attempt, output)| {
+            let recipe = attempt.recipe()?;
             let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
-            is_content.then_some((recipe, call, output.text.as_str()))
+            is_content.then_some((recipe, attempt, output.text.as_str()))
         })
     }
 
     /// The writer's view: content under captions, and nothing of how it was obtained.
-    pub(crate) fn material(&self, menu: &Menu, request: &str, budget: usize, mark: &str) -> Vec<Material> {
-        let texts: Vec<_> = self.content(menu).map(|(_, _, text)| text).collect();
-        let shown = self.content(menu).zip(excerpt::fit(&texts, budget, request, mark));
-        let captioned = shown.map(|((recipe, call, _), text)| {
+    pub(crate) fn material(&self, request: &str, budget: usize, mark: &str) -> Vec<Material> {
+        let texts: Vec<_> = self.content().map(|(_, _, text)| text).collect();
+        let shown = self.content().zip(excerpt::fit(&texts, budget, request, mark));
+        let captioned = shown.map(|((recipe, attempt, _), text)| {
+            let Attempt { call, written, .. } = attempt;
+            // The policy has checked each URL that an open tool took.
+            let is_checked = |field: &Field| field.grounded || (field.shape == Shape::Url && recipe.open_world);
             let mut checked = call.arguments.clone();
-            checked.retain(|name, _| recipe.written().all(|(slot, field)| slot != name || field.grounded));
+            checked.retain(|name, _| !written.contains(name) || attempt.field(name).is_some_and(is_checked));
             Material {
                 caption: recipe.caption_for(&call.arguments),
                 checked_caption: recipe.caption_for(&checked),

@@ -1,33 +1,41 @@
 //! The loop, as a value without I/O.
 //!
-//! A [`Run`] says what it [needs](Run::need): a decision, a text or a tool call. Its driver fetches
+//! A [`Run`] says what it [needs](Run::need): a decision, a text, a consent or a call. Its driver fetches
 //! that, hands it over, and records the [events](Run::take_events) before it asks again. The same
 //! replies always give the same run.
 
 mod choosing;
+mod consent;
+mod discovery;
 pub(crate) mod driver;
 pub(crate) mod excerpt;
 pub(crate) mod grounding;
 pub(crate) mod history;
 mod names;
+mod observed;
 mod outcome;
+mod primers;
 mod questions;
+mod slots;
 mod writing;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::discovery::Pool;
 use self::history::{Attempt, History, Problem};
+use self::observed::Observed;
 pub(crate) use self::outcome::{Limits, Outcome, check_request};
 pub use self::outcome::{Models, Status, Summary};
+use self::primers::Primers;
 pub(crate) use self::questions::COMPLETE;
-use self::questions::Primers;
 use crate::ModelError;
-use crate::catalog::{Catalog, Menu};
+use crate::catalog::{Action, Catalog, Menu, Risk};
 use crate::decide::{Pick, Request};
+use crate::policy::{Guard, Held};
 use crate::tools::{Call, Output};
-use crate::trace::Event;
+use crate::trace::{Event, Start};
 use crate::write::Assignment;
 
 /// A budget is halved when a model finds its input too large, down to this.
@@ -38,6 +46,10 @@ pub(crate) struct Run {
     catalog: Arc<Catalog>,
     menu: Menu,
     primers: Primers,
+    /// Every action, by its words in common with the request. Empty if one Choice takes them all.
+    ranked: Vec<String>,
+    guard: Guard,
+    observed: Observed,
     limits: Limits,
     budgets: Budgets,
     history: History,
@@ -50,18 +62,25 @@ pub(crate) struct Run {
     events: Vec<Event>,
 }
 
-/// How many bytes of results each model is shown.
+/// How many bytes of results each model is shown, and how many actions the decider weighs at once.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Budgets {
     pub(crate) decider: usize,
     pub(crate) writer: usize,
+    #[serde(default = "option_limit")]
+    pub(crate) options: usize,
+}
+
+fn option_limit() -> usize {
+    crate::decide::OPTION_LIMIT
 }
 
 /// What a run is waiting for.
 pub(crate) enum Need<'a> {
     Decision(&'a Request),
     Text(&'a Assignment),
-    Execution(&'a Call),
+    Consent(&'a Held),
+    Execution(&'a Action, &'a Call),
     Nothing(&'a Outcome),
 }
 
@@ -70,7 +89,16 @@ enum Phase {
     /// `first` is the unsure pick at which this is a second look.
     Choosing {
         request: Request,
+        pool: Option<Pool>,
         first: Option<Pick>,
+    },
+    Sifting {
+        request: Request,
+        pool: Pool,
+    },
+    Picking {
+        request: Request,
+        attempt: Attempt,
     },
     Writing {
         assignment: Assignment,
@@ -78,6 +106,10 @@ enum Phase {
     },
     Approving {
         request: Request,
+        attempt: Attempt,
+    },
+    Confirming {
+        held: Held,
         attempt: Attempt,
     },
     /// Only an approval leads here, and it carries the very call that was approved.
@@ -89,13 +121,16 @@ enum Phase {
 type Next<T = Phase> = Result<T, Box<Phase>>;
 
 impl Run {
-    pub(crate) fn new(request: &str, catalog: Arc<Catalog>, menu: Menu, limits: Limits, budgets: Budgets) -> Self {
+    pub(crate) fn new(start: &Start, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> Self {
         let mut run = Self {
-            request: request.to_owned(),
-            primers: Primers::new(&catalog, &menu),
-            catalog,
-            menu,
-            limits,
+            request: start.request.clone(),
+            primers: Primers::new(&catalog, &Menu::default(), None),
+            ranked: Vec::new(),
+            guard: Guard::new(start.policy.clone(), &start.request),
+            observed: Observed::new(&start.request),
+            catalog: catalog.clone(),
+            menu: Menu::default(),
+            limits: start.limits,
             budgets,
             history: History::default(),
             phase: Phase::Done(Outcome::new(Status::Error, "")),
@@ -104,15 +139,46 @@ impl Run {
             repeats: 0,
             events: Vec::new(),
         };
-        run.phase = run.choose(None);
+        run.equip(catalog, menu);
+        run.phase = run.choose();
         run
+    }
+
+    fn equip(&mut self, catalog: Arc<Catalog>, menu: Menu) {
+        let is_flat = self.fits_one_choice(menu.actions.len());
+        self.ranked = if is_flat { Vec::new() } else { discovery::ranked(&menu, &self.request) };
+        self.primers = Primers::new(&catalog, &menu, (!is_flat).then_some(&[]));
+        (self.catalog, self.menu) = (catalog, menu);
+    }
+
+    /// Takes the tools that the servers offer now. A change to the tool in hand voids all that was decided about it.
+    pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
+        self.equip(catalog, menu);
+        self.phase = match self.phase.clone() {
+            Phase::Choosing { .. } | Phase::Sifting { .. } => self.choose(),
+            Phase::Picking { attempt, .. }
+            | Phase::Writing { attempt, .. }
+            | Phase::Approving { attempt, .. }
+            | Phase::Confirming { attempt, .. }
+            | Phase::Executing(attempt)
+                if attempt.action.as_ref().map(|it| &it.tool)
+                    != self.menu.actions.get(&attempt.call.action).map(|it| &it.tool) =>
+            {
+                self.set_back(attempt, Problem::Changed, None)
+            }
+            phase => phase,
+        };
     }
 
     pub(crate) fn need(&self) -> Need<'_> {
         match &self.phase {
-            Phase::Choosing { request, .. } | Phase::Approving { request, .. } => Need::Decision(request),
+            Phase::Choosing { request, .. }
+            | Phase::Sifting { request, .. }
+            | Phase::Picking { request, .. }
+            | Phase::Approving { request, .. } => Need::Decision(request),
+            Phase::Confirming { held, .. } => Need::Consent(held),
             Phase::Writing { assignment, .. } => Need::Text(assignment),
-            Phase::Executing(attempt) => Need::Execution(&attempt.call),
+            Phase::Executing(attempt) => Need::Execution(&self.menu.actions[&attempt.call.action], &attempt.call),
             Phase::Done(outcome) => Need::Nothing(outcome),
         }
     }
@@ -125,11 +191,19 @@ impl Run {
     pub(crate) fn observed(&mut self, output: Output) {
         let Phase::Executing(attempt) = self.phase.clone() else { return };
         self.events.push(Event::observation(&attempt.call, &output));
+        let action = &self.menu.actions[&attempt.call.action];
+        self.guard.observe(action, &attempt.call, &output);
+        if output.ok {
+            let source = action.recipe.sources(&attempt.call.arguments).first().copied();
+            let is_used =
+                |kind| self.menu.actions.values().any(|it| it.recipe.choices().any(|(_, it)| it.from == kind));
+            self.observed.add(&output.text, source, &self.request, is_used);
+        }
         let cut = self.shortened();
         self.history.push(attempt, Ok(output));
         self.last_draft = None;
         self.announce_cuts(cut);
-        self.phase = self.choose(None);
+        self.phase = self.choose();
     }
 
     /// The most bytes of one result that both models see whole.
@@ -154,11 +228,21 @@ impl Run {
     /// Tells the run that its time is up.
     pub(crate) fn expired(&mut self) {
         let seconds = self.limits.timeout_seconds;
-        self.phase = self.stop(Status::Limit, &format!("the time limit of {seconds} s ran out. Raise --timeout."));
+        let mut why = format!("the time limit of {seconds} s ran out. Raise --timeout.");
+        if let Need::Execution(action, call) = self.need()
+            && action.recipe.risk != Risk::Read
+        {
+            why += &format!(" Whether {} took effect is unknown.", call.action);
+        }
+        self.phase = self.stop(Status::Limit, &why);
     }
 
-    fn choose(&self, first: Option<Pick>) -> Phase {
-        Phase::Choosing { request: self.choosing_request(first.as_ref()), first }
+    fn choose(&self) -> Phase {
+        self.choose_among(self.pool(), None)
+    }
+
+    fn choose_among(&self, pool: Option<Pool>, first: Option<Pick>) -> Phase {
+        Phase::Choosing { request: self.choosing_request(pool.as_ref(), first.as_ref()), pool, first }
     }
 
     fn approve(&self, attempt: Attempt) -> Phase {
@@ -172,7 +256,7 @@ impl Run {
             return self.set_back(attempt, Problem::InvalidValue, Some(cause));
         }
         self.events.push(Event::Proposal(call.clone()));
-        if self.history.steps().any(|(done, _)| done == call) {
+        if self.history.has_made(call) {
             self.repeats += 1;
             return self.set_back(attempt, Problem::Repeated, None);
         }
@@ -190,7 +274,7 @@ impl Run {
         } else if attempts >= self.limits.max_attempts {
             self.stop(Status::Limit, &format!("{attempts} attempts in a row failed. In the last, {problem}."))
         } else {
-            self.choose(None)
+            self.choose()
         }
     }
 
@@ -221,7 +305,11 @@ impl Run {
     fn stop(&self, status: Status, why: &str) -> Phase {
         let call = |(call, output): (&Call, &Output)| {
             let call = crate::text::shorten(&call.to_string(), 200);
-            if output.ok { call } else { format!("{call}, which failed") }
+            if output.ok {
+                call
+            } else {
+                format!("{call}, which {}", if output.from_tool { "failed" } else { "got no reply" })
+            }
         };
         let done: Vec<_> = self.history.steps().map(call).collect();
         let done = if done.is_empty() { "nothing".into() } else { done.join("; ") };

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::Run;
+use super::discovery::Pool;
 use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
 use super::names::Names;
-use crate::catalog::{Action, Candidates, Catalog, Menu, Slot};
-use crate::decide::pack::Brief;
+use super::primers::Primers;
+use crate::catalog::{Action, Catalog, Choice, Menu};
 use crate::decide::{Criteria, Pick, Primer, Question, Request};
-use crate::text::{fill, spoken};
+use crate::text::fill;
 use crate::write::Task;
 
 pub(super) const ACTION: &str = "action";
@@ -26,41 +27,13 @@ pub(super) const EXECUTE: &str = "execute";
 const REJECT: &str = "reject";
 pub(super) const NONE: &str = "(none)";
 
+pub(super) const FINISHING: [&str; 3] = [ANSWER, CLARIFY, UNSUPPORTED];
+
 pub(super) const SECOND_LOOK_OPTIONS: usize = 3;
+/// With the action and the completion check, every System One host takes this many in one request.
+const MAX_SLOT_QUESTIONS: usize = 60;
 
-pub(super) fn slot_id(action: &str, slot: &str) -> String {
-    format!("{action}:{slot}")
-}
-
-/// What the embedded model reads before each kind of decision.
-pub(super) struct Primers {
-    opening: Arc<Primer>,
-    working: Arc<Primer>,
-    /// As `working`, with no note: one written before a named file is read invents that file's figures.
-    reading: Arc<Primer>,
-    approval: Arc<Primer>,
-}
-
-impl Primers {
-    /// They list every action, offered now or not, so that they never change within a catalog.
-    pub(super) fn new(catalog: &Catalog, menu: &Menu) -> Self {
-        let pack = &catalog.decider.embedded;
-        let lines: Vec<_> = descriptions(catalog, menu).map(|(key, text)| format!("{key}: {text}")).collect();
-        let primer = |brief: &Brief, aside| {
-            let instructions = fill(brief.instructions.trim(), &[("actions", &lines.join("\n"))]);
-            let record = Some(catalog.decider.labels.steps.clone());
-            Arc::new(Primer { record, aside, ..Primer::new(pack, Brief { instructions, ..brief.clone() }) })
-        };
-        Self {
-            opening: primer(&pack.opening, false),
-            working: primer(&pack.working, false),
-            reading: primer(&Brief { note: String::new(), ..pack.working.clone() }, false),
-            approval: primer(&pack.approval, true),
-        }
-    }
-}
-
-fn descriptions<'a>(catalog: &'a Catalog, menu: &'a Menu) -> impl Iterator<Item = (&'a str, &'a str)> {
+pub(super) fn descriptions<'a>(catalog: &'a Catalog, menu: &'a Menu) -> impl Iterator<Item = (&'a str, &'a str)> {
     let words = &catalog.decider.action;
     let tools = menu.actions.iter().map(|(key, action)| (&**key, &*action.recipe.description));
     tools.chain([(ANSWER, &*words.answer), (CLARIFY, &words.clarify), (UNSUPPORTED, &words.unsupported)])
@@ -69,13 +42,18 @@ fn descriptions<'a>(catalog: &'a Catalog, menu: &'a Menu) -> impl Iterator<Item 
 impl Run {
     /// The action, and with it every question that depends on the action alone. After an unsure
     /// `first` pick it asks about the best few, in both orders, since order sways a model.
-    pub(super) fn choosing_request(&self, first: Option<&Pick>) -> Request {
+    pub(super) fn choosing_request(&self, pool: Option<&Pool>, first: Option<&Pick>) -> Request {
         let pack = &self.catalog.decider;
         let names = self.shortlists();
+        let is_shown =
+            |key: &str| FINISHING.contains(&key) || pool.is_none_or(|pool| pool.shown.iter().any(|it| it == key));
         let offered = descriptions(&self.catalog, &self.menu)
-            .filter(|(key, _)| self.is_offered(key, &names))
+            .filter(|(key, _)| is_shown(key) && self.is_offered(key, &names))
             .map(|(key, text)| (key.to_owned(), Some(text.to_owned())));
         let mut action = Question::choice(&pack.action.instructions, offered);
+        if let Some(count) = pool.map(|pool| pool.rest.len()).filter(|count| *count > 0) {
+            action.instructions += &format!(" {}", fill(&pack.discovery.partial, &[("count", &count.to_string())]));
+        }
         action.cue = Some(pack.labels.action.clone());
         action.premature = self.premature(&names);
         let mut questions = IndexMap::new();
@@ -85,14 +63,38 @@ impl Run {
             questions.insert(ACTION_REVERSED.to_owned(), Question { cue: None, ..reversed });
             action = action.among(best);
         }
+        let tools = action.options().into_iter().filter_map(|key| self.menu.actions.get(key));
+        let slots_ride_along = tools.flat_map(|tool| tool.recipe.choices()).count() <= MAX_SLOT_QUESTIONS;
         for key in action.options() {
-            for (id, mut question) in self.follow_ups(key, &names) {
-                question.branch = Some(key.to_owned());
-                questions.insert(id, question);
+            let mut follow_ups = if slots_ride_along { self.slot_questions(key, &names) } else { Vec::new() };
+            if key == ANSWER && self.may_check_completion() {
+                follow_ups.push((COMPLETE.to_owned(), Question::new(&pack.completion.instructions, Criteria::Noul {})));
             }
+            let on_branch = |question| Question { branch: Some(key.to_owned()), ..question };
+            questions.extend(follow_ups.into_iter().map(|(id, question)| (id, on_branch(question))));
         }
         questions.shift_insert(0, ACTION.to_owned(), action);
-        self.request(questions, None, names)
+        let primers = pool.map_or(self.primers.clone(), |it| Primers::new(&self.catalog, &self.menu, Some(&it.shown)));
+        let unread = self.unread(&names);
+        let primer = match unread.is_empty() {
+            _ if self.history.is_empty() => primers.opening,
+            true => primers.working,
+            false => primers.reading,
+        };
+        let mut request = self.request(questions, None, primer);
+        if !unread.is_empty() {
+            request.state[&pack.labels.unread] = unread.into();
+        }
+        request
+    }
+
+    /// Questions that are not about which action comes next. `chosen` is that action, if it is known.
+    pub(super) fn aside_request(&self, questions: IndexMap<String, Question>, chosen: Option<&Attempt>) -> Request {
+        let mut request = self.request(questions, None, self.primers.reading.clone());
+        if let Some(Attempt { call, .. }) = chosen {
+            request.state[&self.catalog.decider.labels.action] = call.action.as_str().into();
+        }
+        request
     }
 
     pub(super) fn approval_request(&self, attempt: &Attempt) -> Request {
@@ -101,13 +103,19 @@ impl Run {
         let options = options.map(|(key, text)| (key.to_owned(), Some(text.clone())));
         let mut question = Question::choice(&pack.approval.instructions, options);
         question.cue = Some(pack.labels.verdict.clone());
-        self.request([(APPROVAL.to_owned(), question)].into(), Some(attempt), self.shortlists())
+        self.request([(APPROVAL.to_owned(), question)].into(), Some(attempt), self.primers.approval.clone())
     }
 
-    fn request(&self, questions: IndexMap<String, Question>, proposal: Option<&Attempt>, names: Names) -> Request {
+    fn request(
+        &self,
+        questions: IndexMap<String, Question>,
+        proposal: Option<&Attempt>,
+        primer: Arc<Primer>,
+    ) -> Request {
         let pack = &self.catalog.decider;
         let mut state = Map::new();
-        let (named, unread) = (self.named(&names), self.unread(&names));
+        let names = self.shortlists();
+        let named = self.named(&names);
         // The names come first, so that a prompt cache keeps them from one request to the next.
         for (server, mut shown) in names {
             let left_out = self.menu.resources[server].len() - shown.len();
@@ -118,36 +126,7 @@ impl Run {
         state.insert(pack.labels.request.clone(), self.request.as_str().into());
         state.extend((!named.is_empty()).then(|| (pack.labels.named.clone(), named.into())));
         self.history.describe(&mut state, proposal, (&self.request, self.budgets.decider), pack);
-        let is_reading = proposal.is_none() && !unread.is_empty();
-        if is_reading {
-            state.insert(pack.labels.unread.clone(), unread.into());
-        }
-        let primer = match proposal {
-            Some(_) => &self.primers.approval,
-            None if self.history.is_empty() => &self.primers.opening,
-            None if is_reading => &self.primers.reading,
-            None => &self.primers.working,
-        };
-        Request { state: state.into(), questions, primer: Some(primer.clone()) }
-    }
-
-    fn follow_ups(&self, key: &str, names: &Names) -> Vec<(String, Question)> {
-        let pack = &self.catalog.decider;
-        let Some(action) = self.menu.actions.get(key) else {
-            let check = Question::new(&pack.completion.instructions, Criteria::Noul {});
-            let wanted = key == ANSWER && self.may_check_completion();
-            return wanted.then(|| (COMPLETE.to_owned(), check)).into_iter().collect();
-        };
-        let ask = |(name, slot): (&String, &Slot)| {
-            let Slot::Choice { question, .. } = slot else { return None };
-            let instructions = fill(&pack.slot.instructions, &[("action", key), ("question", question)]);
-            let candidates = self.candidates(key, action, name, names).into_keys().map(|key| (key, None));
-            let way_out = (NONE.to_owned(), Some(pack.slot.none.clone()));
-            let mut question = Question::choice(instructions, candidates.chain([way_out]));
-            question.cue = Some(name.clone());
-            Some((slot_id(key, name), question))
-        };
-        action.recipe.slots.iter().filter_map(ask).collect()
+        Request { state: state.into(), questions, primer: Some(primer) }
     }
 
     /// The check holds an answer back once a step at most, and never when nothing more can run.
@@ -157,24 +136,27 @@ impl Run {
             && !self.history.setbacks().any(|(attempt, _)| attempt.call.action == ANSWER)
     }
 
-    fn is_offered(&self, key: &str, names: &Names) -> bool {
+    pub(super) fn is_offered(&self, key: &str, names: &Names) -> bool {
         let withheld = self.history.setbacks().next().is_some_and(|(attempt, problem)| {
             attempt.call.action == key
-                && matches!(problem, Problem::Repeated | Problem::NoCandidate | Problem::Incomplete)
+                && matches!(
+                    problem,
+                    Problem::Repeated | Problem::NoCandidate | Problem::Missing(_) | Problem::Incomplete
+                )
         });
-        let Some(action) = self.menu.actions.get(key) else { return !withheld };
-        let answered = || self.history.steps().any(|(call, output)| call.action == key && output.ok);
-        let lacks_candidates = |(name, slot): (&String, &Slot)| {
-            matches!(slot, Slot::Choice { .. }) && self.candidates(key, action, name, names).is_empty()
+        let Some(action) = self.menu.actions.get(key) else { return !withheld && FINISHING.contains(&key) };
+        let answered = || self.history.current().any(|(call, output)| call.action == key && output.ok);
+        let lacks_candidates = |(name, choice): (&String, &Choice)| {
+            !choice.has_way_out() && self.candidates(key, name, choice, names).is_empty()
         };
         !(withheld
             || self.at_step_limit()
             || (action.recipe.takes_no_values() && answered())
-            || action.recipe.slots.iter().any(lacks_candidates))
+            || action.recipe.choices().any(lacks_candidates))
     }
 
     /// The actions that need a number or a date while the writer has none to copy, or for which
-    /// it has twice had to invent one. While a named file is unread, any calculation or answer is early.
+    /// it has twice had to invent one or been rejected. While a named file is unread, any calculation or answer is early.
     fn premature(&self, names: &Names) -> Vec<String> {
         let evidence = Evidence::of(&self.assignment(Task::Answer));
         let is_reading = !self.unread(names).is_empty();
@@ -183,27 +165,9 @@ impl Run {
         };
         let invented = |key: &str| {
             let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);
-            failed.filter(|(_, problem)| **problem == Problem::UngroundedValue).count() > 1
+            failed.filter(|(_, problem)| matches!(problem, Problem::UngroundedValue | Problem::Rejected)).count() > 1
         };
         let early = self.menu.actions.iter().filter(|(key, action)| lacks_input(action) || invented(key));
         early.map(|(key, _)| key.clone()).chain(is_reading.then(|| ANSWER.to_owned())).collect()
-    }
-
-    /// A slot's options, each keyed by its own value.
-    pub(super) fn candidates(&self, key: &str, action: &Action, slot: &str, names: &Names) -> IndexMap<String, Value> {
-        let Some(Slot::Choice { from, once, .. }) = action.recipe.slots.get(slot) else {
-            return IndexMap::new();
-        };
-        let mut values = match from {
-            Candidates::Schema => action.closed_set(slot),
-            Candidates::Resources => names[&*action.server].iter().map(|&name| name.into()).collect(),
-        };
-        let whole = self.whole();
-        for (call, output) in self.history.steps() {
-            if *once && call.action == key && output.ok && output.text.len() <= whole {
-                values.retain(|value| Some(value) != call.arguments.get(slot));
-            }
-        }
-        values.into_iter().map(|value| (spoken(&value), value)).collect()
     }
 }

@@ -60,8 +60,8 @@ async fn invariant_7_a_run_can_be_rebuilt_from_its_trace_alone() {
         panic!("{events:?}")
     };
     let catalog = Arc::new(Catalog::deserialize(catalog).unwrap());
-    let menu = Menu::new(&catalog, servers);
-    let mut run = Run::new(&start.request, catalog, menu, start.limits, *budgets);
+    let menu = Menu::new(&catalog, servers, |action| start.policy.denies(action));
+    let mut run = Run::new(start, catalog, menu, *budgets);
     for event in recorded {
         match event {
             Event::DeciderCall { outcome, .. } => run.decided(Ok(outcome.reply().unwrap().clone())),

@@ -1,5 +1,7 @@
 //! Gives the writer its assignments, and checks what comes back.
 
+use serde_json::Value;
+
 use super::grounding::{Evidence, Fault};
 use super::history::{Attempt, Problem};
 use super::{Outcome, Phase, Run, Status};
@@ -14,13 +16,14 @@ const SECOND_TRY_TOKENS: u32 = 4_000;
 const MAX_REPAIRED_BYTES: usize = 2_000;
 
 impl Run {
-    pub(super) fn write_values(&self, fields: Vec<Field>, attempt: Attempt) -> Phase {
+    pub(super) fn write_values(&self, attempt: Attempt) -> Phase {
+        let fields = attempt.written.iter().filter_map(|name| attempt.field(name)).cloned().collect();
         let phrases = &self.catalog.writer.repairs;
         let latest = self.history.setbacks().next();
         let same_action = latest.filter(|(failed, _)| failed.call.action == attempt.call.action);
         let phrase = same_action.map(|(_, problem)| match problem {
             Problem::UngroundedValue | Problem::AmbiguousDate(_) => &phrases.ungrounded_value,
-            Problem::Rejected => &phrases.unsuitable,
+            Problem::Rejected | Problem::Declined | Problem::Missing(_) | Problem::Changed => &phrases.unsuitable,
             _ => &phrases.form,
         });
         let mut assignment = self.assignment(Task::Values(fields));
@@ -43,7 +46,7 @@ impl Run {
         let pack = self.catalog.writer.clone();
         Assignment {
             request: self.request.clone(),
-            material: self.history.material(&self.menu, &self.request, self.budgets.writer, &pack.layout.omitted),
+            material: self.history.material(&self.request, self.budgets.writer, &pack.layout.omitted),
             task,
             repair: None,
             max_tokens: FIRST_TRY_TOKENS,
@@ -71,7 +74,7 @@ impl Run {
         self.last_draft = Some(draft.content().unwrap_or_default().to_owned());
         match (draft.content(), &assignment.task) {
             (Ok(text), Task::Values(fields)) => self.take_values(text, fields, &assignment, attempt),
-            (Ok(text), Task::Answer | Task::Clarify) => self.take_prose(text, assignment, attempt),
+            (Ok(text), Task::Answer | Task::Clarify(_)) => self.take_prose(text, assignment, attempt),
             (Err(Unusable::ToolCall), _) => self.set_back(attempt, Problem::ToolCall, None),
             (Err(Unusable::StrayReasoning), _) => {
                 self.set_back(attempt, Problem::InvalidValue, Some("it holds a stray think tag".into()))
@@ -96,10 +99,25 @@ impl Run {
             Err(cause) => return self.set_back(attempt, Problem::InvalidValue, Some(cause)),
         };
         let evidence = Evidence::of(assignment);
-        let mut checked = fields.iter().zip(&values).filter(|(field, _)| field.grounded);
-        let fault = checked.find_map(|(field, value)| evidence.check_value(field, value).err());
-        let names = self.menu.actions[&attempt.call.action].recipe.written().map(|(name, _)| name.clone());
-        attempt.call.arguments.extend(names.zip(values));
+        let mut fault = None;
+        for ((name, field), written) in attempt.written.clone().into_iter().zip(fields).zip(values) {
+            let given = written.clone().and_then(|value| evidence.given(field, value));
+            if written != given {
+                let message =
+                    format!("part or all of what the writer put for `{name}` is left out, since nobody gave it");
+                self.events.push(Event::Notice { message });
+            }
+            let value = match given {
+                Some(value) => value,
+                None if field.optional => continue,
+                None if field.nullable => Value::Null,
+                None => return self.set_back(attempt, Problem::Missing(name), None),
+            };
+            if field.grounded && !value.is_null() {
+                fault = fault.or(evidence.check_value(field, &value).err());
+            }
+            attempt.call.arguments.insert(name, value);
+        }
         match fault {
             None => self.propose(attempt),
             Some(Fault::AmbiguousDate(date)) => self.set_back(attempt, Problem::AmbiguousDate(date), None),
@@ -108,7 +126,7 @@ impl Run {
     }
 
     fn take_prose(&mut self, text: &str, mut assignment: Assignment, attempt: Attempt) -> Phase {
-        let is_question = matches!(assignment.task, Task::Clarify);
+        let is_question = matches!(assignment.task, Task::Clarify(_));
         // Marks around a whole question do not make it a quotation.
         let bare = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
         let text = bare.filter(|bare| is_question && !bare.contains('"')).unwrap_or(text);

@@ -1,36 +1,45 @@
 //! The MCP client: it starts servers, asks what they offer, and makes calls.
 
+pub(crate) mod config;
+mod listing;
+mod output;
+mod pieces;
 mod server;
+mod stderr;
 
 use std::time::Duration;
 
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
 use indexmap::IndexMap;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ResourceContents};
+use rmcp::ServiceError;
+use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+pub(crate) use self::listing::{Hints, Inventory, Offer, ToolInfo};
+pub(crate) use self::output::Output;
+pub(crate) use self::pieces::pieces;
 pub use self::server::Server;
-use self::server::{Service, Tail};
+use self::server::Service;
+use self::stderr::Tail;
 
-const START_DEADLINE: Duration = Duration::from_secs(30);
-const CALL_DEADLINE: Duration = Duration::from_secs(60);
+/// Time for what a server wrote last to come through its pipes.
+const LAST_WORDS: Duration = Duration::from_millis(50);
+/// Time for an announcement of new tools that follows its reply.
+const ANNOUNCEMENT: Duration = Duration::from_millis(3);
 
-/// What each server offers, by its name.
-pub(crate) type Inventory = IndexMap<String, Offer>;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Offer {
-    pub(crate) tools: Vec<ToolInfo>,
-    pub(crate) resources: Vec<String>,
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Deadlines {
+    /// For a server to start, and again to list its tools.
+    pub(crate) start: Duration,
+    pub(crate) call: Duration,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct ToolInfo {
-    pub(crate) name: String,
-    pub(crate) description: String,
-    pub(crate) schema: Value,
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self { start: Duration::from_secs(30), call: Duration::from_secs(60) }
+    }
 }
 
 /// One exact call.
@@ -48,128 +57,119 @@ impl std::fmt::Display for Call {
     }
 }
 
-/// How a call came out.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Output {
-    pub(crate) ok: bool,
-    /// The result or the error.
-    pub(crate) text: String,
-    /// The names of the resources that the result links to.
-    pub(crate) sources: Vec<String>,
-    /// Whether the tool itself wrote the text. Our own words for a failure name the server.
-    pub(crate) from_tool: bool,
+/// Running servers, and what became of the others.
+pub(crate) struct Connections {
+    running: IndexMap<String, Connection>,
+    failures: Vec<Failure>,
+    deadlines: Deadlines,
 }
-
-/// Running servers.
-pub(crate) struct Connections(IndexMap<String, Connection>);
 
 struct Connection {
     service: Service,
     stderr: Tail,
+    folders: Vec<String>,
+    is_needed: bool,
+}
+
+/// A server that serves nothing.
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    pub(crate) message: String,
+    /// Whether no run may go on without it.
+    pub(crate) is_fatal: bool,
 }
 
 impl Connections {
     /// Starts the servers side by side.
-    pub(crate) async fn start(servers: IndexMap<String, Server>) -> Result<Self, String> {
+    pub(crate) async fn start(servers: IndexMap<String, Server>, deadlines: Deadlines) -> Self {
         let start = async |(name, server): (String, Server)| {
-            let stderr = Tail::default();
-            let cause = match timeout(START_DEADLINE, server.connect(&stderr)).await {
-                Ok(Ok(service)) => return Ok((name, Connection { service, stderr })),
+            let (stderr, folders, is_needed) = (Tail::hiding(server.secrets()), server.folders(), server.is_needed);
+            let cause = match timeout(deadlines.start, server.connect(&stderr)).await {
+                Ok(Ok(service)) => return Ok((name, Connection { service, stderr, folders, is_needed })),
                 Ok(Err(cause)) => cause,
-                Err(_) => late(START_DEADLINE),
+                Err(_) => late(deadlines.start),
             };
-            // Its last words may still be in the pipe.
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            Err(stderr.after(format!("the server `{name}` did not start: {cause}")))
+            sleep(LAST_WORDS).await;
+            Err(Failure {
+                message: stderr.after(format!("the server `{name}` did not start: {cause}")),
+                is_fatal: is_needed,
+            })
         };
-        let (mut started, mut failure) = (Self(IndexMap::new()), None);
+        let mut all = Self { running: IndexMap::new(), failures: Vec::new(), deadlines };
         for result in join_all(servers.into_iter().map(start)).await {
             match result {
-                Ok(connection) => started.0.extend([connection]),
-                Err(cause) => failure = failure.or(Some(cause)),
+                Ok(connection) => all.running.extend([connection]),
+                Err(failure) => all.failures.push(failure),
             }
         }
-        let Some(cause) = failure else { return Ok(started) };
-        started.close().await;
-        Err(cause)
+        all
     }
 
-    pub(crate) async fn inventory(&self) -> Result<Inventory, String> {
-        let offers = self.0.iter().map(|(name, connection)| async move {
-            let cause = match timeout(START_DEADLINE, connection.offer()).await {
-                Ok(Ok(offer)) => return Ok((name.clone(), offer)),
-                Ok(Err(error)) => error.to_string(),
-                Err(_) => late(START_DEADLINE),
-            };
-            Err(connection.stderr.after(format!("the server `{name}` cannot be listed: {cause}")))
+    /// What the servers offer now, and which of them offer nothing.
+    pub(crate) async fn inventory(&self) -> (Inventory, Vec<Failure>) {
+        let offers = self.running.iter().map(|(name, connection)| async move {
+            let cause =
+                match timeout(self.deadlines.start, listing::offer(&connection.service, connection.is_needed)).await {
+                    Ok(Ok(offer)) => return Ok((name.clone(), Offer { folders: connection.folders.clone(), ..offer })),
+                    Ok(Err(error)) => error.to_string(),
+                    Err(_) => late(self.deadlines.start),
+                };
+            sleep(LAST_WORDS).await;
+            let message = connection.stderr.after(format!("the server `{name}` cannot be listed: {cause}"));
+            Err(Failure { message, is_fatal: connection.is_needed })
         });
-        Ok(try_join_all(offers).await?.into_iter().collect())
+        let (mut inventory, mut failures) = (Inventory::new(), self.failures.clone());
+        for result in join_all(offers).await {
+            match result {
+                Ok(offer) => inventory.extend([offer]),
+                Err(failure) => failures.push(failure),
+            }
+        }
+        (inventory, failures)
+    }
+
+    /// Whether a server did not start.
+    pub(crate) fn has_failures(&self) -> bool {
+        !self.failures.is_empty()
+    }
+
+    /// It grows whenever a server announces that its tools have changed.
+    pub(crate) fn revision(&self) -> usize {
+        self.running.values().map(|connection| connection.service.service().changes()).sum()
     }
 
     /// Sends a call once. Whatever goes wrong is a failed output.
     pub(crate) async fn call(&self, call: &Call) -> Output {
         let failed = |text| Output { text, ..Output::default() };
         let (server, tool) = call.action.split_once('.').unwrap_or_default();
-        let Some(Connection { service, stderr }) = self.0.get(server) else {
+        let Some(Connection { service, stderr, .. }) = self.running.get(server) else {
             return failed(format!("there is no tool named {}", call.action));
         };
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments.clone());
-        let cause = match timeout(CALL_DEADLINE, service.call_tool_once(request)).await {
-            Ok(Ok(CallToolResponse::Complete(result))) => return output(result),
+        let reply = timeout(self.deadlines.call, service.call_tool_once(request)).await;
+        if service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true) {
+            sleep(ANNOUNCEMENT).await;
+        }
+        let cause = match reply {
+            Ok(Ok(CallToolResponse::Complete(result))) => return result.into(),
             Ok(Ok(_)) => "it asked for more input, which an approved call cannot take".to_owned(),
+            Ok(Err(ServiceError::McpError(error))) => return Output::refusal(&error.message),
+            Ok(Err(ServiceError::ResponseTooLarge { max_line_length })) => {
+                format!("its reply is larger than the limit of {} MB", max_line_length >> 20)
+            }
             Ok(Err(error)) => error.to_string(),
-            Err(_) => late(CALL_DEADLINE),
+            Err(_) => late(self.deadlines.call),
         };
+        sleep(LAST_WORDS).await;
         failed(stderr.after(format!("the server `{server}` failed: {cause}")))
     }
 
     /// Stops every server, and waits until its process is gone.
     pub(crate) async fn close(self) {
-        join_all(self.0.into_values().map(|connection| connection.service.cancel())).await;
-    }
-}
-
-impl Connection {
-    async fn offer(&self) -> Result<Offer, rmcp::ServiceError> {
-        let mut offer = Offer::default();
-        let capabilities = self.service.peer_info().map(|info| info.capabilities.clone());
-        for tool in self.service.list_all_tools().await? {
-            offer.tools.push(ToolInfo {
-                name: tool.name.to_string(),
-                description: tool.description.as_deref().unwrap_or_default().to_owned(),
-                schema: tool.schema_as_json_value(),
-            });
-        }
-        if capabilities.is_some_and(|capabilities| capabilities.resources.is_some()) {
-            let resources = self.service.list_all_resources().await?;
-            offer.resources = resources.into_iter().map(|resource| resource.name).collect();
-        }
-        Ok(offer)
+        join_all(self.running.into_values().map(|connection| connection.service.cancel())).await;
     }
 }
 
 fn late(deadline: Duration) -> String {
-    format!("no reply within {} s", deadline.as_secs())
-}
-
-fn output(result: CallToolResult) -> Output {
-    let (mut parts, mut sources) = (Vec::new(), Vec::new());
-    for block in result.content {
-        match block {
-            ContentBlock::Text(text) => parts.push(text.text),
-            ContentBlock::ResourceLink(link) => sources.push(link.name),
-            ContentBlock::Resource(embedded) => match embedded.resource {
-                ResourceContents::TextResourceContents { text, .. } => parts.push(text),
-                _ => parts.push("[binary content]".into()),
-            },
-            _ => parts.push("[binary content]".into()),
-        }
-    }
-    if let Some(structured) = result.structured_content {
-        let repeats = |part: &String| serde_json::from_str::<Value>(part).is_ok_and(|v| v == structured);
-        if !parts.iter().any(repeats) {
-            parts.push(structured.to_string());
-        }
-    }
-    Output { ok: result.is_error != Some(true), text: parts.join("\n"), sources, from_tool: true }
+    format!("no reply within {} s", deadline.as_secs_f64())
 }

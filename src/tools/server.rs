@@ -1,42 +1,75 @@
-//! Where a server is, and how to start and stop it.
+//! Where a server is, and how to reach it.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::RunningService;
-use rmcp::transport::TokioChildProcess;
-use rmcp::{RoleClient, ServiceExt};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    RunningService,
+};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{ClientHandler, RoleClient, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 
+use super::stderr::Tail;
 use crate::servers::Bundled;
 use crate::text::causes;
 
 /// All that a child inherits. Keys are not among these.
-const INHERITED: [&str; 10] =
-    ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "TEMP", "LD_LIBRARY_PATH"];
-const STDERR_TAIL_BYTES: usize = 1_000;
+const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR LD_LIBRARY_PATH \
+                         SYSTEMROOT TEMP PATHEXT USERPROFILE APPDATA LOCALAPPDATA";
 
-pub(super) type Service = RunningService<RoleClient, ClientConfig>;
+pub(super) type Service = RunningService<RoleClient, Client>;
 type Stream = (Box<dyn AsyncRead + Send + Sync + Unpin>, Box<dyn AsyncWrite + Send + Sync + Unpin>);
 
 /// An MCP server of the caller's own. Its tools are offered once they have recipes.
-pub struct Server(Location);
+pub struct Server {
+    location: Location,
+    /// Whether a run must fail without it.
+    pub(super) is_needed: bool,
+}
 
 enum Location {
-    Child { program: OsString, arguments: Vec<OsString> },
+    Declared(Declared),
     Stream(Stream),
     InProcess(Bundled, PathBuf),
+}
+
+/// A server as settings describe it, which can be reached any number of times.
+#[derive(Debug, Clone)]
+pub(crate) struct Declared {
+    pub(super) route: Route,
+    pub(super) secrets: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Route {
+    Child {
+        program: OsString,
+        arguments: Vec<OsString>,
+        variables: Vec<(String, String)>,
+        folder: Option<PathBuf>,
+    },
+    Http {
+        url: String,
+        headers: HashMap<HeaderName, HeaderValue>,
+    },
+    /// What is wrong with its entry.
+    Unusable(String),
 }
 
 impl Server {
     /// A program to start, which speaks MCP over stdio. It gets a minimal environment.
     pub fn command<A: Into<OsString>>(program: impl Into<OsString>, arguments: impl IntoIterator<Item = A>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
-        Self(Location::Child { program: program.into(), arguments })
+        let route = Route::Child { program: program.into(), arguments, variables: Vec::new(), folder: None };
+        Self::needed(Location::Declared(Declared { route, secrets: Vec::new() }))
     }
 
     /// A server that is already running at the other end of a stream.
@@ -44,35 +77,47 @@ impl Server {
         reader: impl AsyncRead + Send + Sync + Unpin + 'static,
         writer: impl AsyncWrite + Send + Sync + Unpin + 'static,
     ) -> Self {
-        Self(Location::Stream((Box::new(reader), Box::new(writer))))
+        Self::needed(Location::Stream((Box::new(reader), Box::new(writer))))
     }
 
     pub(crate) fn in_process(server: Bundled, folder: PathBuf) -> Self {
-        Self(Location::InProcess(server, folder))
+        Self::needed(Location::InProcess(server, folder))
+    }
+
+    fn needed(location: Location) -> Self {
+        Self { location, is_needed: true }
+    }
+
+    /// One of the many in a user's settings. A run goes on without it.
+    pub(crate) fn declared(server: Declared) -> Self {
+        Self { location: Location::Declared(server), is_needed: false }
+    }
+
+    pub(super) fn secrets(&self) -> &[String] {
+        match &self.location {
+            Location::Declared(server) => &server.secrets,
+            Location::Stream(_) | Location::InProcess(..) => &[],
+        }
+    }
+
+    /// The folders among its command's arguments, as absolute paths.
+    pub(super) fn folders(&self) -> Vec<String> {
+        let Location::Declared(Declared { route: Route::Child { arguments, folder, .. }, .. }) = &self.location else {
+            return Vec::new();
+        };
+        let words = arguments.iter().filter_map(|word| word.to_str());
+        let values = words.map(|word| word.split_once('=').filter(|_| word.starts_with("--")).map_or(word, |it| it.1));
+        let paths = values
+            .filter(|value| !value.is_empty())
+            .map(|value| folder.as_deref().unwrap_or(Path::new("")).join(value));
+        let folders = paths.filter(|path| path.is_dir()).filter_map(|path| std::path::absolute(path).ok());
+        folders.filter_map(|path| path.to_str().map(str::to_owned)).collect()
     }
 
     pub(super) async fn connect(self, stderr: &Tail) -> Result<Service, String> {
-        let us = Implementation::new("jevex", env!("CARGO_PKG_VERSION"));
-        let client = ClientConfig::new(ClientCapabilities::default(), us)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let connected = match self.0 {
-            Location::Child { program, arguments } => {
-                let mut command = tokio::process::Command::new(&program);
-                let inherited = INHERITED.iter().filter_map(|k| Some((k, std::env::var_os(k)?)));
-                command.args(arguments).env_clear().envs(inherited).kill_on_drop(true);
-                // Ctrl-C must reach jevex alone, which then stops its children in order.
-                #[cfg(unix)]
-                command.process_group(0);
-                let (child, pipe) = TokioChildProcess::builder(command)
-                    .stderr(Stdio::piped())
-                    .spawn()
-                    .map_err(|error| format!("cannot run {}: {error}", program.display()))?;
-                if let Some(pipe) = pipe {
-                    tokio::spawn(stderr.clone().follow(pipe));
-                }
-                client.serve(child).await
-            }
-            Location::Stream(stream) => client.serve(stream).await,
+        let service = match self.location {
+            Location::Declared(Declared { route, .. }) => route.connect(stderr).await?,
+            Location::Stream(stream) => Client::default().serve(stream).await.map_err(|error| causes(&error))?,
             Location::InProcess(server, folder) => {
                 let (ours, theirs) = tokio::io::duplex(1 << 16);
                 let stderr = stderr.clone();
@@ -84,39 +129,83 @@ impl Server {
                         stderr.push(error.to_string().as_bytes());
                     }
                 });
-                client.serve(ours).await
+                Client::default().serve(ours).await.map_err(|error| causes(&error))?
             }
         };
-        connected.map_err(|error| causes(&error))
+        service.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(service)
     }
 }
 
-/// The last of what a server wrote to stderr.
-#[derive(Clone, Default)]
-pub(super) struct Tail(Arc<Mutex<VecDeque<u8>>>);
-
-impl Tail {
-    /// Keeps the pipe drained, since a full one would block the server.
-    async fn follow(self, mut pipe: impl AsyncRead + Unpin) {
-        let mut chunk = [0; 4096];
-        while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
-            self.push(&chunk[..length]);
+impl Route {
+    /// `initialize` comes first: a new server refuses it at once, while an old one may meet
+    /// `server/discover` with silence or by exiting.
+    async fn connect(&self, stderr: &Tail) -> Result<Service, String> {
+        let refusal = match self.greet(ClientLifecycleMode::Initialize, stderr).await? {
+            Ok(service) => return Ok(service),
+            Err(refusal) => refusal,
+        };
+        if matches!(refusal, ClientInitializeError::JsonRpcError(_)) || matches!(self, Self::Http { .. }) {
+            let modern = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+            if let Ok(service) = self.greet(modern, stderr).await? {
+                return Ok(service);
+            }
         }
+        Err(match refusal {
+            _ if refusal.is_authorization_required() => "it wants a login; put a token in its `headers`".into(),
+            ClientInitializeError::TransportError { error, .. } => causes(&*error.error),
+            _ => causes(&refusal),
+        })
     }
 
-    fn push(&self, bytes: &[u8]) {
-        let mut tail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        tail.extend(bytes);
-        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
-        tail.drain(..excess);
+    async fn greet(
+        &self,
+        lifecycle: ClientLifecycleMode,
+        stderr: &Tail,
+    ) -> Result<Result<Service, ClientInitializeError>, String> {
+        match self {
+            Self::Child { program, arguments, variables, folder } => {
+                let mut command = tokio::process::Command::new(program);
+                let inherited = INHERITED.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
+                command.args(arguments).env_clear().envs(inherited).envs(variables.iter().cloned()).kill_on_drop(true);
+                folder.iter().for_each(|folder| _ = command.current_dir(folder));
+                // The child gets a process group of its own, so Ctrl-C reaches jevex alone, which stops it in order.
+                let (child, pipe) = TokioChildProcess::builder(command)
+                    .stderr(Stdio::piped())
+                    .spawn()
+                    .map_err(|error| format!("cannot run {}: {error}", program.display()))?;
+                pipe.into_iter().for_each(|pipe| stderr.follow(pipe, child.id()));
+                Ok(Client::default().serve_with_lifecycle(child, lifecycle).await)
+            }
+            Self::Http { url, headers } => {
+                let config =
+                    StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
+                let transport = StreamableHttpClientTransport::from_config(config);
+                Ok(Client::default().serve_with_lifecycle(transport, lifecycle).await)
+            }
+            Self::Unusable(cause) => Err(cause.clone()),
+        }
+    }
+}
+
+/// Our side of a connection. It offers a server nothing, and counts its changes of tools.
+#[derive(Default)]
+pub(super) struct Client(AtomicUsize);
+
+impl Client {
+    pub(super) fn changes(&self) -> usize {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let us = Implementation::new("jevex", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), us)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
-    /// `message`, followed by the server's last words if it had any.
-    pub(super) fn after(&self, message: String) -> String {
-        let mut tail = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match String::from_utf8_lossy(tail.make_contiguous()).trim() {
-            "" => message,
-            words => format!("{message}; its last output was: {words}"),
-        }
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.fetch_add(1, Ordering::Relaxed);
     }
 }

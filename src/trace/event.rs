@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::catalog::Catalog;
 use crate::decide::{Pick, Reply, Request};
+use crate::policy::{Held, Policy};
 use crate::run::history::Problem;
 use crate::run::{Budgets, Limits};
 use crate::tools::{Call, Inventory, Output};
@@ -57,6 +58,12 @@ pub(crate) enum Event {
         note: Option<String>,
     },
     Proposal(Call),
+    /// A call that the policy held, and the person's answer if there was one.
+    Consent {
+        #[serde(flatten)]
+        held: Held,
+        granted: Option<bool>,
+    },
     Observation(Observation),
     Setback {
         action: String,
@@ -78,6 +85,8 @@ pub(crate) struct Start {
     pub(crate) request: String,
     pub(crate) limits: Limits,
     pub(crate) folder: Option<String>,
+    #[serde(default)]
+    pub(crate) policy: Policy,
     pub(crate) versions: Versions,
     pub(crate) models: Models,
     pub(crate) time: chrono::DateTime<chrono::Utc>,

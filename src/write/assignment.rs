@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::pack::WriterPack;
-use crate::text::fill;
+use super::{Field, Shape};
+use crate::text::{fill, indent};
 
 /// What to write, and the content to write it from.
 ///
@@ -33,46 +32,8 @@ pub(crate) struct Material {
 pub(crate) enum Task {
     Values(Vec<Field>),
     Answer,
-    Clarify,
-}
-
-/// One value to write.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Field {
-    pub(crate) label: String,
-    pub(crate) assignment: String,
-    pub(crate) shape: Scalar,
-    /// Whether the value is a list of that shape.
-    #[serde(default)]
-    pub(crate) list: bool,
-    /// Whether its numbers or dates must come from the request or the material.
-    #[serde(default)]
-    pub(crate) grounded: bool,
-    /// The numbers that count as grounded although no one stated them.
-    #[serde(default = "conversion_factors")]
-    pub(crate) constants: Vec<u32>,
-}
-
-fn conversion_factors() -> Vec<u32> {
-    vec![1, 7, 12, 24, 52, 60, 100, 365]
-}
-
-#[cfg(test)]
-impl Field {
-    pub(crate) fn sample(label: &str, shape: Scalar, list: bool) -> Self {
-        let (label, assignment) = (label.into(), String::new());
-        Self { label, assignment, shape, list, grounded: true, constants: conversion_factors() }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Scalar {
-    Text,
-    Number,
-    Integer,
-    Date,
+    /// With the assignment of a value that nobody gave, if that is the reason.
+    Clarify(Option<String>),
 }
 
 /// The writer's own failed text, and a phrase from the pack.
@@ -120,33 +81,48 @@ impl Assignment {
         let layout = &self.pack.layout;
         let template = if text.contains('\n') { &layout.block } else { &layout.line };
         // Indented, so that no line of a document can pose as a line of the prompt.
-        fill(template, &[("caption", caption), ("text", &crate::text::indent(text))])
+        fill(template, &[("caption", caption), ("text", &indent(text))])
     }
 
     fn task_text(&self) -> String {
         let tasks = &self.pack.tasks;
         match &self.task {
             Task::Answer => tasks.answer.clone(),
-            Task::Clarify => tasks.clarify.clone(),
-            Task::Values(fields) => match fields.as_slice() {
-                [only] => self.describe(&tasks.value, only),
-                _ => {
-                    let lines = fields.iter().map(|field| self.describe(&tasks.field, field));
-                    fill(&tasks.record, &[("fields", &lines.collect::<Vec<_>>().join("\n"))])
-                }
-            },
+            Task::Clarify(None) => tasks.clarify.clone(),
+            Task::Clarify(Some(missing)) => fill(&tasks.ask_for, &[("assignment", missing)]),
+            Task::Values(fields) => {
+                let task = match fields.as_slice() {
+                    [only] => self.describe(&tasks.value, only),
+                    _ => fill(&tasks.record, &[("fields", &self.lines(fields))]),
+                };
+                if fields.iter().any(Field::may_be_missing) { format!("{task}\n{}", tasks.missing) } else { task }
+            }
         }
+    }
+
+    fn lines<'a>(&self, fields: impl IntoIterator<Item = &'a Field>) -> String {
+        let lines = fields.into_iter().map(|field| self.describe(&self.pack.tasks.field, field));
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     fn describe(&self, template: &str, field: &Field) -> String {
         let shapes = &self.pack.shapes;
-        let scalar = match field.shape {
-            Scalar::Text => &shapes.text,
-            Scalar::Number => &shapes.number,
-            Scalar::Integer => &shapes.integer,
-            Scalar::Date => &shapes.date,
+        let item = match field.shape {
+            _ if !field.among.is_empty() => {
+                let values: Vec<_> = field.among.iter().map(ToString::to_string).collect();
+                &fill(&shapes.among, &[("values", &values.join(", "))])
+            }
+            Shape::Text | Shape::Keywords => &shapes.text,
+            Shape::Url => &shapes.url,
+            Shape::Number => &shapes.number,
+            Shape::Integer => &shapes.integer,
+            Shape::Date => &shapes.date,
+            Shape::Boolean => &shapes.boolean,
+            Shape::Record => &indent(&fill(&shapes.record, &[("fields", &self.lines(field.fields.values()))])),
+            Shape::Json => &shapes.json,
         };
-        let shape = fill(if field.list { &shapes.list } else { "{item}" }, &[("item", scalar)]);
+        let shape = fill(if field.list { &shapes.list } else { "{item}" }, &[("item", item)]);
+        let shape = fill(if field.optional { &shapes.optional } else { "{item}" }, &[("item", &shape)]);
         let values = [("label", &*field.label), ("assignment", &field.assignment), ("shape", &shape)];
         fill(template, &values)
     }

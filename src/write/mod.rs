@@ -1,6 +1,7 @@
 //! The writer: an ordinary LLM that gets content and gives content.
 
 mod assignment;
+mod field;
 mod openai;
 pub(crate) mod pack;
 pub(crate) mod values;
@@ -8,7 +9,8 @@ pub(crate) mod values;
 use serde::{Deserialize, Serialize};
 
 pub use self::assignment::Assignment;
-pub(crate) use self::assignment::{Field, Material, Repair, Scalar, Task};
+pub(crate) use self::assignment::{Material, Repair, Task};
+pub(crate) use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
 use crate::{ModelError, Tokens};
 

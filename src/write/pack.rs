@@ -32,8 +32,11 @@ pub(crate) struct Tasks {
     pub(crate) value: String,
     pub(crate) record: String,
     pub(crate) field: String,
+    /// What follows values that nobody may have given.
+    pub(crate) missing: String,
     pub(crate) answer: String,
     pub(crate) clarify: String,
+    pub(crate) ask_for: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,7 +46,13 @@ pub(crate) struct Shapes {
     pub(crate) number: String,
     pub(crate) integer: String,
     pub(crate) date: String,
+    pub(crate) url: String,
+    pub(crate) boolean: String,
+    pub(crate) among: String,
+    pub(crate) record: String,
+    pub(crate) json: String,
     pub(crate) list: String,
+    pub(crate) optional: String,
 }
 
 /// The fixed phrases that follow a failed attempt.
@@ -69,9 +78,12 @@ pub(crate) struct Embedded {
     pub(crate) value_lead: String,
     /// What is written for the model at the start of its turn, before an answer.
     pub(crate) answer_lead: String,
-    /// For values among which is a number or a date.
+    /// For the operands of a calculation.
     pub(crate) figure_examples: Vec<Example>,
-    /// For values that are all text.
+    /// For keywords.
     pub(crate) text_examples: Vec<Example>,
+    /// For any other values.
+    pub(crate) value_instructions: String,
+    pub(crate) value_examples: Vec<Example>,
     pub(crate) answer_examples: Vec<Example>,
 }

@@ -1,24 +1,47 @@
 //! Reads the writer's reply into values, forgiving whatever leaves no doubt.
 
-use std::collections::HashMap;
-
 use bigdecimal::BigDecimal;
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
 
-use super::{Field, Scalar};
+use super::{Field, Shape};
+use crate::text::spoken;
+
+/// Stands before the digits of a number that is held as a string.
+const NUMBER: char = '\u{e001}';
+
+/// A value, or `None` where the writer says that nobody gave it.
+type Written = Result<Option<Value>, String>;
 
 /// One value for each field, in order, or what is wrong with the reply.
-pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Value>, String> {
-    let reply = unfence(reply);
-    let labelled = |record: &HashMap<String, Value>, field: &Field| {
-        let given = record.get(&field.label.to_lowercase());
-        value(given.ok_or_else(|| format!("\"{}\" is missing", field.label))?, field)
+pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>, String> {
+    let inside = unfence(reply);
+    let is_labelled = |record: &Map<_, _>| match fields {
+        [only] => labelled(record, only).is_some() && (record.len() == 1 || only.shape != Shape::Record),
+        _ => record.is_empty() || fields.iter().any(|field| labelled(record, field).is_some()),
     };
-    match (record(reply), fields) {
-        (Some(record), _) => fields.iter().map(|field| labelled(&record, field)).collect(),
-        (None, [only]) => Ok(vec![value(&exact_json(reply).unwrap_or(reply.into()), only)?]),
-        (None, _) => Err("the reply is not a JSON record".into()),
+    match ([reply, inside].into_iter().filter_map(record).find(is_labelled), fields) {
+        (Some(record), _) => fields.iter().map(|field| part(&record, field)).collect(),
+        (None, [only]) => {
+            // A message may well hold code, and a lone text may look like any JSON.
+            let bare = if only.free && only.shape.is_text() { reply } else { inside };
+            let is_meant = |json: &Value| match json {
+                Value::Bool(_) | Value::Object(_) => !only.shape.is_text(),
+                Value::Array(_) => only.list || !only.free,
+                _ => true,
+            };
+            Ok(vec![value(&exact_json(bare).filter(is_meant).unwrap_or(bare.into()), only)?])
+        }
+        (None, _) => Err("the reply is not a JSON record with these labels".into()),
     }
+}
+
+fn labelled<'a>(record: &'a Map<String, Value>, field: &Field) -> Option<&'a Value> {
+    let in_any_case = || record.iter().find(|(label, _)| label.to_lowercase() == field.label.to_lowercase());
+    record.get(&field.label).or_else(|| in_any_case().map(|(_, value)| value))
+}
+
+fn part(record: &Map<String, Value>, field: &Field) -> Written {
+    value(labelled(record, field).unwrap_or(&Value::Null), field)
 }
 
 fn unfence(reply: &str) -> &str {
@@ -29,11 +52,11 @@ fn unfence(reply: &str) -> &str {
     inside.unwrap_or(reply).trim().trim_matches('`').trim()
 }
 
-fn record(reply: &str) -> Option<HashMap<String, Value>> {
-    let Value::Object(record) = exact_json(reply.get(reply.find('{')?..=reply.rfind('}')?)?)? else {
-        return None;
-    };
-    Some(record.into_iter().map(|(label, value)| (label.to_lowercase(), value)).collect())
+fn record(reply: &str) -> Option<Map<String, Value>> {
+    match exact_json(reply.get(reply.find('{')?..=reply.rfind('}')?)?)? {
+        Value::Object(record) => Some(record),
+        _ => None,
+    }
 }
 
 /// Parses JSON with each number as a string of its own digits, since a double would round a
@@ -45,9 +68,11 @@ fn exact_json(text: &str) -> Option<Value> {
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         let groups = c == ',' && spaced && chars.peek().is_some_and(char::is_ascii_digit);
-        let numeric = !in_string && (matches!(c, '0'..='9' | '-' | '.') || (in_number && groups));
+        let goes_on = groups || matches!(c, 'e' | 'E' | '+');
+        let numeric = !in_string && (matches!(c, '0'..='9' | '-' | '.') || (in_number && goes_on));
         if numeric != in_number {
             quoted.push('"');
+            quoted.extend(numeric.then_some(NUMBER));
         }
         quoted.push(c);
         in_number = numeric;
@@ -58,34 +83,95 @@ fn exact_json(text: &str) -> Option<Value> {
     serde_json::from_str(&quoted).ok()
 }
 
-fn value(given: &Value, field: &Field) -> Result<Value, String> {
-    let item = |text: &str| scalar(text.trim(), field.shape);
-    let value = match (given, field.list) {
-        (Value::Array(items), true) => items.iter().map(|text| item(text.as_str()?)).collect(),
-        (Value::String(text), true) => items(text).map(item).collect(),
-        (Value::String(text), false) => item(text),
+/// The value with its numbers as numbers again.
+fn plain(json: &Value) -> Value {
+    match json {
+        Value::String(text) => match text.strip_prefix(NUMBER) {
+            Some(digits) => digits.parse().map_or(digits.into(), Value::Number),
+            None => json.clone(),
+        },
+        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Object(record) => record.iter().map(|(key, value)| (key.clone(), plain(value))).collect(),
+        _ => json.clone(),
+    }
+}
+
+fn value(given: &Value, field: &Field) -> Written {
+    let value = match given {
+        Value::Null => None,
+        Value::Array(all) if field.list => list(all.iter().map(|given| item(given, field)), field)?,
+        Value::String(text) if field.list => list(items(text).map(|text| item(&text.into(), field)), field)?,
+        _ if field.list => list([item(given, field)].into_iter(), field)?,
+        _ => item(given, field)?,
+    };
+    match value {
+        None if !field.may_be_missing() => Err(format!("\"{}\" is missing", field.label)),
+        _ => Ok(value),
+    }
+}
+
+fn list(items: impl Iterator<Item = Written>, field: &Field) -> Written {
+    let items: Option<Vec<_>> = items.collect::<Result<_, _>>()?;
+    Ok(items.filter(|items| !(items.is_empty() && field.optional)).map(Value::Array))
+}
+
+fn item(given: &Value, field: &Field) -> Written {
+    let value = match (given, field.shape) {
+        (Value::Null, _) => return Ok(None),
+        (Value::String(text), _) if text.trim().is_empty() => return Ok(None),
+        _ if !field.among.is_empty() => {
+            let word = spoken(&plain(given));
+            let in_any_case = || field.among.iter().find(|known| spoken(known).eq_ignore_ascii_case(word.trim()));
+            field.among.iter().find(|known| spoken(known) == word).or_else(in_any_case).cloned()
+        }
+        (_, Shape::Json) => Some(plain(given)),
+        (Value::Object(record), Shape::Record) => return parts(record, field),
+        (Value::Bool(_), Shape::Boolean) => Some(given.clone()),
+        (Value::String(text), _) => scalar(text.trim_start_matches(NUMBER), field),
         // Asked for a few words, models often give a list of them.
-        (Value::Array(words), false) if field.shape == Scalar::Text => {
-            words.iter().map(Value::as_str).collect::<Option<Vec<_>>>().and_then(|words| item(&words.join(" ")))
+        (Value::Array(words), Shape::Text | Shape::Keywords) if !words.is_empty() => {
+            let words: Option<Vec<_>> =
+                words.iter().map(|word| Some(word.as_str()?.trim_start_matches(NUMBER))).collect();
+            words.map(|words| words.join(" ").into())
         }
         _ => None,
     };
-    value.ok_or_else(|| format!("\"{}\" does not have the form that was asked for", field.label))
+    value.map(Some).ok_or_else(|| format!("\"{}\" does not have the form that was asked for", field.label))
+}
+
+/// A record is missing if a part that it needs is.
+fn parts(given: &Map<String, Value>, field: &Field) -> Written {
+    let mut record = Map::new();
+    for (key, inner) in &field.fields {
+        match part(given, inner)? {
+            Some(value) => record.insert(key.clone(), value),
+            None if inner.optional => None,
+            None if inner.nullable => record.insert(key.clone(), Value::Null),
+            None => return Ok(None),
+        };
+    }
+    Ok((!record.is_empty() || !field.optional).then(|| record.into()))
 }
 
 /// The items of a list that is not JSON.
 fn items(text: &str) -> impl Iterator<Item = &str> {
-    let inside = text.trim_start_matches('[').trim_end_matches(']');
+    let inside = text.trim_start_matches([NUMBER, '[']).trim_end_matches(']');
     let separator = ["\n", ";", ", "].into_iter().find(|mark| inside.contains(mark)).unwrap_or(",");
     let items = inside.split(separator).map(|item| item.trim().trim_end_matches(','));
     items.map(|item| item.strip_prefix("- ").unwrap_or(item)).filter(|item| !item.is_empty())
 }
 
-fn scalar(text: &str, shape: Scalar) -> Option<Value> {
-    match shape {
-        Scalar::Text | Scalar::Date => (!text.is_empty()).then(|| text.into()),
-        Scalar::Number => number(text),
-        Scalar::Integer => number(text).filter(|number| number.is_i64() || number.is_u64()),
+fn scalar(text: &str, field: &Field) -> Option<Value> {
+    match field.shape {
+        Shape::Text if field.free => Some(text.into()),
+        Shape::Text | Shape::Keywords | Shape::Url | Shape::Date => Some(text.trim().into()),
+        // A typed server may tell 2.0 from 2.
+        Shape::Number if !field.grounded && text.ends_with(".0") => number(text)
+            .map(|number| number.as_i64().filter(|n| n.abs() < 1 << 53).map_or(number, |n| (n as f64).into())),
+        Shape::Number => number(text.trim()),
+        Shape::Integer => number(text.trim()).filter(|number| number.is_i64() || number.is_u64()),
+        Shape::Boolean => text.trim().to_lowercase().parse().ok().map(Value::Bool),
+        Shape::Record | Shape::Json => None,
     }
 }
 
@@ -99,7 +185,8 @@ fn number(text: &str) -> Option<Value> {
     };
     let whole = bare.split('.').next()?;
     let grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !whole.starts_with("0,");
-    if !grouped || !bare.bytes().all(|byte| b"0123456789.,-".contains(&byte)) {
+    let (digits, exponent) = bare.split_once(['e', 'E']).unwrap_or((bare, "0"));
+    if !grouped || exponent.parse::<i8>().is_err() || !digits.bytes().all(|byte| b"0123456789.,-".contains(&byte)) {
         return None;
     }
     let exact: BigDecimal = bare.replace(',', "").parse().ok()?;
@@ -109,52 +196,5 @@ fn number(text: &str) -> Option<Value> {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_list_is_read_however_it_is_wrapped() {
-        let fields = [Field::sample("factors", Scalar::Number, true)];
-        for reply in [
-            "[1200, 3]",
-            "[1200,3]",
-            "```json\n[1200, 3]\n```",
-            "```[1200, 3]```",
-            "`[1200, 3]`",
-            "1200, 3",
-            "[1,200, 3]",
-            "- 1200\n- 3",
-            "[\"1200.00 EUR\", \"3\"]",
-            "[$1200; 3]",
-            "Here:\n```\n[1200, 3]\n```",
-            "{\"Factors\": [1200, 3]}",
-        ] {
-            assert_eq!(parse(reply, &fields), Ok(vec![json!([1200, 3])]), "{reply}");
-        }
-    }
-
-    #[test]
-    fn a_list_of_words_serves_as_text() {
-        let fields = [Field::sample("keywords", Scalar::Text, false)];
-        assert_eq!(parse(r#"["spare", "key"]"#, &fields), Ok(vec![json!("spare key")]));
-        assert!(parse("[]", &fields).is_err());
-    }
-
-    #[test]
-    fn numbers_stay_exact() {
-        let fields = [Field::sample("a", Scalar::Number, false), Field::sample("b", Scalar::Number, true)];
-        let reply = r#"{"b": [0.1, 9007199254740993], "a": 0.12345678901234567891}"#;
-        let expected = vec![json!("0.12345678901234567891"), json!([0.1, 9007199254740993u64])];
-        assert_eq!(parse(reply, &fields), Ok(expected));
-    }
-
-    #[test]
-    fn a_doubtful_number_is_refused() {
-        for reply in ["12,5", "0,125", "12 * 3", "15%", "2 million", "null", "1e999999", "twelve"] {
-            assert!(parse(reply, &[Field::sample("a", Scalar::Number, false)]).is_err(), "{reply}");
-        }
-        assert!(parse("1.5", &[Field::sample("days", Scalar::Integer, false)]).is_err());
-    }
-}
+#[path = "values_tests.rs"]
+mod tests;

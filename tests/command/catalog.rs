@@ -41,19 +41,3 @@ async fn a_broken_recipe_is_named_with_its_fault() {
     }
     assert!(world.requests(DECIDER).await.is_empty());
 }
-
-#[tokio::test]
-async fn a_tool_that_writes_is_not_offered() {
-    let world = World::new().await;
-    world.put("mine/math.toml", HALVING.replace("\"read\"", "\"write\""));
-    world.script(&["unsupported"], &[]);
-    world.run(&["Halve 9.", "--catalog", "mine"]).await.ended(2, "unsupported");
-    assert!(!options(&world.bodies(DECIDER).await[0], "action").contains(&"math.divide"));
-    assert!(
-        world
-            .jevex(&["tools", "--catalog", "mine"])
-            .await
-            .stdout
-            .contains("math.divide is not offered: only tools that read")
-    );
-}

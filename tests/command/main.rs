@@ -3,6 +3,8 @@
 
 mod bad_input;
 mod catalog;
+mod discovery;
+mod drafts;
 #[cfg(feature = "local")]
 mod embedded;
 mod evaluation;
@@ -11,8 +13,12 @@ mod formats;
 mod invariants;
 mod library;
 mod limits;
+mod policy;
 mod samples;
+mod server_faults;
+mod servers;
 mod settings;
+mod standin;
 mod tools;
 mod world;
 mod writer;

@@ -60,11 +60,16 @@ impl World {
         self.script(&[READ_PRICES, "math.multiply", "answer"], &["[12, 3]", "Three notebooks cost 36 EUR."]);
     }
 
-    /// Each choice is `ACTION`, `ACTION SLOT_VALUE` or `reject`, and may end in `@PROBABILITY`.
+    /// Each choice is `ACTION`, `ACTION VALUE | VALUE` or `reject`, and may end in `@PROBABILITY`.
     /// A call is approved unless a verdict comes next. A spent script fails the run.
     pub fn script(&self, choices: &[&str], texts: &[&str]) {
         self.choices.lock().unwrap().extend(choices.iter().map(|choice| (*choice).to_owned()));
         texts.iter().for_each(|text| self.script_body(completion(json!({ "content": text }), "stop")));
+    }
+
+    pub fn forget_script(&self) {
+        self.choices.lock().unwrap().clear();
+        self.texts.lock().unwrap().clear();
     }
 
     pub fn script_body(&self, body: Value) {
@@ -198,7 +203,9 @@ fn decide(body: &Value, script: &mut VecDeque<String>) -> Option<Value> {
     let (action, value) = line.split_once(' ').unwrap_or((line, "(none)"));
     let mut answers = Map::new();
     for (id, question) in body["questions"].as_object()? {
-        let (keys, choice) = (options(body, id), if id.contains(':') { value } else { action });
+        let keys = options(body, id);
+        let picked = value.split(" | ").find(|value| keys.contains(value)).unwrap_or("(none)");
+        let choice = if id.contains(':') { picked } else { action };
         let share = |key: &&str| {
             ((*key).to_owned(), json!(if *key == choice { p } else { (1.0 - p) / (keys.len() - 1) as f64 }))
         };

@@ -1,5 +1,6 @@
 //! Checks that the figures in a text or a value come from what the writer was shown.
 
+mod given;
 mod numbers;
 mod times;
 mod weekdays;
@@ -14,7 +15,7 @@ use self::numbers::{Figure, Force};
 use crate::servers::text::dates::{self, Day, Mention};
 use crate::servers::text::{fold, tokens};
 use crate::text::spoken;
-use crate::write::{Assignment, Field, Scalar};
+use crate::write::{Assignment, Field, Shape};
 
 /// What is at fault, as it was written.
 #[derive(Debug, PartialEq, Eq)]
@@ -120,14 +121,14 @@ impl Evidence {
         }
         let written = spoken(value);
         let grounded = match (field.shape, dates::find(&written).as_slice()) {
-            (Scalar::Date, [mention]) => return self.check_date(mention, &written),
-            (Scalar::Date | Scalar::Text, _) => plain_words(&self.text).contains(&plain_words(&written)),
-            (Scalar::Number | Scalar::Integer, _) => written.parse::<BigDecimal>().is_ok_and(|n| {
+            (Shape::Date, [mention]) => return self.check_date(mention, &written),
+            (Shape::Number | Shape::Integer, _) => written.parse::<BigDecimal>().is_ok_and(|n| {
                 let size = n.abs();
                 field.constants.iter().any(|constant| size == *constant)
                     || self.operands.contains(&size)
                     || self.has_rounded(&size, size.fractional_digit_count().max(2))
             }),
+            _ => plain_words(&self.text).contains(&plain_words(&written)),
         };
         if grounded { Ok(()) } else { Err(Fault::Ungrounded(written)) }
     }
@@ -135,8 +136,8 @@ impl Evidence {
     /// Whether there is any figure at all of the kind that a field must copy.
     pub(crate) fn could_fill(&self, field: &Field) -> bool {
         match field.shape {
-            Scalar::Date if field.grounded => !self.dates.is_empty(),
-            Scalar::Number if field.grounded => !self.numbers.is_empty(),
+            Shape::Date if field.grounded => !self.dates.is_empty(),
+            Shape::Number if field.grounded => !self.numbers.is_empty(),
             // A count can be implied, as the 1 in "the day after".
             _ => true,
         }

@@ -95,12 +95,12 @@ fn a_score_sees_signs_numerals_and_years() {
 fn operands_come_from_the_evidence_or_are_constants() {
     let field = |shape| Field::sample("x", shape, true);
     let check = |shape, value| evidence().check_value(&field(shape), &value);
-    assert_eq!(check(Scalar::Number, json!([1234.5, 0.15, 0.85, -63, 60, 23.67])), Ok(()));
-    assert_eq!(check(Scalar::Number, json!([63, 1234])), Err(Fault::Ungrounded("1234".into())));
-    let strict = Field { constants: Vec::new(), ..field(Scalar::Number) };
+    assert_eq!(check(Shape::Number, json!([1234.5, 0.15, 0.85, -63, 60, 23.67])), Ok(()));
+    assert_eq!(check(Shape::Number, json!([63, 1234])), Err(Fault::Ungrounded("1234".into())));
+    let strict = Field { constants: Vec::new(), ..field(Shape::Number) };
     assert_eq!(evidence().check_value(&strict, &json!([63, 60])), Err(Fault::Ungrounded("60".into())));
-    assert_eq!(check(Scalar::Date, json!("2031-03-07")), Ok(()));
-    assert_eq!(check(Scalar::Date, json!("2031-04-03")), Err(Fault::AmbiguousDate("03/04/2031".into())));
+    assert_eq!(check(Shape::Date, json!("2031-03-07")), Ok(()));
+    assert_eq!(check(Shape::Date, json!("2031-04-03")), Err(Fault::AmbiguousDate("03/04/2031".into())));
 }
 
 #[test]

@@ -1,0 +1,81 @@
+//! What a person needs to review recipes: drafts to read, and what is wrong with those in use.
+
+use serde::Serialize;
+
+use super::leaks::Names;
+use super::{Catalog, Closed, FORMAT, Menu, Recipe, draft};
+use crate::Error;
+use crate::error::fault;
+use crate::text::{printable, visible};
+use crate::tools::{Hints, Inventory};
+
+const GUIDE: &str = "\
+# Drafted from what the server says about itself. Review it, then keep it in your --catalog folder.
+#
+# - `risk`, `open_world` and `private` decide what runs unattended. They are the server's claims, or
+#   the cautious default where it makes none.
+# - `description` and `question` are for the decider. Shorter is better.
+# - `caption`, `label` and `assignment` are for the writer, and must name no tool.
+# - Delete a tool that should stay closed, and an optional slot that should never be sent.
+# - Add `free = true` to a slot of a write that may carry any words, such as a message's body.
+";
+
+/// A file of recipes for every tool of `server`.
+pub(crate) fn drafts(server: &str, inventory: &Inventory) -> Result<String, Error> {
+    #[derive(Serialize)]
+    struct One<'a> {
+        tool: indexmap::IndexMap<&'a str, Recipe>,
+    }
+    let names = Names::of(inventory);
+    let mut file = format!("{GUIDE}format = {FORMAT}\nserver = {}\n", toml::Value::from(server));
+    for tool in &inventory[server].tools {
+        let one = One { tool: [(&*tool.name, draft::recipe(server, tool, &names))].into() };
+        let table = toml::to_string(&one).map_err(|error| fault!("cannot draft {}: {error}", tool.name))?;
+        let claims = if tool.hints == Hints::default() { "makes no claims about its risk" } else { "states its risk" };
+        file += &format!("\n# {}: the server {claims}.\n{table}", visible(&tool.name));
+    }
+    // TOML has escaped the control characters. This leaves those that reorder a line, in its own escapes.
+    let escaped = |c: char| match printable(c.encode_utf8(&mut [0; 4])) {
+        same if same.chars().count() == 1 => same,
+        _ => format!("\\u{:04x}", u32::from(c)),
+    };
+    Ok(file.trim_end().chars().map(escaped).collect())
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) faults: Vec<String>,
+    pub(crate) remarks: Vec<String>,
+}
+
+pub(crate) fn findings(catalog: &Catalog, menu: &Menu, inventory: &Inventory) -> Findings {
+    let (mut found, names) = (Findings::default(), Names::of(inventory));
+    for (key, why) in &menu.closed {
+        match why {
+            Closed::Misfit(_) | Closed::BadSchema(_) => found.faults.push(format!("{key}: {why}")),
+            Closed::NoRecipe => found.remarks.push(format!("{key}: {why}")),
+            Closed::NoServer if catalog.own.contains(key) => found.remarks.push(format!("{key}: {why}")),
+            Closed::NoServer | Closed::Denied => {}
+        }
+    }
+    for (key, action) in &menu.actions {
+        let now = draft::fingerprint(&action.tool);
+        if action.recipe.reviewed.as_ref().is_some_and(|then| *then != now) {
+            found.faults.push(format!(
+                "{key}: the tool has changed since its review. Read it again, then set reviewed = \"{now}\""
+            ));
+        }
+        let leaks = names.leaked_by(&action.server, &action.tool, &action.recipe);
+        found.faults.extend(leaks.iter().map(|leak| format!("{key}: its recipe shows the writer \"{leak}\"")));
+        let unsent = action
+            .parameters
+            .keys()
+            .filter(|name| catalog.own.contains(key) && !action.recipe.slots.contains_key(*name));
+        found.remarks.extend(unsent.map(|name| format!("{key}: the optional argument `{name}` has no slot")));
+    }
+    let pack = serde_json::json!(catalog.writer).to_string();
+    crate::tools::pieces(&pack, &mut |_, text| {
+        found.faults.extend(names.in_text(text).iter().map(|leak| format!("the writer's pack holds \"{leak}\"")));
+    });
+    found
+}

@@ -1,0 +1,41 @@
+//! What stands between the decider's approval and a call: the policy, and a person.
+
+use super::history::{Attempt, Problem};
+use super::{Phase, Run, Status};
+use crate::policy::Held;
+use crate::trace::Event;
+
+impl Run {
+    pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
+        match self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call) {
+            None => Phase::Executing(attempt),
+            Some(held) if self.guard.is_dry_run() => self.unanswered(held),
+            Some(_) if self.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
+            Some(held) => Phase::Confirming { held, attempt },
+        }
+    }
+
+    /// Takes a person's answer, or `None` if there is nobody to ask.
+    pub(crate) fn consented(&mut self, answer: Option<bool>) {
+        let Phase::Confirming { held, attempt } = self.phase.clone() else { return };
+        let Some(granted) = answer else {
+            self.phase = self.unanswered(held);
+            return;
+        };
+        self.events.push(Event::Consent { held, granted: Some(granted) });
+        self.phase = if granted { Phase::Executing(attempt) } else { self.set_back(attempt, Problem::Declined, None) };
+    }
+
+    fn unanswered(&mut self, held: Held) -> Phase {
+        let why = match self.guard.is_dry_run() {
+            true => format!("this is a dry run. The next call would be:\n{held}"),
+            false => format!(
+                "a person must approve this call, because {}. Run it in a terminal to be asked.\n{held}",
+                held.reason
+            ),
+        };
+        self.events.push(Event::Consent { held, granted: None });
+        self.last_pick = None;
+        self.stop(Status::NeedsApproval, &why)
+    }
+}

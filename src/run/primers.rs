@@ -1,0 +1,53 @@
+//! What the embedded model reads before each kind of decision.
+
+use std::sync::Arc;
+
+use super::questions::descriptions;
+use crate::catalog::{Catalog, Menu};
+use crate::decide::Primer;
+use crate::decide::pack::Brief;
+use crate::text::fill;
+
+/// A shorter list of tools is read faster than its evaluated state is stored.
+const MIN_STORED_TOOLS: usize = 9;
+
+#[derive(Clone)]
+pub(super) struct Primers {
+    pub(super) opening: Arc<Primer>,
+    pub(super) working: Arc<Primer>,
+    /// As `working`, with no note: one written before a named file is read invents that file's figures.
+    pub(super) reading: Arc<Primer>,
+    pub(super) approval: Arc<Primer>,
+}
+
+impl Primers {
+    /// Without a `shortlist` they list every action, offered now or not, so that they never change within a catalog.
+    pub(super) fn new(catalog: &Catalog, menu: &Menu, shortlist: Option<&[String]>) -> Self {
+        let pack = &catalog.decider.embedded;
+        let is_listed = |key: &str| shortlist.is_none_or(|keys| keys.iter().any(|it| it == key));
+        let (tools, finishing): (Vec<_>, Vec<_>) =
+            descriptions(catalog, menu).partition(|it| menu.actions.contains_key(it.0));
+        let tools: Vec<_> = tools.into_iter().filter(|(key, _)| is_listed(key)).collect();
+        let lines = |all: &[(&str, &str)]| {
+            all.iter().map(|(key, text)| format!("{key}: {text}")).collect::<Vec<_>>().join("\n")
+        };
+        let (actions, listed) = (lines(&[&tools[..], &finishing].concat()), lines(&tools));
+        let primer = |brief: &Brief, aside| {
+            let filled = |text: &str| fill(text.trim(), &[("actions", &actions), ("tools", &listed)]);
+            let brief = Brief { instructions: filled(&brief.instructions), lead: filled(&brief.lead), ..brief.clone() };
+            let record = Some(catalog.decider.labels.steps.clone());
+            let stores_lead = shortlist.is_none() && tools.len() >= MIN_STORED_TOOLS;
+            Arc::new(Primer { record, aside, stores_lead, ..Primer::new(pack, brief) })
+        };
+        let (opening, working, approval) = match menu.actions.values().all(|it| pack.servers.contains(&it.server)) {
+            true => (&pack.opening, &pack.working, &pack.approval),
+            false => (&pack.general.opening, &pack.general.working, &pack.general.approval),
+        };
+        Self {
+            opening: primer(opening, false),
+            working: primer(working, false),
+            reading: primer(&Brief { note: String::new(), ..working.clone() }, false),
+            approval: primer(approval, true),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Servers as people already declare them: the `mcpServers` JSON of Claude, Cursor and VS Code.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use jsonc_parser::ParseOptions;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub(crate) use super::server::Declared;
+use super::server::Route;
+use crate::Error;
+use crate::error::fault;
+use crate::text::{digest, named_in, read_file, spoken};
+
+/// A shorter value is no key, and hiding it would garble messages.
+const MIN_SECRET_BYTES: usize = 8;
+
+/// Servers by name. `None` is one that its entry turns off.
+pub(crate) type Declarations = IndexMap<String, Option<Declared>>;
+
+/// Other clients' own keys are ignored. Above all, none of them grants a permission here.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    #[serde(rename = "type", alias = "transport")]
+    kind: Option<String>,
+    command: Option<String>,
+    args: Vec<Value>,
+    env: Map<String, Value>,
+    env_file: Option<String>,
+    cwd: Option<String>,
+    #[serde(alias = "serverUrl", alias = "httpUrl")]
+    url: Option<String>,
+    headers: Map<String, Value>,
+}
+
+pub(crate) fn read(path: &Path) -> Result<Declarations, Error> {
+    let name = path.display();
+    let text = read_file(path).map_err(|error| fault!("cannot read the MCP config {name}: {error}"))?;
+    let syntax = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    let file: Value = jsonc_parser::parse_to_serde_value(&text, &syntax).map_err(|error| fault!("{name}: {error}"))?;
+    let tables = [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"], &file["mcp.servers"]];
+    let entries: Map<_, _> = tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect();
+    if entries.is_empty() {
+        return Err(fault!("{name} names no server; list them under \"mcpServers\" or \"servers\""));
+    }
+    Ok(declare(entries, path))
+}
+
+/// `file` is where the entries stand. A faulty one becomes a server that fails with its cause.
+pub(crate) fn declare(entries: Map<String, Value>, file: &Path) -> Declarations {
+    let declare = |(name, mut entry): (String, Value)| {
+        let is_on = entry["disabled"] != true && entry["enabled"] != false;
+        entry.as_object_mut().into_iter().for_each(|entry| entry.retain(|_, value| !value.is_null()));
+        let mut reader = Reader { file, secrets: Vec::new() };
+        // The parser's message would show the value, which may be a key.
+        let entry = Entry::deserialize(entry).map_err(|_| FORM.to_owned());
+        let route = entry.and_then(|entry| reader.route(entry)).unwrap_or_else(Route::Unusable);
+        reader.secrets.retain(|value| value.len() >= MIN_SECRET_BYTES && !Path::new(value).exists());
+        // A dot divides the server from the tool in an action's name.
+        (name.replace('.', "-"), is_on.then_some(Declared { route, secrets: reader.secrets }))
+    };
+    entries.into_iter().map(declare).collect()
+}
+
+const FORM: &str = "in its entry `command` and `url` must be text, `args` a list, and `env` and `headers` objects";
+
+impl Declared {
+    /// It changes with the command or the address.
+    pub(crate) fn fingerprint(&self) -> String {
+        digest(match &self.route {
+            Route::Http { url, .. } => url.clone(),
+            other => format!("{other:?}"),
+        })
+    }
+}
+
+struct Reader<'a> {
+    file: &'a Path,
+    secrets: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn route(&mut self, entry: Entry) -> Result<Route, String> {
+        let kind = entry.kind.as_deref().unwrap_or_default().to_lowercase();
+        match (&entry.command, &entry.url) {
+            _ if kind == "sse" => {
+                Err("it uses the retired SSE transport; give its Streamable HTTP address, which often ends in /mcp"
+                    .into())
+            }
+            (Some(command), url) if url.is_none() || !kind.contains("http") => self.child(command, &entry),
+            (_, Some(url)) => self.http(url, &entry.headers),
+            _ => Err("its entry has neither `command` nor `url`".into()),
+        }
+    }
+
+    fn child(&mut self, command: &str, entry: &Entry) -> Result<Route, String> {
+        let command = self.expand(command)?;
+        let mut words = entry.args.iter().map(|word| self.expand(&spoken(word))).collect::<Result<Vec<_>, _>>()?;
+        let mut program = command.as_str();
+        // Cursor takes a whole command line here.
+        if words.is_empty() && !Path::new(&command).exists() {
+            let mut line = command.split_whitespace();
+            program = line.next().unwrap_or_default();
+            words.extend(line.map(str::to_owned));
+        }
+        let mut variables = entry.env_file.as_ref().map(|name| self.env_file(name)).transpose()?.unwrap_or_default();
+        variables.extend(self.table(&entry.env)?);
+        let folder = entry.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
+        let arguments = words.into_iter().map(Into::into).collect();
+        Ok(Route::Child { program: program.into(), arguments, variables, folder })
+    }
+
+    fn http(&mut self, url: &str, headers: &Map<String, Value>) -> Result<Route, String> {
+        let url = url::Url::parse(&self.expand(url)?).ok().filter(|url| url.scheme().starts_with("http"));
+        let url = url.ok_or("its `url` must begin with http:// or https://")?;
+        self.secrets.extend(url.query().into_iter().chain(url.password()).map(str::to_owned));
+        let header = |(name, value): (String, String)| {
+            let both = name.parse().ok().zip(value.trim().parse().ok());
+            both.ok_or(format!("its header \"{name}\" holds a character that HTTP does not allow"))
+        };
+        let headers = self.table(headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
+        Ok(Route::Http { url: url.into(), headers })
+    }
+
+    fn table(&mut self, entries: &Map<String, Value>) -> Result<Vec<(String, String)>, String> {
+        let expand = |(name, value): (&String, &Value)| {
+            let value = self.expand(&spoken(value))?;
+            self.secrets.push(value.trim_start_matches("Bearer ").to_owned());
+            Ok((name.clone(), value))
+        };
+        entries.iter().filter(|(_, value)| !value.is_null()).map(expand).collect()
+    }
+
+    fn env_file(&mut self, name: &str) -> Result<Vec<(String, String)>, String> {
+        let text = read_file(&self.path(name)?).map_err(|error| format!("cannot read its envFile: {error}"))?;
+        let variables: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
+        let variables = variables.map_err(|_| "a line of its envFile is not NAME=value")?;
+        self.secrets.extend(variables.iter().map(|(_, value)| value.clone()));
+        Ok(variables)
+    }
+
+    fn path(&mut self, name: &str) -> Result<PathBuf, String> {
+        Ok(named_in(self.file, Path::new(&self.expand(name)?)))
+    }
+
+    /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`, in one pass.
+    fn expand(&mut self, text: &str) -> Result<String, String> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, (inside, after))) =
+            rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
+        {
+            let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, value)| (name, Some(value)));
+            let name = name.strip_prefix("env:").unwrap_or(name);
+            let value = self.variable(name).filter(|value| !value.is_empty() || default.is_none());
+            let missing = || match name.strip_prefix("input:") {
+                Some(input) => {
+                    format!("only VS Code can ask for the input `{input}`; write ${{env:NAME}} in its place")
+                }
+                None => format!("the variable {name} is not set"),
+            };
+            expanded.extend([before, value.as_deref().or(default).ok_or_else(missing)?]);
+            self.secrets.extend(value);
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        let folder = match name {
+            "userHome" => dirs::home_dir()?,
+            "workspaceFolder" => {
+                let folder = std::path::absolute(self.file).ok()?.parent()?.to_owned();
+                let is_editors = folder.ends_with(".vscode") || folder.ends_with(".cursor");
+                if is_editors { folder.parent()?.to_owned() } else { folder }
+            }
+            _ => return std::env::var(name).ok(),
+        };
+        folder.to_str().map(str::to_owned)
+    }
+}

@@ -1,0 +1,78 @@
+//! What a server says beside the protocol.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use crate::text::shorten;
+
+const TAIL_BYTES: usize = 1_000;
+const MESSAGE_BYTES: usize = 1_000;
+
+/// The last of what a server wrote to stderr.
+#[derive(Clone)]
+pub(super) struct Tail {
+    bytes: Arc<Mutex<VecDeque<u8>>>,
+    secrets: Arc<[String]>,
+}
+
+impl Tail {
+    /// `secrets` are left out of every message, since those reach the trace and the decider.
+    pub(super) fn hiding(secrets: &[String]) -> Self {
+        Self { bytes: Arc::default(), secrets: secrets.into() }
+    }
+
+    /// Keeps the pipe drained, since a full one would block the server. `leader` is its process.
+    pub(super) fn follow(&self, mut pipe: impl AsyncRead + Unpin + Send + 'static, leader: Option<u32>) {
+        let (tail, mut group) = (self.clone(), Group(leader));
+        tokio::spawn(async move {
+            let mut chunk = [0; 4096];
+            while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
+                tail.push(&chunk[..length]);
+            }
+            group.release();
+        });
+    }
+
+    pub(super) fn push(&self, bytes: &[u8]) {
+        let mut tail = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend(bytes);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
+    }
+
+    /// `message`, followed by the server's last words if it had any.
+    pub(super) fn after(&self, message: String) -> String {
+        let hidden = |text: &str| self.secrets.iter().fold(text.to_owned(), |text, it| text.replace(it, "[hidden]"));
+        let message = shorten(&hidden(&message), MESSAGE_BYTES);
+        let mut tail = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_cut = tail.len() == TAIL_BYTES;
+        let words = String::from_utf8_lossy(tail.make_contiguous());
+        // The cut may have gone through a secret.
+        let words = if is_cut { words.trim_start_matches(|c: char| !c.is_whitespace()) } else { &words };
+        match words.trim() {
+            "" => message,
+            words => format!("{message}; its last output was: {}", hidden(words)),
+        }
+    }
+}
+
+/// Kills a server's process group if the runtime ends while its stderr is still open. No task
+/// can stop it in order by then, and a launcher's child would live on.
+struct Group(Option<u32>);
+
+impl Group {
+    fn release(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(leader) = self.0.and_then(|id| i32::try_from(id).ok()) {
+            let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader), nix::sys::signal::SIGKILL);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! One value for the writer to write, as a recipe describes it.
+
+use std::ops::Not;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const CONVERSION_FACTORS: [u32; 8] = [1, 7, 12, 24, 52, 60, 100, 365];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Field {
+    pub(crate) label: String,
+    pub(crate) assignment: String,
+    pub(crate) shape: Shape,
+    /// Whether the value is a list of that shape.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) list: bool,
+    /// The only values that it may take, if they are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) among: Vec<Value>,
+    /// Whether the argument is left out when nobody gave it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) optional: bool,
+    /// Whether it is sent as null then.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) nullable: bool,
+    /// Whether an unattended write may carry words here that are not the user's.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) free: bool,
+    /// Whether its numbers or dates must come from the request or the material.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) grounded: bool,
+    /// The numbers that count as grounded although no one stated them.
+    #[serde(default = "conversion_factors", skip_serializing_if = "are_conversion_factors")]
+    pub(crate) constants: Vec<u32>,
+    /// The parts of a record, by their keys.
+    #[serde(default, rename = "field", skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) fields: IndexMap<String, Field>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Shape {
+    Text,
+    /// Text that the writer makes from the request, so it is never missing.
+    Keywords,
+    Url,
+    Number,
+    Integer,
+    Date,
+    Boolean,
+    Record,
+    /// Any value, for a schema that does not say more.
+    Json,
+}
+
+impl Field {
+    pub(crate) fn new(label: impl Into<String>, assignment: impl Into<String>, shape: Shape) -> Self {
+        Self {
+            label: label.into(),
+            assignment: assignment.into(),
+            shape,
+            list: false,
+            among: Vec::new(),
+            optional: false,
+            nullable: false,
+            free: false,
+            grounded: false,
+            constants: conversion_factors(),
+            fields: IndexMap::new(),
+        }
+    }
+
+    /// Whether the writer may reply that nobody gave it. An operand has its own check instead.
+    pub(crate) fn may_be_missing(&self) -> bool {
+        self.optional || self.nullable || !(self.grounded || self.shape == Shape::Keywords)
+    }
+
+    /// This field and, at any depth, its parts.
+    pub(crate) fn with_parts(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.fields.values().flat_map(Self::with_parts)).collect()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn sample(label: &str, shape: Shape, list: bool) -> Self {
+        Self { list, grounded: true, ..Self::new(label, "", shape) }
+    }
+}
+
+impl Shape {
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Keywords | Self::Url | Self::Date)
+    }
+}
+
+fn conversion_factors() -> Vec<u32> {
+    CONVERSION_FACTORS.into()
+}
+
+fn are_conversion_factors(constants: &[u32]) -> bool {
+    constants == CONVERSION_FACTORS
+}
