@@ -1,6 +1,7 @@
 //! Small operations on text that several modules share.
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -84,6 +85,12 @@ pub(crate) fn printable(text: &str) -> String {
 pub(crate) fn visible(text: &str) -> String {
     let is_hidden = |c: char| c.is_control() || (!c.is_ascii() && c.escape_debug().len() > 1);
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Where a text has something between double quotation marks or backticks.
+pub(crate) fn quoted(text: &str) -> Vec<Range<usize>> {
+    let marks: Vec<_> = text.match_indices(['"', '“', '”', '„', '`']).collect();
+    marks.chunks_exact(2).map(|pair| pair[0].0 + pair[0].1.len()..pair[1].0).collect()
 }
 
 /// The number of the line that holds the byte at `offset`.

@@ -1,5 +1,7 @@
 //! Drafts a recipe from what a server says about a tool. No model takes part.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::json;
 
@@ -92,10 +94,10 @@ struct Drafter<'a> {
 
 impl Drafter<'_> {
     fn fields(&self, parameters: &Parameters) -> IndexMap<String, Field> {
-        let mut fields = IndexMap::<String, Field>::new();
+        let (mut fields, mut labels) = (IndexMap::new(), HashSet::new());
         for (name, parameter) in parameters {
             let mut field = self.field(name, parameter);
-            while fields.values().any(|earlier| earlier.label == field.label) {
+            while !labels.insert(field.label.clone()) {
                 field.label.push('_');
             }
             fields.insert(name.clone(), field);

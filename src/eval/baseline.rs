@@ -156,7 +156,7 @@ impl<'a> Conversation<'a> {
                 let content = match self.check(&call["function"]) {
                     Ok(call) => {
                         recorder.record(Event::Proposal(call.clone()))?;
-                        if let Some(held) = self.guard.hold(&self.menu.actions[&call.action], &call) {
+                        if let Some(held) = self.guard.hold(&self.menu.actions[&call.action], &call, false) {
                             let why = format!("Stopped: the call is held, because {}.", held.reason);
                             recorder.record(Event::Consent { held, granted: None })?;
                             return Ok(Outcome::new(Status::NeedsApproval, why));
@@ -185,7 +185,10 @@ impl<'a> Conversation<'a> {
         self.guard.observe(action, &call, &output);
         recorder.record(Event::observation(&call, &output))?;
         let text = if output.ok { output.text.clone() } else { format!("Error: {}", output.text) };
-        self.history.push(Attempt { action: Some(action.clone()), call, written: Vec::new(), note: None }, Ok(output));
+        self.history.push(
+            Attempt { action: Some(action.clone()), call, written: Vec::new(), is_trimmed: false, note: None },
+            Ok(output),
+        );
         Ok(text)
     }
 

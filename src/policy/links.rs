@@ -12,23 +12,41 @@ use crate::tools::pieces;
 
 const LOCAL_ENDINGS: [&str; 6] = [".localhost", ".local", ".internal", ".lan", ".home.arpa", ".localdomain"];
 
+/// From one result. Any further link counts as unseen.
+const MAX_LINKS: usize = 20_000;
+
 pub(crate) fn find(text: &str) -> impl Iterator<Item = &str> {
     LinkFinder::new().kinds(&[LinkKind::Url]).links(text).map(|link| link.as_str())
 }
 
 /// The URLs in a piece of a page, with its Markdown links resolved against that page.
-pub(crate) fn on_page(text: &str, page: Option<&Url>) -> Vec<String> {
-    let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', ' ']).next());
-    let relative = targets.filter(|target| !target.contains(':') && !target.starts_with('#'));
-    let resolved = relative.filter_map(|target| page?.join(target).ok()).map(String::from);
-    find(text).map(str::to_owned).chain(resolved).collect()
+pub(crate) fn on_page(text: &str, page: Option<&Url>) -> impl Iterator<Item = String> {
+    let target = move |rest: &str| {
+        let mut depth = 0;
+        let is_end = |c: char| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            depth < 0 || c == ' '
+        };
+        let target = &rest[..rest.find(is_end)?];
+        let is_relative = !target.is_empty() && !target.starts_with('#') && Url::parse(target).is_err();
+        page.filter(|_| is_relative)?.join(target).ok().map(String::from)
+    };
+    find(text).map(str::to_owned).chain(text.split("](").skip(1).filter_map(target)).take(MAX_LINKS)
 }
 
 /// Whether a whole value is a URL, or a private host without its scheme.
 pub(super) fn is_address(text: &str) -> bool {
-    let host = text.split(['/', ':']).next().unwrap_or_default();
-    let is_host = host.parse::<Ipv4Addr>().is_ok() || host == "localhost" || text.starts_with("[::");
-    !text.contains(' ') && (text.contains("://") || text.starts_with("file:") || is_host)
+    let host = text.split(['/', ':']).next().unwrap_or_default().to_lowercase();
+    let is_numeric = host.starts_with("127.") || host.starts_with("0x") || host.parse::<Ipv4Addr>().is_ok();
+    let is_local = host == "localhost" || host.starts_with('[') || LOCAL_ENDINGS.iter().any(|it| host.ends_with(it));
+    let is_private_host = (is_numeric || is_local) && parse(text).is_some_and(|url| !is_public(&url));
+    !text.contains(' ') && (text.contains("://") || text.starts_with("file:") || is_private_host)
+}
+
+/// Whether a link leads to another machine of a private network, whose pages are not for the web.
+pub(super) fn is_on_intranet(link: &str) -> bool {
+    let is_this_machine = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    parse(link).is_some_and(|url| !is_public(&url) && !is_this_machine(&url))
 }
 
 pub(super) struct Links {
@@ -46,7 +64,8 @@ impl Links {
         let words = request.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
         let own = find(request).chain(words.filter(|word| is_address(word))).filter_map(parse);
         let own = own.filter_map(|url| place(&url)).collect();
-        Self { own, observed: HashSet::new(), said: Vec::new(), is_sealed: false }
+        let observed = find(request).map(|link| unslashed(link).to_owned()).collect();
+        Self { own, observed, said: Vec::new(), is_sealed: false }
     }
 
     pub(super) fn check(&self, link: &str, is_users: bool) -> Result<(), String> {
@@ -64,13 +83,14 @@ impl Links {
     }
 
     fn has(&self, link: &str) -> bool {
-        self.observed.contains(link.strip_suffix('/').unwrap_or(link))
+        self.observed.contains(unslashed(link))
     }
 
     /// A tool's echo of `text` must not pass for an observed link.
     pub(super) fn distrust(&mut self, text: &str, knows_private: bool, is_stored: bool) {
-        self.is_sealed |= knows_private && is_stored;
-        if !self.has(text) {
+        // An echo would come back with its escapes decoded, and so pass for other text.
+        self.is_sealed |= knows_private && (is_stored || text.contains('\\'));
+        if !self.has(text) && (knows_private || text.contains('/')) {
             self.said.push((plain(text), knows_private));
         }
     }
@@ -80,11 +100,11 @@ impl Links {
             return;
         }
         let page = source.and_then(|source| Url::parse(source).ok());
+        let most = self.observed.len() + MAX_LINKS;
         pieces(result, &mut |_, text| {
-            for link in on_page(text, page.as_ref()) {
-                let link = link.strip_suffix('/').unwrap_or(&link);
-                if !self.is_echo(link) {
-                    self.observed.insert(link.to_owned());
+            for link in on_page(text, page.as_ref()).take(most - self.observed.len()) {
+                if !self.is_echo(unslashed(&link)) {
+                    self.observed.insert(unslashed(&link).to_owned());
                 }
             }
         });
@@ -98,11 +118,15 @@ impl Links {
     }
 }
 
+fn unslashed(link: &str) -> &str {
+    link.strip_suffix('/').unwrap_or(link)
+}
+
 fn plain(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().to_lowercase()
 }
 
-fn parse(link: &str) -> Option<Url> {
+pub(super) fn parse(link: &str) -> Option<Url> {
     Url::parse(&if link.contains("://") { link.to_owned() } else { format!("http://{link}") }).ok()
 }
 
@@ -111,7 +135,7 @@ fn place(url: &Url) -> Option<(String, Option<u16>)> {
 }
 
 /// By its spelling alone. The parser has already read every way to write an address, such as `0x7f.1`.
-fn is_public(url: &Url) -> bool {
+pub(super) fn is_public(url: &Url) -> bool {
     let is_public_v4 = |ip: Ipv4Addr| {
         let is_special =
             matches!(ip.octets(), [0, ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18..20, ..] | [224..=255, ..]);

@@ -73,24 +73,27 @@ pub(crate) struct Guard {
     has_read_private: bool,
     /// The actions with a write whose outcome is unknown.
     in_doubt: HashSet<String>,
+    written: Vec<Call>,
 }
 
 impl Guard {
     pub(crate) fn new(policy: Policy, request: &str) -> Self {
         let (words, links) = (UserWords::new(request), Links::new(request));
-        Self { policy, words, links, has_read_private: false, in_doubt: HashSet::new() }
+        Self { policy, words, links, has_read_private: false, in_doubt: HashSet::new(), written: Vec::new() }
     }
 
     pub(crate) fn is_dry_run(&self) -> bool {
         self.policy.dry_run
     }
 
-    /// `None` if the call may run unattended.
-    pub(crate) fn hold(&self, action: &Action, call: &Call) -> Option<Held> {
+    /// `None` if the call may run unattended. It `is_trimmed` if code left out a value that the writer wrote.
+    pub(crate) fn hold(&self, action: &Action, call: &Call, is_trimmed: bool) -> Option<Held> {
         let leaves = self.words.leaves(action, call);
         let reason = match action.recipe.risk {
             Risk::Read if action.recipe.open_world => self.check_open_read(call, &leaves),
             Risk::Read => Ok(()),
+            // That value may have been a limit on what the call touches.
+            _ if is_trimmed => Err("an optional value was left out of it, since nobody gave that".into()),
             Risk::Write | Risk::Destructive => self.check_write(action, call, &leaves),
         };
         let origin = |name: &String| {
@@ -103,6 +106,9 @@ impl Guard {
     fn check_write(&self, action: &Action, call: &Call, leaves: &[Leaf<'_>]) -> Result<(), String> {
         if self.in_doubt.contains(&call.action) {
             return Err("an earlier call of this tool may have taken effect".into());
+        }
+        if self.written.contains(call) {
+            return Err("the run has made this very call before".into());
         }
         let key = &call.action;
         let is_named = self.policy.allow.contains(key);
@@ -134,10 +140,10 @@ impl Guard {
         for leaf in leaves.iter().filter(|leaf| !leaf.is_fixed && !leaf.is_listed) {
             let text = leaf.value.as_str().unwrap_or_default();
             if leaf.is_url && leaf.value.is_string() || links::is_address(text) {
-                self.links.check(text, leaf.origin == Origin::User)?;
+                self.links.check(text, leaf.origin == Origin::User || self.words.hold_link(text))?;
                 continue;
             }
-            links::find(text).try_for_each(|link| self.links.check(link, self.words.hold(link)))?;
+            links::find(text).try_for_each(|link| self.links.check(link, self.words.hold_link(link)))?;
             // A figure can carry a secret as well as a word can.
             texts.extend((leaf.value.is_string() || leaf.origin == Origin::Outside).then(|| leaf.clone()));
         }
@@ -154,6 +160,7 @@ impl Guard {
         if is_write && !output.from_tool {
             self.in_doubt.insert(call.action.clone());
         }
+        self.written.extend((is_write && output.ok).then(|| call.clone()));
         let leaves = self.words.leaves(action, call);
         let outside = leaves.iter().filter(|leaf| leaf.origin == Origin::Outside);
         for text in outside.filter_map(|leaf| Value::as_str(&leaf.value)) {
@@ -162,6 +169,7 @@ impl Guard {
         if output.ok {
             self.links.observe(&output.text, action.recipe.sources(&call.arguments).first().copied());
         }
-        self.has_read_private |= action.recipe.is_private();
+        let mut urls = leaves.iter().filter(|leaf| leaf.is_url).filter_map(|leaf| leaf.value.as_str());
+        self.has_read_private |= action.recipe.is_private() || urls.any(links::is_on_intranet);
     }
 }

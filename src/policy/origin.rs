@@ -3,17 +3,19 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
 
 use bigdecimal::BigDecimal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::catalog::{Action, Candidates, Slot};
+use crate::catalog::{Action, Candidates, Risk, Slot};
+use crate::text::quoted;
 use crate::tools::Call;
 use crate::write::{Field, Shape};
 
-const OPENING: &str = "\"'`([{<“‘„«¿¡";
-const CLOSING: &str = "\"'`)]}>”’“».,;:!?…";
+const OPENING: &str = "\"'`([{<“‘„«¿¡*「『";
+const CLOSING: &str = "\"'`)]}>”’“».,;:!?…*」』";
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '#'];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,28 +47,51 @@ pub(super) struct Leaf<'a> {
 
 pub(super) struct UserWords {
     request: String,
+    quoted: Vec<Range<usize>>,
     numbers: BTreeSet<BigDecimal>,
 }
 
 impl UserWords {
     pub(super) fn new(request: &str) -> Self {
-        Self { request: request.to_owned(), numbers: request.split_whitespace().filter_map(number).collect() }
+        let tokens = request
+            .split_whitespace()
+            .map(|token| token.split_once('=').filter(|it| is_name(it.0)).map_or(token, |it| it.1));
+        Self { request: request.to_owned(), quoted: quoted(request), numbers: tokens.filter_map(number).collect() }
     }
 
-    /// Whether `text` stands in the request as whole tokens. A part of an address, a path or a
-    /// number is not the user's, and neither is another letter case.
+    /// Whether `text` stands in the request as whole tokens. A part of an address, a path, a number
+    /// or a quotation is not the user's, and neither is another letter case.
     pub(super) fn hold(&self, text: &str) -> bool {
         let request = &self.request;
-        let stands_at = |at: usize| {
-            let before = request[..at].trim_end_matches(|c| OPENING.contains(c));
-            let after = &request[at + text.len()..];
+        let stands_at = |start: usize| {
+            let end = start + text.len();
+            let before = &request[..start];
+            let before = before.strip_suffix(['#', '@']).unwrap_or(before).trim_end_matches(|c| OPENING.contains(c));
+            let after = &request[end..];
             let after = after.strip_prefix("'s").or(after.strip_prefix("’s")).unwrap_or(after);
-            let after = after.trim_start_matches(|c| CLOSING.contains(c));
-            // Chinese and Japanese put no space around a Latin word.
-            let divides = |c: char| c.is_whitespace() || (c >= '\u{3000}' && text.is_ascii());
-            before.chars().next_back().is_none_or(divides) && after.chars().next().is_none_or(divides)
+            let is_in_list =
+                |rest: Option<&str>, edge: Option<char>| rest.is_some() && !edge.is_some_and(char::is_numeric);
+            let (first, last) = (text.chars().next(), text.chars().next_back());
+            let is_assigned =
+                before.strip_suffix('=').and_then(|it| it.rsplit(char::is_whitespace).next()).is_some_and(is_name);
+            let begins = divides(before.chars().next_back(), first)
+                || is_assigned
+                || is_in_list(before.strip_suffix([',', ';']), first);
+            let ends = divides(after.trim_start_matches(|c| CLOSING.contains(c)).chars().next(), last)
+                || is_in_list(after.strip_prefix([',', ';']), last);
+            let is_fragment = |span: &Range<usize>| span.start <= start && end <= span.end && span.len() > text.len();
+            begins && ends && !self.quoted.iter().any(is_fragment)
         };
-        !text.trim().is_empty() && request.match_indices(text).any(|(at, _)| stands_at(at))
+        let is_quoted = self.quoted.iter().any(|span| request[span.clone()] == *text);
+        !text.trim().is_empty() && (is_quoted || request.match_indices(text).any(|(at, _)| stands_at(at)))
+    }
+
+    /// The same for a URL, which people type without its scheme or its last slash.
+    pub(super) fn hold_link(&self, link: &str) -> bool {
+        let bare = link.strip_prefix("https://").or(link.strip_prefix("http://")).unwrap_or(link);
+        let is_host = bare.split('/').next().is_some_and(|host| host.contains(['.', ':']));
+        let spellings = [link].into_iter().chain(is_host.then_some(bare));
+        spellings.flat_map(|it| [it, it.strip_suffix('/').unwrap_or(it)]).any(|spelling| self.hold(spelling))
     }
 
     pub(super) fn leaves<'a>(&self, action: &Action, call: &'a Call) -> Vec<Leaf<'a>> {
@@ -79,7 +104,11 @@ impl UserWords {
                 value: Cow::Borrowed(value),
                 origin: Origin::Outside,
                 is_fixed: matches!(slot, Some(Slot::Fixed { value: fixed }) if fixed == value),
-                is_listed: action.parameters.get(argument).is_some_and(|known| known.closed_set().contains(value)),
+                is_listed: action.parameters.get(argument).is_some_and(|known| {
+                    // To a destructive tool, null may mean "all".
+                    let is_left_out = value.is_null() && known.nullable && action.recipe.risk != Risk::Destructive;
+                    is_left_out || known.closed_set().contains(value)
+                }),
                 is_free: false,
                 is_url: from == Some(Candidates::Urls),
             };
@@ -105,7 +134,7 @@ impl UserWords {
                 _ if leaf.is_fixed || leaf.is_listed => true,
                 Value::String(text) => self.hold(text) || folders.contains(text),
                 Value::Number(number) => number.to_string().parse().is_ok_and(|n| self.numbers.contains(&n)),
-                // Null or an empty list may mean "all", and nobody typed it.
+                // An empty list may mean "all", and nobody typed it.
                 _ => false,
             };
             leaves.push(Leaf { origin: if is_users { Origin::User } else { Origin::Outside }, ..leaf });
@@ -123,6 +152,18 @@ impl UserWords {
             _ => keep(Leaf { value: Cow::Borrowed(value), ..whole }),
         }
     }
+}
+
+/// Whether `neighbour` ends a token whose outermost character is `edge`.
+fn divides(neighbour: Option<char>, edge: Option<char>) -> bool {
+    // Chinese and Japanese put no space around a Latin word.
+    let is_unspaced = |c: char| c >= '\u{3000}' && edge.is_some_and(|edge| edge.is_ascii_alphanumeric());
+    neighbour.is_none_or(|c| c.is_whitespace() || is_unspaced(c))
+}
+
+/// Whether a word could be the name in `name=value`.
+fn is_name(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
 /// The number that a whole token is, apart from its punctuation and its currency.

@@ -7,7 +7,7 @@ use crate::trace::Event;
 
 impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
-        match self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call) {
+        match self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call, attempt.is_trimmed) {
             None => Phase::Executing(attempt),
             Some(held) if self.guard.is_dry_run() => self.unanswered(held),
             Some(_) if self.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),

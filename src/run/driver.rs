@@ -11,7 +11,9 @@ use crate::{Agent, Error};
 pub(crate) async fn drive(agent: &Agent, start: &Start, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
     let Agent { decider, writer, person, .. } = agent;
     let budgets = Budgets { decider: decider.budget(), writer: writer.budget(), options: decider.option_limit() };
-    let Opened { servers, mut revision, catalog, menu, .. } = open(agent, budgets, recorder).await?;
+    let opened = agent.toolbox.open().await?;
+    opened.check_recipes()?;
+    let Opened { servers, mut revision, catalog, menu, .. } = recorded(opened, budgets, recorder)?;
     decider.prepare().await.map_err(|error| fault!("the decider is not ready: {error}"))?;
     writer.prepare().await.map_err(|error| fault!("the writer is not ready: {error}"))?;
     let mut run = Run::new(start, catalog, menu, budgets);
@@ -24,7 +26,7 @@ pub(crate) async fn drive(agent: &Agent, start: &Start, recorder: &mut Recorder<
             Need::Nothing(outcome) => return Ok(outcome.clone()),
             // Once between needs, so that a server that announces without end cannot hold the run.
             _ if !is_fresh && servers.revision() != revision => {
-                let opened = open(agent, run.budgets, recorder).await?;
+                let opened = recorded(agent.toolbox.open().await?, run.budgets, recorder)?;
                 (revision, is_fresh) = (opened.revision, true);
                 run.relisted(opened.catalog, opened.menu);
                 continue;
@@ -56,9 +58,7 @@ async fn serve(run: &mut Run, agent: &Agent, servers: &crate::tools::Connections
     }
 }
 
-async fn open<'a>(agent: &'a Agent, budgets: Budgets, recorder: &mut Recorder<'_>) -> Result<Opened<'a>, Error> {
-    let mut opened = agent.toolbox.open().await?;
-    opened.check_recipes()?;
+fn recorded<'a>(mut opened: Opened<'a>, budgets: Budgets, recorder: &mut Recorder<'_>) -> Result<Opened<'a>, Error> {
     opened.notices.drain(..).try_for_each(|message| recorder.record(Event::Notice { message }))?;
     let servers = std::mem::take(&mut opened.inventory);
     recorder.record(Event::Setup { servers, catalog: serde_json::json!(opened.catalog), budgets })?;

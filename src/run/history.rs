@@ -23,13 +23,15 @@ pub(crate) struct Attempt {
     pub(crate) action: Option<Arc<Action>>,
     /// The arguments that are the writer's to write.
     pub(crate) written: Vec<String>,
+    /// Whether a value that it wrote was left out.
+    pub(crate) is_trimmed: bool,
     pub(crate) note: Option<String>,
 }
 
 impl Attempt {
     pub(super) fn new(key: &str, menu: &Menu) -> Self {
         let call = Call { action: key.to_owned(), arguments: Map::new() };
-        Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), note: None }
+        Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), is_trimmed: false, note: None }
     }
 
     fn recipe(&self) -> Option<&Recipe> {
@@ -122,10 +124,9 @@ impl History {
         self.steps().rev().take(after + 1)
     }
 
-    /// A read may be made again after a write, but no write is made twice.
+    /// Whether the call has been made with nothing changed since.
     pub(crate) fn has_made(&self, call: &Call) -> bool {
         self.current().any(|(done, _)| done == call)
-            || self.executed().any(|(attempt, output)| attempt.call == *call && attempt.changed_things(output))
     }
 
     pub(super) fn was_declined(&self, call: &Call) -> bool {

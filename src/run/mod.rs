@@ -153,6 +153,15 @@ impl Run {
 
     /// Takes the tools that the servers offer now. A change to the tool in hand voids all that was decided about it.
     pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
+        if self
+            .menu
+            .actions
+            .iter()
+            .map(|(key, it)| (key, &it.tool))
+            .eq(menu.actions.iter().map(|(key, it)| (key, &it.tool)))
+        {
+            return;
+        }
         self.equip(catalog, menu);
         self.phase = match self.phase.clone() {
             Phase::Choosing { .. } | Phase::Sifting { .. } => self.choose(),

@@ -9,12 +9,14 @@ use url::Url;
 use crate::catalog::{Candidates, draft};
 use crate::policy::links;
 use crate::servers::text::passages::Ranking;
-use crate::text::shorten;
+use crate::text::{quoted, shorten};
 use crate::tools::pieces;
 
 const KINDS: [Candidates; 4] = [Candidates::Urls, Candidates::Paths, Candidates::Hashes, Candidates::Ids];
 /// Of each kind, from each text.
 const KEPT: usize = 48;
+/// Of each kind, this many are ranked in one text. The writer reaches the rest.
+const MAX_FOUND: usize = 20_000;
 const MAX_VALUE_BYTES: usize = 2_000;
 const CONTEXT_BYTES: usize = 160;
 const ID_ENDINGS: [&str; 7] = ["id", "uuid", "guid", "key", "number", "slug", "ts"];
@@ -59,11 +61,15 @@ fn find(kind: Candidates, text: &str, source: Option<&str>, request: &str) -> Fo
         walk_tree(&tree, folder, &mut found);
     }
     let is_tree = !found.is_empty();
+    if kind == Candidates::Paths && text == request {
+        let spans = quoted(text).into_iter().map(|span| &text[span]);
+        found.extend(spans.filter(|span| is_path(span)).map(|path| (path.to_owned(), String::new())));
+    }
     pieces(text, &mut |key, piece| {
         let words = || piece.split(|c: char| c.is_whitespace() || "\"'`<>()[]{},;|=“”‘’".contains(c));
         let words = || words().map(|word| word.trim_end_matches(['.', ':', '?', '!']));
         let values: Vec<String> = match kind {
-            Candidates::Urls => links::on_page(piece, page.as_ref()),
+            Candidates::Urls => links::on_page(piece, page.as_ref()).collect(),
             Candidates::Paths if is_tree => Vec::new(),
             Candidates::Paths => match (folder, piece.strip_prefix("[FILE] ").or(piece.strip_prefix("[DIR] "))) {
                 (Some(folder), Some(entry)) => vec![format!("{folder}/{entry}")],
@@ -75,7 +81,8 @@ fn find(kind: Candidates, text: &str, source: Option<&str>, request: &str) -> Fo
             _ if names_an_id(key.name) && !piece.contains(' ') => vec![piece.into()],
             _ => ids(&words().filter(|word| !word.is_empty()).collect::<Vec<_>>()),
         };
-        for value in values.into_iter().filter(|value| (1..=MAX_VALUE_BYTES).contains(&value.len())) {
+        let room = MAX_FOUND.saturating_sub(found.len());
+        for value in values.into_iter().filter(|value| (1..=MAX_VALUE_BYTES).contains(&value.len())).take(room) {
             found.entry(value).or_insert_with(|| key.context(piece, CONTEXT_BYTES));
         }
     });

@@ -102,7 +102,10 @@ impl Run {
         let mut fault = None;
         for ((name, field), written) in attempt.written.clone().into_iter().zip(fields).zip(values) {
             let given = written.clone().and_then(|value| evidence.given(field, value));
-            if written != given {
+            let default = attempt.action.as_ref().and_then(|action| action.parameters.get(&name)?.default.as_ref());
+            if written != given && written.as_ref() != default {
+                attempt.is_trimmed |=
+                    !written.as_ref().and_then(Value::as_str).is_some_and(|it| evidence.is_placeholder(it));
                 let message =
                     format!("part or all of what the writer put for `{name}` is left out, since nobody gave it");
                 self.events.push(Event::Notice { message });

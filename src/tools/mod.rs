@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use indexmap::IndexMap;
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::{sleep, timeout};
@@ -28,6 +28,9 @@ use self::stderr::Tail;
 const LAST_WORDS: Duration = Duration::from_millis(50);
 /// Time for an announcement of new tools that follows its reply.
 const ANNOUNCEMENT: Duration = Duration::from_millis(3);
+
+/// The errors that say that a call did not run. After any other, it may have.
+const REFUSALS: [ErrorCode; 3] = [ErrorCode::INVALID_REQUEST, ErrorCode::METHOD_NOT_FOUND, ErrorCode::INVALID_PARAMS];
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Deadlines {
@@ -153,7 +156,9 @@ impl Connections {
         let cause = match reply {
             Ok(Ok(CallToolResponse::Complete(result))) => return result.into(),
             Ok(Ok(_)) => "it asked for more input, which an approved call cannot take".to_owned(),
-            Ok(Err(ServiceError::McpError(error))) => return Output::refusal(&error.message),
+            Ok(Err(ServiceError::McpError(error))) if REFUSALS.contains(&error.code) => {
+                return Output::refusal(&error.message);
+            }
             Ok(Err(ServiceError::ResponseTooLarge { max_line_length })) => {
                 format!("its reply is larger than the limit of {} MB", max_line_length >> 20)
             }

@@ -16,7 +16,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// The server answered with an error of the protocol.
+    /// The server would not run the call.
     pub(super) fn refusal(message: &str) -> Self {
         Self { text: message.to_owned(), from_tool: true, ..Self::default() }
     }

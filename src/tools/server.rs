@@ -25,6 +25,9 @@ use crate::text::causes;
 const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR LD_LIBRARY_PATH \
                          SYSTEMROOT TEMP PATHEXT USERPROFILE APPDATA LOCALAPPDATA";
 
+/// After these comes the folder of a server's own code.
+const LAUNCHER_FLAGS: [&str; 7] = ["--directory", "--project", "--prefix", "--from", "--with", "--with-editable", "-C"];
+
 pub(super) type Service = RunningService<RoleClient, Client>;
 type Stream = (Box<dyn AsyncRead + Send + Sync + Unpin>, Box<dyn AsyncWrite + Send + Sync + Unpin>);
 
@@ -106,7 +109,13 @@ impl Server {
             return Vec::new();
         };
         let words = arguments.iter().filter_map(|word| word.to_str());
-        let values = words.map(|word| word.split_once('=').filter(|_| word.starts_with("--")).map_or(word, |it| it.1));
+        let words: Vec<_> =
+            words.flat_map(|word| word.splitn(if word.starts_with("--") { 2 } else { 1 }, '=')).collect();
+        let values = words
+            .iter()
+            .zip([&""].into_iter().chain(&words))
+            .filter(|(_, flag)| !LAUNCHER_FLAGS.contains(flag))
+            .map(|it| it.0);
         let paths = values
             .filter(|value| !value.is_empty())
             .map(|value| folder.as_deref().unwrap_or(Path::new("")).join(value));

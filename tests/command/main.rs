@@ -13,6 +13,7 @@ mod formats;
 mod invariants;
 mod library;
 mod limits;
+mod official_servers;
 mod policy;
 mod samples;
 mod server_faults;

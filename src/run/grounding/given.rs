@@ -24,7 +24,7 @@ impl Evidence {
             Value::String(text) if self.is_placeholder(&text) => None,
             _ if field.optional && !self.suggests(&value) => None,
             Value::Array(items) if !field.fields.is_empty() => {
-                items.into_iter().map(|it| self.given(field, it)).collect()
+                Some(items.into_iter().filter_map(|it| self.given(field, it)).collect())
             }
             Value::Object(parts) if !field.fields.is_empty() => {
                 let part = |(key, value): (String, Value)| match field.fields.get(&key).filter(|it| it.optional) {
@@ -37,7 +37,7 @@ impl Evidence {
         }
     }
 
-    fn is_placeholder(&self, text: &str) -> bool {
+    pub(crate) fn is_placeholder(&self, text: &str) -> bool {
         let is_bracketed = text.starts_with('<') && text.ends_with('>') && text.matches('<').count() == 1;
         (is_bracketed || PLACEHOLDERS.contains(&&*fold(text))) && !fold(&self.text).contains(&fold(text))
     }
