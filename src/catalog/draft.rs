@@ -26,6 +26,10 @@ const PICKED: [(Candidates, &str); 4] = [
     (Candidates::Ids, "id uuid guid"),
 ];
 
+/// The formats that validation enforces and that no shape names.
+const FORMS: [(&str, &str); 3] =
+    [("date-time", "YYYY-MM-DDThh:mm:ssZ"), ("time", "hh:mm:ssZ"), ("duration", "ISO 8601, such as PT90M")];
+
 pub(crate) fn recipe(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
     let drafter = Drafter { server, tool, names };
     let parameters = schema::parameters(&tool.schema);
@@ -82,8 +86,8 @@ fn slot(name: &str, parameter: &Parameter, field: Field) -> Slot {
 }
 
 fn picked(name: &str, parameter: &Parameter) -> Option<Candidates> {
-    let last = if parameter.format.is_empty() { words(name).pop()? } else { parameter.format.clone() };
-    PICKED.iter().find(|(_, endings)| endings.split(' ').any(|word| word == last)).map(|(from, _)| *from)
+    let of = |last: &str| PICKED.iter().find(|(_, all)| all.split(' ').any(|word| word == last)).map(|(from, _)| *from);
+    of(&parameter.format).or_else(|| of(&words(name).pop()?))
 }
 
 struct Drafter<'a> {
@@ -115,7 +119,10 @@ impl Drafter<'_> {
         let about = sentences(about, ASSIGNMENT_BYTES)
             .filter(|about| !about.contains(&self.tool.description) || self.tool.description.is_empty());
         let about = about.unwrap_or_else(|| format!("the {}", words(&label).join(" ")));
-        let assignment = self.names.remove(self.server, about.trim_end_matches('.'), "…");
+        let mut assignment = self.names.remove(self.server, about.trim_end_matches('.'), "…");
+        if let Some((_, form)) = FORMS.iter().find(|(format, _)| item.format == *format) {
+            assignment += &format!(" ({form})");
+        }
         let mut field = Field { list, optional: !parameter.required, ..Field::new(label, assignment, Shape::Json) };
         field.nullable = parameter.required && parameter.nullable;
         field.shape = match &item.kind {

@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use super::leaks::Names;
-use super::{Catalog, RecipeFile, draft, parse};
+use super::{Action, Catalog, RecipeFile, draft, parse};
 use crate::Error;
 use crate::error::fault;
 use crate::servers::Bundled;
-use crate::tools::Inventory;
+use crate::tools::{Inventory, Offer, ToolInfo};
 
 /// Each with the name that its server gives itself, so that it serves under any name of the user's.
 const REVIEWED: [(&str, &str); 5] = [
@@ -30,21 +30,21 @@ impl Catalog {
                 continue;
             }
             let key = |tool: &str| format!("{server}.{tool}");
-            let has = |name: &str| offer.tools.iter().any(|tool| tool.name == name);
-            // A user's server may take a bundled one's name, and have other tools.
-            let is_stray = |key: &str| key.strip_prefix(&format!("{server}.")).is_some_and(|tool| !has(tool));
-            catalog.recipes.retain(|key, _| self.own.contains(key) || !is_stray(key));
-            let files = FILES.as_ref().map_err(|cause| fault!("the bundled catalog: {cause}"))?;
-            let mut known = REVIEWED.iter().zip(files);
-            let file =
-                known.find(|((name, _), file)| offer.announced == *name || file.server == *server).map(|it| it.1);
-            for (tool, recipe) in file.iter().flat_map(|file| &file.tools).filter(|(tool, _)| has(tool)) {
-                catalog.recipes.entry(key(tool)).or_insert_with(|| recipe.clone());
-                catalog
-                    .versions
-                    .entry(server.clone())
-                    .or_insert_with(|| file.and_then(|it| it.version.clone()).unwrap_or_default());
+            let tool_of = |key: &str| key.split_once('.').filter(|it| it.0 == server).map(|it| it.1.to_owned());
+            let find = |name: &str| offer.tools.iter().find(|tool| tool.name == name);
+            // Where the user has a file, a tool that it leaves out is meant to stay closed.
+            let file = reviewed(server, offer)?.filter(|_| !self.own.iter().any(|key| tool_of(key).is_some()));
+            for RecipeFile { tools, version, .. } in file.iter() {
+                for (tool, recipe) in tools {
+                    catalog.recipes.entry(key(tool)).or_insert_with(|| recipe.clone());
+                }
+                catalog.versions.entry(server.clone()).or_insert_with(|| version.clone().unwrap_or_default());
             }
+            // A server may have outgrown a recipe of ours, or only share a bundled one's name.
+            let serves = |name: String, recipe: &_| {
+                find(&name).is_some_and(|tool| !drafts || Action::new(server, tool, recipe, &offer.folders).is_ok())
+            };
+            catalog.recipes.retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
                 catalog.recipes.entry(key(&tool.name)).or_insert_with(|| draft::recipe(server, tool, &names));
@@ -54,6 +54,16 @@ impl Catalog {
         catalog.recipes.retain(|key, _| !self.passed_over.contains(key));
         Ok(catalog)
     }
+}
+
+/// The file for a server that announces its name, or that the user named so and that has no other tools.
+fn reviewed(server: &str, offer: &Offer) -> Result<Option<&'static RecipeFile>, Error> {
+    let files = FILES.as_ref().map_err(|cause| fault!("the bundled catalog: {cause}"))?;
+    let is_it = |((announced, _), file): &(&(&str, _), &RecipeFile)| {
+        let is_known = |tool: &ToolInfo| file.tools.contains_key(&tool.name) || file.passed_over.contains(&tool.name);
+        offer.announced == *announced || (file.server == server && offer.tools.iter().all(is_known))
+    };
+    Ok(REVIEWED.iter().zip(files).find(is_it).map(|(_, file)| file))
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ impl Menu {
 }
 
 impl Action {
-    fn new(server: &str, tool: &ToolInfo, recipe: &Recipe, folders: &[String]) -> Result<Self, Closed> {
+    pub(super) fn new(server: &str, tool: &ToolInfo, recipe: &Recipe, folders: &[String]) -> Result<Self, Closed> {
         let validator = jsonschema::options()
             .offline()
             .should_validate_formats(true)

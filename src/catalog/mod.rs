@@ -114,7 +114,13 @@ impl Catalog {
         }
         match table.get("pack").map(Value::as_str) {
             None => return self.add_recipes(text),
-            Some(Some("decider")) => self.decider = overlay(&self.decider, table, text)?,
+            Some(Some("decider")) => {
+                let sets = |key: &str| table.get("embedded").is_some_and(|embedded| embedded.get(key).is_some());
+                // Briefs that say nothing of servers are meant for all of them.
+                let is_for_all = ["opening", "working", "approval"].into_iter().any(sets) && !sets("servers") && !sets("general");
+                self.decider = overlay(&self.decider, table, text)?;
+                self.decider.embedded.servers.extend(is_for_all.then(|| "*".to_owned()));
+            }
             Some(Some("writer")) => self.writer = overlay(&self.writer, table, text)?,
             Some(_) => return Err("`pack` must be \"decider\" or \"writer\"".into()),
         }

@@ -8,6 +8,7 @@ use serde_json::Value;
 /// Past either limit a value is [`Kind::Any`], so no schema can make the view large.
 const MAX_DEPTH: usize = 12;
 const MAX_NODES: usize = 2_000;
+const VALUES_A_NODE: usize = 50;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Parameter {
@@ -133,7 +134,9 @@ impl<'a> Reader<'a> {
         }
         let listed = |key: &str| schema[key].as_array().into_iter().flatten();
         let all = listed("allOf").fold(parameter, |all, part| all.and(self.read(part, depth + 1)));
-        let any = listed("anyOf").chain(listed("oneOf")).map(|part| self.read(part, depth + 1)).reduce(Parameter::or);
+        // Zod spells an optional value as a union with a form that nothing fits.
+        let forms = listed("anyOf").chain(listed("oneOf")).filter(|form| form["not"] != serde_json::json!({}));
+        let any = forms.map(|part| self.read(part, depth + 1)).reduce(Parameter::or);
         any.into_iter().fold(all, Parameter::and)
     }
 
@@ -143,6 +146,7 @@ impl<'a> Reader<'a> {
         if let Some(values) =
             schema["enum"].as_array().map(Vec::as_slice).or(schema.get("const").map(std::slice::from_ref))
         {
+            self.nodes += values.len() / VALUES_A_NODE;
             let (nulls, values): (Vec<_>, _) = values.iter().cloned().partition(Value::is_null);
             return Parameter {
                 nullable: !nulls.is_empty(),
@@ -193,6 +197,7 @@ mod tests {
             json!({ "anyOf": [{ "type": "null" }, { "type": "string" }] }),
             json!({ "oneOf": [{ "$ref": "#/$defs/my%20text" }, { "const": null }] }),
             json!({ "allOf": [{ "type": "string", "nullable": true }] }),
+            json!({ "anyOf": [{ "anyOf": [{ "not": {} }, { "type": "string" }] }, { "type": "null" }] }),
         ] {
             let schema = json!({ "properties": { "a": spelling }, "$defs": { "my text": { "type": "string" } } });
             let found = &parameters(&schema)["a"];

@@ -26,9 +26,12 @@ pub(crate) async fn drive(agent: &Agent, start: &Start, recorder: &mut Recorder<
             Need::Nothing(outcome) => return Ok(outcome.clone()),
             // Once between needs, so that a server that announces without end cannot hold the run.
             _ if !is_fresh && servers.revision() != revision => {
-                let opened = recorded(agent.toolbox.open().await?, run.budgets, recorder)?;
+                let opened = agent.toolbox.open().await?;
                 (revision, is_fresh) = (opened.revision, true);
-                run.relisted(opened.catalog, opened.menu);
+                if !run.knows(&opened.menu) {
+                    let opened = recorded(opened, run.budgets, recorder)?;
+                    run.relisted(opened.catalog, opened.menu);
+                }
                 continue;
             }
             // The time that a person takes is not the run's.

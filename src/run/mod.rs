@@ -151,17 +151,14 @@ impl Run {
         (self.catalog, self.menu) = (catalog, menu);
     }
 
+    /// Whether `menu` has the very tools that the run knows.
+    pub(crate) fn knows(&self, menu: &Menu) -> bool {
+        let is_known = |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
+        self.menu.actions.len() == menu.actions.len() && menu.actions.iter().all(is_known)
+    }
+
     /// Takes the tools that the servers offer now. A change to the tool in hand voids all that was decided about it.
     pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
-        if self
-            .menu
-            .actions
-            .iter()
-            .map(|(key, it)| (key, &it.tool))
-            .eq(menu.actions.iter().map(|(key, it)| (key, &it.tool)))
-        {
-            return;
-        }
         self.equip(catalog, menu);
         self.phase = match self.phase.clone() {
             Phase::Choosing { .. } | Phase::Sifting { .. } => self.choose(),

@@ -39,7 +39,8 @@ impl Primers {
             let stores_lead = shortlist.is_none() && tools.len() >= MIN_STORED_TOOLS;
             Arc::new(Primer { record, aside, stores_lead, ..Primer::new(pack, brief) })
         };
-        let (opening, working, approval) = match menu.actions.values().all(|it| pack.servers.contains(&it.server)) {
+        let is_taught = |server: &str| pack.servers.iter().any(|pattern| crate::policy::matches(pattern, server));
+        let (opening, working, approval) = match menu.actions.values().all(|it| is_taught(&it.server)) {
             true => (&pack.opening, &pack.working, &pack.approval),
             false => (&pack.general.opening, &pack.general.working, &pack.general.approval),
         };

@@ -124,7 +124,10 @@ impl Run {
                     attempt.call.arguments.insert(name.clone(), picked.into());
                     return Ok(self.set_back(attempt, Problem::NoCandidate, None));
                 }
-                None => return Ok(self.set_back(attempt, Problem::Missing(name.clone()), None)),
+                None => match &action.parameters[name].default {
+                    Some(default) => default.clone(),
+                    None => return Ok(self.set_back(attempt, Problem::Missing(name.clone()), None)),
+                },
             };
             attempt.call.arguments.insert(name.clone(), value);
         }

@@ -110,11 +110,12 @@ impl Run {
                     format!("part or all of what the writer put for `{name}` is left out, since nobody gave it");
                 self.events.push(Event::Notice { message });
             }
-            let value = match given {
-                Some(value) => value,
-                None if field.optional => continue,
-                None if field.nullable => Value::Null,
-                None => return self.set_back(attempt, Problem::Missing(name), None),
+            let value = match (given, default) {
+                (Some(value), _) => value,
+                _ if field.optional => continue,
+                _ if field.nullable => Value::Null,
+                (None, Some(default)) => default.clone(),
+                (None, None) => return self.set_back(attempt, Problem::Missing(name), None),
             };
             if field.grounded && !value.is_null() {
                 fault = fault.or(evidence.check_value(field, &value).err());

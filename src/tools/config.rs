@@ -53,7 +53,7 @@ pub(crate) fn declare(entries: Map<String, Value>, file: &Path) -> Declarations 
     let declare = |(name, mut entry): (String, Value)| {
         let is_on = entry["disabled"] != true && entry["enabled"] != false;
         entry.as_object_mut().into_iter().for_each(|entry| entry.retain(|_, value| !value.is_null()));
-        let mut reader = Reader { file, secrets: Vec::new() };
+        let mut reader = Reader { file, secrets: Vec::new(), own: Vec::new() };
         // The parser's message would show the value, which may be a key.
         let entry = Entry::deserialize(entry).map_err(|_| FORM.to_owned());
         let route = entry.and_then(|entry| reader.route(entry)).unwrap_or_else(Route::Unusable);
@@ -79,6 +79,8 @@ impl Declared {
 struct Reader<'a> {
     file: &'a Path,
     secrets: Vec<String>,
+    /// The entry's own variables, which its arguments may name.
+    own: Vec<(String, String)>,
 }
 
 impl Reader<'_> {
@@ -96,6 +98,9 @@ impl Reader<'_> {
     }
 
     fn child(&mut self, command: &str, entry: &Entry) -> Result<Route, String> {
+        self.own = entry.env_file.as_ref().map(|name| self.env_file(name)).transpose()?.unwrap_or_default();
+        let stated = self.table(&entry.env)?;
+        self.own.extend(stated);
         let command = self.expand(command)?;
         let mut words = entry.args.iter().map(|word| self.expand(&spoken(word))).collect::<Result<Vec<_>, _>>()?;
         let mut program = command.as_str();
@@ -105,11 +110,9 @@ impl Reader<'_> {
             program = line.next().unwrap_or_default();
             words.extend(line.map(str::to_owned));
         }
-        let mut variables = entry.env_file.as_ref().map(|name| self.env_file(name)).transpose()?.unwrap_or_default();
-        variables.extend(self.table(&entry.env)?);
         let folder = entry.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
         let arguments = words.into_iter().map(Into::into).collect();
-        Ok(Route::Child { program: program.into(), arguments, variables, folder })
+        Ok(Route::Child { program: program.into(), arguments, variables: self.own.clone(), folder })
     }
 
     fn http(&mut self, url: &str, headers: &Map<String, Value>) -> Result<Route, String> {
@@ -168,15 +171,21 @@ impl Reader<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        let folder = match name {
-            "userHome" => dirs::home_dir()?,
-            "workspaceFolder" => {
-                let folder = std::path::absolute(self.file).ok()?.parent()?.to_owned();
-                let is_editors = folder.ends_with(".vscode") || folder.ends_with(".cursor");
-                if is_editors { folder.parent()?.to_owned() } else { folder }
-            }
-            _ => return std::env::var(name).ok(),
+        let workspace = || {
+            let folder = std::path::absolute(self.file).ok()?.parent()?.to_owned();
+            let is_editors = folder.ends_with(".vscode") || folder.ends_with(".cursor");
+            if is_editors { folder.parent().map(Path::to_owned) } else { Some(folder) }
         };
-        folder.to_str().map(str::to_owned)
+        let path = match name {
+            "userHome" => dirs::home_dir()?,
+            "workspaceFolder" => workspace()?,
+            "workspaceFolderBasename" => workspace()?.file_name()?.into(),
+            "/" | "pathSeparator" => std::path::MAIN_SEPARATOR_STR.into(),
+            _ => {
+                let own = self.own.iter().rfind(|(known, _)| known == name);
+                return own.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok());
+            }
+        };
+        path.to_str().map(str::to_owned)
     }
 }

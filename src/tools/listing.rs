@@ -4,12 +4,14 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use rmcp::ServiceError;
-use rmcp::model::{PaginatedRequestParams, Tool};
+use rmcp::model::{ListToolsRequest, PaginatedRequestParams, Tool};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::server::Service;
+use crate::text::{shorten, spoken};
 
+const MAX_NAME_BYTES: usize = 100;
 const MAX_PAGES: usize = 1_000;
 const MAX_TOOLS: usize = 10_000;
 const MAX_RESOURCES: usize = 100_000;
@@ -69,11 +71,23 @@ pub(super) async fn offer(service: &Service, is_needed: bool) -> Result<Offer, S
     let info = service.peer_info();
     let announced = info.as_ref().and_then(|info| info.server_info.as_ref()).map(|server| server.name.clone());
     let mut offer = Offer { announced: announced.unwrap_or_default(), ..Offer::default() };
-    let tools = |cursor| async move {
-        let page = service.list_tools(cursor).await?;
-        Ok((page.tools.into_iter().map(|tool| (tool.name.to_string(), tool.into())).collect(), page.next_cursor))
+    let tools = |params| async move {
+        // Read one by one, so that a malformed tool does not cost the others.
+        let request = ListToolsRequest { params, ..ListToolsRequest::default() };
+        let page = serde_json::json!(service.send_request(request.into()).await?);
+        let tools = page["tools"].as_array().ok_or(ServiceError::UnexpectedResponse)?.iter().map(|tool| {
+            let name = spoken(&tool["name"]);
+            let fault = |error| format!("its tool `{}` is malformed: {error}", shorten(&name, MAX_NAME_BYTES));
+            (name.clone(), Tool::deserialize(tool).map_err(fault))
+        });
+        Ok((tools.collect(), page["nextCursor"].as_str().map(str::to_owned)))
     };
-    offer.tools = all_pages("tools", MAX_TOOLS, tools, &mut offer.warnings).await?;
+    for tool in all_pages("tools", MAX_TOOLS, tools, &mut offer.warnings).await? {
+        match tool {
+            Ok(tool) => offer.tools.push(tool.into()),
+            Err(fault) => offer.warnings.push(fault),
+        }
+    }
     if info.is_some_and(|info| info.capabilities.resources.is_some()) {
         let resources = |cursor| async move {
             let page = service.list_resources(cursor).await?;

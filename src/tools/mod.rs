@@ -12,7 +12,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use indexmap::IndexMap;
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorCode};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorCode, ProtocolVersion, ServerPeerInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::{sleep, timeout};
@@ -150,8 +150,12 @@ impl Connections {
         };
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments.clone());
         let reply = timeout(self.deadlines.call, service.call_tool_once(request)).await;
-        if service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true) {
-            sleep(ANNOUNCEMENT).await;
+        let may_change = |info: &ServerPeerInfo| info.capabilities.tools.as_ref()?.list_changed;
+        match service.peer_info().filter(|info| may_change(info) == Some(true)) {
+            // Such a server announces changes only to a subscriber, so its tools are listed again.
+            Some(info) if info.protocol_version >= ProtocolVersion::NO_INITIALIZE => service.service().count_change(),
+            Some(_) => sleep(ANNOUNCEMENT).await,
+            None => {}
         }
         let cause = match reply {
             Ok(Ok(CallToolResponse::Complete(result))) => return result.into(),

@@ -205,6 +205,10 @@ impl Client {
     pub(super) fn changes(&self) -> usize {
         self.0.load(Ordering::Relaxed)
     }
+
+    pub(super) fn count_change(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl ClientHandler for Client {
@@ -215,6 +219,6 @@ impl ClientHandler for Client {
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.count_change();
     }
 }

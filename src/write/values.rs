@@ -14,7 +14,18 @@ type Written = Result<Option<Value>, String>;
 
 /// One value for each field, in order, or what is wrong with the reply.
 pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>, String> {
-    let inside = unfence(reply);
+    // A lone text may itself hold code or JSON, so it is unwrapped only if the wrapping is all there is.
+    let is_wrapped = |open, close| reply.starts_with(open) && reply.ends_with(close);
+    let is_verbatim = matches!(fields, [Field { shape: Shape::Text | Shape::Json, list: false, .. }])
+        && !(is_wrapped("`", "`") || is_wrapped("{", "}"));
+    let inside = if is_verbatim { reply } else { unfence(reply) };
+    // `[101,102]` is two numbers. Only an operand, which grounding checks, may be read as one before that.
+    let has_operands = fields.iter().any(|field| field.grounded);
+    let json = |text: &str| exact_json(text, has_operands).or_else(|| exact_json(text, true));
+    let record = |text: &str| match json(text.get(text.find('{')?..=text.rfind('}')?)?)? {
+        Value::Object(record) if !is_verbatim => Some(record),
+        _ => None,
+    };
     let is_labelled = |record: &Map<_, _>| match fields {
         [only] => labelled(record, only).is_some() && (record.len() == 1 || only.shape != Shape::Record),
         _ => record.is_empty() || fields.iter().any(|field| labelled(record, field).is_some()),
@@ -29,7 +40,7 @@ pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>,
                 Value::Array(_) => only.list || !only.free,
                 _ => true,
             };
-            Ok(vec![value(&exact_json(bare).filter(is_meant).unwrap_or(bare.into()), only)?])
+            Ok(vec![value(&json(bare).filter(is_meant).unwrap_or(bare.into()), only)?])
         }
         (None, _) => Err("the reply is not a JSON record with these labels".into()),
     }
@@ -52,17 +63,10 @@ fn unfence(reply: &str) -> &str {
     inside.unwrap_or(reply).trim().trim_matches('`').trim()
 }
 
-fn record(reply: &str) -> Option<Map<String, Value>> {
-    match exact_json(reply.get(reply.find('{')?..=reply.rfind('}')?)?)? {
-        Value::Object(record) => Some(record),
-        _ => None,
-    }
-}
-
 /// Parses JSON with each number as a string of its own digits, since a double would round a
-/// long one. Where other commas have a space after them, `1,200` is one number.
-fn exact_json(text: &str) -> Option<Value> {
-    let spaced = text.contains(", ");
+/// long one. If digits may be `grouped` and other commas have a space after them, `1,200` is one number.
+fn exact_json(text: &str, grouped: bool) -> Option<Value> {
+    let spaced = grouped && text.contains(", ");
     let mut quoted = String::new();
     let (mut in_string, mut escaped, mut in_number) = (false, false, false);
     let mut chars = text.chars().peekable();
@@ -146,6 +150,10 @@ fn parts(given: &Map<String, Value>, field: &Field) -> Written {
         match part(given, inner)? {
             Some(value) => record.insert(key.clone(), value),
             None if inner.optional => None,
+            // As when a text is replaced with nothing.
+            None if inner.shape == Shape::Text && labelled(given, inner).is_some_and(|it| it == "") => {
+                record.insert(key.clone(), "".into())
+            }
             None if inner.nullable => record.insert(key.clone(), Value::Null),
             None => return Ok(None),
         };

@@ -74,3 +74,21 @@ fn records_keep_their_types_and_drop_what_nobody_gave() {
     assert!(parse(r#"{"filters": [{"most": 1, "mode": "slow"}]}"#, &fields).is_err());
     assert!(parse(r#"{"name": "search", "arguments": {}}"#, &fields).is_err());
 }
+
+#[test]
+fn a_list_without_spaces_keeps_its_numbers_apart() {
+    let ids = Field { list: true, ..Field::new("ids", "", Shape::Integer) };
+    let fields = [ids, Field::new("most", "", Shape::Integer)];
+    assert_eq!(parse(r#"{"ids": [101,102], "most": 5}"#, &fields), Ok(vec![Some(json!([101, 102])), Some(json!(5))]));
+    assert_eq!(parse(r#"{"ids": [1], "most": 1,200}"#, &fields), Ok(vec![Some(json!([1])), Some(json!(1200))]));
+}
+
+#[test]
+fn a_text_keeps_the_code_in_it_and_may_be_empty_in_a_record() {
+    let body = Field::new("body", "", Shape::Text);
+    for text in ["Run this:\n```sh\nls\n```\nThanks.", r#"Send {"body": 1} to it."#] {
+        assert_eq!(parse(text, std::slice::from_ref(&body)), Ok(vec![Some(json!(text))]));
+    }
+    let edit = Field { fields: [("new".to_owned(), body)].into(), ..Field::new("edit", "", Shape::Record) };
+    assert_eq!(parse(r#"{"body": ""}"#, &[edit]), Ok(vec![Some(json!({ "new": "" }))]));
+}

@@ -161,3 +161,30 @@ async fn check_reports_drift_and_leaks() {
         assert!(ran.code == 1 && ran.stdout.contains(words), "{words}: {}", ran.stdout);
     }
 }
+
+#[tokio::test]
+async fn a_reviewed_recipe_yields_to_the_users_file_and_to_a_server_that_it_does_not_fit() {
+    let world = World::new().await;
+    let repository = json!({ "repo_path": "string" });
+    let (status, reset) = (tool("git_status", repository.clone()), tool("git_reset", repository));
+    let listed = async |tools: Value, flags: &[&str]| {
+        world.serve("git", json!({ "tools": tools }));
+        world.jevex(&[&["tools", "--mcp-config", "mcp.json", "--servers", "git"], flags].concat()).await.stdout
+    };
+    assert!(listed(json!([status, reset]), &[]).await.contains("git.git_reset: Unstage"));
+    assert!(listed(json!([reset, tool("push", json!({}))]), &[]).await.contains("git.git_reset is not offered"));
+    let other = tool("git_reset", json!({ "mode": "string" }));
+    assert!(listed(json!([other]), &["--auto-recipes"]).await.contains("git.git_reset: Does the work"));
+    world.serve("git", json!({ "tools": [status] }));
+    world.put("mine/git.toml", world.jevex(&["catalog", "draft", "git", "--mcp-config", "mcp.json"]).await.stdout);
+    assert!(listed(json!([status, reset]), &["--catalog", "mine"]).await.contains("git.git_reset is not offered"));
+}
+
+#[tokio::test]
+async fn a_required_value_that_nobody_gave_takes_its_default() {
+    let slots = json!({ "rows": { "type": "integer", "default": 20 }, "up": { "type": "boolean", "default": true } });
+    let world = desk(json!([tool("sort", slots)])).await;
+    world.script(&["desk.sort (none)", "unsupported"], &["null"]);
+    world.ask("Sort them.", &[]).await.ended(2, "unsupported");
+    assert_eq!(world.received("desk"), [json!({ "rows": 20, "up": true })]);
+}

@@ -84,14 +84,14 @@ async fn a_server_gets_its_declared_variables_and_none_of_ours_and_they_reach_no
     let entry = world.serve("shop", json!({ "greeting": "using token-of-the-shop", "tools": [with(tool("stock", json!({})), json!({ "act": "die" }))] }));
     world.put("shop.env", "FROM_FILE=1");
     let variables =
-        json!({ "TOKEN": "${SHOP_TOKEN}", "MODE": "${env:UNSET:-fast}", "PORT": 80, "AT": "${workspaceFolder}" });
+        json!({ "TOKEN": "${SHOP_TOKEN}", "MODE": "${env:UNSET:-fast}", "PORT": "8${FROM_FILE}", "AT": "${workspaceFolder}${/}" });
     world.declare("shop", with(entry, json!({ "env": variables, "envFile": "shop.env", "cwd": "documents" })));
     world.script(&["shop.stock", "unsupported"], &[]);
     let mut command = world.command(&["Stock?", "--mcp-config", "mcp.json", "--auto-recipes", "--trace", "run.jsonl"]);
     let ran = world.ran(command.env("SHOP_TOKEN", "token-of-the-shop").output().await.unwrap());
     let started = &world.logged("shop", "pid")[0];
     let given = ["TOKEN", "MODE", "PORT", "FROM_FILE"].map(|name| started["environment"][name].clone());
-    assert_eq!(given, ["token-of-the-shop", "fast", "80", "1"]);
+    assert_eq!(given, ["token-of-the-shop", "fast", "81", "1"]);
     assert!(!started.to_string().contains("key-for-tests") && started["environment"]["SHOP_TOKEN"].is_null());
     assert!(started["folder"].as_str().unwrap().ends_with("/documents"));
     assert!(ran.results()[0].contains("using [hidden]") && !json!(ran.trace).to_string().contains("token-of"));
@@ -167,4 +167,21 @@ async fn old_and_new_protocols_and_every_kind_of_paging_list_all_tools() {
         ran.stderr.trim(),
         "the server `endless`: its list of tools does not end, so only the first 2 are known"
     );
+}
+
+#[tokio::test]
+async fn a_malformed_tool_costs_only_itself() {
+    let world = World::new().await;
+    world.serve("shop", json!({ "tools": [{ "name": "odd", "inputSchema": "none" }, tool("stock", json!({}))] }));
+    let ran = world.jevex(&["tools", "--mcp-config", "mcp.json", "--auto-recipes", "--servers", "shop"]).await;
+    assert!(ran.stdout.starts_with("shop.stock:") && ran.stderr.contains("`odd` is malformed"), "{}", ran.stderr);
+}
+
+#[tokio::test]
+async fn a_new_protocols_server_is_listed_again_after_a_call() {
+    let world = World::new().await;
+    let log_in = with(tool("log_in", json!({})), json!({ "then": shop()["tools"] }));
+    world.serve("shop", json!({ "only": "modern", "tools": [log_in] }));
+    world.script(&["shop.log_in", "shop.stock", "answer"], &["14 lamps."]);
+    assert_eq!(world.ask("What is in stock?", &[]).await.ended(0, "answer").records("setup").len(), 2);
 }

@@ -65,7 +65,8 @@ def call(name, arguments):
             return text(SPEC["stored"])
     if "then" in tool:
         SPEC["tools"] = tool["then"]
-        send(method="notifications/tools/list_changed")
+        if SPEC.get("only") != "modern":
+            send(method="notifications/tools/list_changed")
     return tool.get("result", text(tool.get("text", "Done.")))
 
 
