@@ -115,6 +115,8 @@ pub(crate) struct Marks {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Embedded {
     pub(crate) temperature: f64,
+    /// An optional value that is less likely than this counts as not given.
+    pub(crate) optional_bar: f64,
     pub(crate) wording: Wording,
     /// The servers that the three briefs here know. With any other, the `general` ones serve.
     pub(crate) servers: Vec<String>,
@@ -154,6 +156,9 @@ pub(crate) struct Brief {
     /// Factors on the odds of some options or notes, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
+    /// Where this kind of decision has a temperature of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) temperature: Option<f64>,
     /// The keys of the state that this kind of decision does without.
     pub(crate) omits: Vec<String>,
 }

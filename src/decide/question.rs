@@ -48,6 +48,9 @@ pub struct Question {
     /// the embedded one gives them no weight.
     #[serde(skip)]
     pub(crate) premature: Vec<String>,
+    /// The option that the embedded model takes unless another reaches this probability.
+    #[serde(skip)]
+    pub(crate) fallback: Option<(String, f64)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,7 +81,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        Self { criteria, instructions: instructions.into(), branch: None, cue: None, hint: None, premature: Vec::new() }
+        let (branch, cue, hint, premature, fallback) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback }
     }
 
     pub(crate) fn choice(
@@ -138,9 +142,9 @@ pub(crate) struct Primer {
 impl Primer {
     pub(crate) fn new(pack: &Embedded, brief: Brief) -> Self {
         Self {
+            temperature: brief.temperature.filter(|it| *it > 0.0).unwrap_or(pack.temperature),
             brief,
             wording: pack.wording.clone(),
-            temperature: pack.temperature,
             record: None,
             aside: false,
             stores_lead: false,

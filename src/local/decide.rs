@@ -118,6 +118,12 @@ impl<'a> Page<'a> {
         let weights = self.weigh(session, &prompt, &names)?;
         let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
         probabilities.extend(live.into_iter().cloned().zip(weights));
+        if let Some((way_out, bar)) = &question.fallback
+            && probabilities.values().all(|p| p < bar)
+        {
+            // Half of all weight goes to the way out, so that it leads and the doubt stays on record.
+            probabilities.iter_mut().for_each(|(key, p)| *p = f64::midpoint(*p, f64::from(key == way_out)));
+        }
         let pick = Pick::likeliest(probabilities);
         if let Some(cue) = &question.cue {
             write_lines(&mut self.record, cue, &pick.choice.as_str().into());

@@ -2,6 +2,7 @@
 
 mod chat;
 mod convert;
+mod copying;
 mod decide;
 mod engine;
 mod grammar;

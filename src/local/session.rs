@@ -17,6 +17,7 @@ use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 
 use super::chat::Prompt;
+use super::copying::Copying;
 use super::note;
 use super::prefixes::Prefixes;
 use crate::{ModelError, Tokens};
@@ -26,6 +27,8 @@ const BATCH_TOKENS: usize = 512;
 const REPLY_TOKENS: usize = 256;
 /// Options below this probability share it evenly, which saves evaluating their tokens.
 const NEGLIGIBLE: f64 = 0.02;
+/// A token further below the best one cannot win, whatever that one is charged.
+const CONTENDING_LOGITS: f32 = 10.0;
 /// A shorter line, such as a tag, may well stand three times in one reply.
 const LOOP_LINE_BYTES: usize = 24;
 
@@ -53,7 +56,7 @@ pub(super) enum Until<'a> {
     /// At the end of the line, or where the model is about to do a sum in its head.
     EndOfNote,
     /// The text follows this GBNF grammar to its end.
-    Matched(&'a str),
+    Matched(&'a str, Option<&'a Copying>),
 }
 
 impl Until<'_> {
@@ -66,7 +69,7 @@ impl Until<'_> {
                 let (second, _) = text.match_indices(last).nth(1)?;
                 (text.matches(last).count() > 2).then_some(second)
             }
-            Self::EndOfTurn | Self::Matched(_) => None,
+            Self::EndOfTurn | Self::Matched(..) => None,
         }
     }
 }
@@ -111,12 +114,15 @@ impl<'a> Session<'a> {
         self.recall(prompt)?;
         self.evaluate(&prompt.tokens)?;
         let vocabulary = self.model.vocab();
-        let mut grammar = match until {
-            Until::Matched(rules) => Some(LlamaSampler::grammar(self.model, rules, "root")?),
-            Until::EndOfTurn | Until::Looping | Until::EndOfNote => None,
+        let (mut grammar, copying) = match until {
+            Until::Matched(rules, copying) => (Some(LlamaSampler::grammar(self.model, rules, "root")?), copying),
+            Until::EndOfTurn | Until::Looping | Until::EndOfNote => (None, None),
         };
         let (mut bytes, mut cut_off) = (Vec::new(), true);
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
+            if let Some(copying) = copying {
+                self.charge(copying, &String::from_utf8_lossy(&bytes));
+            }
             let token = self.likeliest(grammar.as_mut())?;
             self.written += 1;
             cut_off = !vocabulary.is_eog(token);
@@ -133,6 +139,8 @@ impl<'a> Session<'a> {
             grammar.iter_mut().for_each(|grammar| grammar.accept(token));
             self.append(&[token])?;
         }
+        // They may have been charged.
+        self.logits.clear();
         Ok(Written { text: String::from_utf8_lossy(&bytes).trim().to_owned(), cut_off })
     }
 
@@ -235,6 +243,15 @@ impl<'a> Session<'a> {
         self.held.extend(tokens);
         self.logits.extend(self.context.get_logits_ith(batch.n_tokens() - 1));
         Ok(())
+    }
+
+    /// Lowers the scores of tokens that would begin a word of the model's own.
+    fn charge(&mut self, copying: &Copying, written: &str) {
+        let floor = self.logits.iter().copied().fold(f32::MIN, f32::max) - CONTENDING_LOGITS;
+        for (id, logit) in (0..).zip(&mut self.logits).filter(|(_, logit)| **logit > floor) {
+            let piece = self.model.vocab().token_to_piece(LlamaToken(id), false, None);
+            *logit -= copying.cost(written, &String::from_utf8_lossy(&piece));
+        }
     }
 
     fn likeliest(&self, grammar: Option<&mut LlamaSampler>) -> Result<LlamaToken> {

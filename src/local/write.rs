@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::chat::Chat;
+use super::copying::Copying;
 use super::session::{Session, Until};
 use super::{grammar, note};
 use crate::text::{fill, indent, shorten};
-use crate::write::{Material, Shape, Task};
+use crate::write::{Field, Material, Shape, Task};
 use crate::{Assignment, Draft};
 
 const LEAD_BYTES: usize = 300;
@@ -16,7 +17,7 @@ const RECAP_BYTES: usize = 24;
 pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Result<Draft> {
     let words = &assignment.pack.embedded;
     let (given, model) = (assignment.prompt(), session.model);
-    let mut instructions = assignment.instructions();
+    let (mut instructions, mut copying) = (assignment.instructions(), None);
     let (examples, note, rules) = match &assignment.task {
         Task::Values(fields) if fields.iter().all(|field| field.shape == Shape::Keywords) => {
             (&words.text_examples, "", Some(grammar::for_values(fields)))
@@ -26,6 +27,12 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         }
         Task::Values(fields) => {
             instructions = &words.value_instructions;
+            let fields_given = fields.iter().flat_map(Field::with_parts).flat_map(|field| {
+                field.among.iter().filter_map(|value| value.as_str()).chain([&*field.label])
+            });
+            let texts = assignment.material.iter().map(|item| &*item.text).chain([&*assignment.request]);
+            let is_prose = fields.iter().any(|field| field.free);
+            copying = (!is_prose).then(|| Copying::of(texts.chain(fields_given), words.own_word_penalty));
             (&words.value_examples, "", Some(grammar::for_record(fields)))
         }
         Task::Answer => (&words.answer_examples, "", None),
@@ -53,7 +60,7 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         Task::Answer => fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]),
         _ => String::new(),
     };
-    let until = rules.as_deref().map_or(Until::EndOfTurn, Until::Matched);
+    let until = rules.as_deref().map_or(Until::EndOfTurn, |rules| Until::Matched(rules, copying.as_ref()));
     let written = session.write(&chat.prompt(model, &[&given, &opening])?, until, assignment.max_tokens as usize)?;
     let finish_reason = Some(if written.cut_off { "length" } else { "stop" }.to_owned());
     Ok(Draft { finish_reason, ..Draft::new(reasoning + &written.text, session.usage()) })

@@ -82,6 +82,8 @@ impl Run {
             (question.cue, question.hint) = (Some(name.clone()), Some(choice.question.clone()));
             // A small model cannot tell the two ways out apart, and the writer can still say that nobody gave it.
             question.premature.extend(write.map(|_| NONE.to_owned()));
+            let bar = self.catalog.decider.embedded.optional_bar;
+            question.fallback = (choice.optional && write.is_none()).then(|| (NONE.to_owned(), bar));
             Some((slot_id(key, name), question))
         };
         self.menu.actions.get(key).into_iter().flat_map(|action| action.recipe.choices()).filter_map(ask).collect()

@@ -84,6 +84,8 @@ pub(crate) struct Embedded {
     pub(crate) text_examples: Vec<Example>,
     /// For any other values.
     pub(crate) value_instructions: String,
+    /// By how many logits a word counts less in such a value if nobody gave it.
+    pub(crate) own_word_penalty: f32,
     pub(crate) value_examples: Vec<Example>,
     pub(crate) answer_examples: Vec<Example>,
 }

@@ -26,6 +26,11 @@ impl Evidence {
             Value::Array(items) if !field.fields.is_empty() => {
                 Some(items.into_iter().filter_map(|it| self.given(field, it)).collect())
             }
+            // Where most items are copies, one with no trace at all is padding.
+            Value::Array(items) if items.iter().all(Value::is_string) => {
+                let traced: Vec<_> = items.iter().filter(|item| self.suggests(item)).cloned().collect();
+                Some(if 3 * traced.len() >= 2 * items.len() { traced } else { items }.into())
+            }
             Value::Object(parts) if !field.fields.is_empty() => {
                 let part = |(key, value): (String, Value)| match field.fields.get(&key).filter(|it| it.optional) {
                     Some(inner) => Some((key, self.given(inner, value)?)),
@@ -90,6 +95,8 @@ mod tests {
         {
             assert_eq!(evidence.given(&field, given.clone()).as_ref(), Some(given));
         }
+        let padded = evidence.given(&field, json!(["Zurich", "Paris", "German"]));
+        assert_eq!(padded, Some(json!(["Zurich", "German"])));
         for invented in json!([45, 2.5, "Town Hall", "N/A", "<name>", "2024-01-09", ["Paris"]]).as_array().unwrap() {
             assert_eq!(evidence.given(&field, invented.clone()), None);
         }
