@@ -1,24 +1,26 @@
 //! The bundled MCP servers. Nothing here imports from `src/`, and the runtime reaches the
-//! tools over MCP alone. It shares only [`text`], so that both sides read dates alike.
+//! tools over MCP alone. It shares only [`text`], so that both sides read dates alike, and
+//! the form of [`notes`].
 
 mod calendar;
 mod documents;
 mod math;
+pub(crate) mod notes;
 pub(crate) mod text;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::documents::is_document;
+pub(crate) use self::documents::{extract, is_document};
 
 /// One of the servers that ship with jevex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Bundled {
-    /// List, search and read the .md and .txt files of one folder
+    /// List, search and read the documents of one folder, and query its tables
     Documents,
     /// Exact decimal arithmetic
     Math,
@@ -41,14 +43,14 @@ impl Bundled {
         Self::ALL.iter().any(|server| server.name() == name)
     }
 
-    /// Serves one client until it hangs up.
-    pub(crate) async fn serve<R, W>(self, folder: &Path, stream: (R, W)) -> io::Result<()>
+    /// Serves one client until it hangs up. `extractor` is jevex's own program, in which parsers then run.
+    pub(crate) async fn serve<R, W>(self, folder: &Path, extractor: Option<PathBuf>, stream: (R, W)) -> io::Result<()>
     where
         R: AsyncRead + Send + Unpin + 'static,
         W: AsyncWrite + Send + Unpin + 'static,
     {
         match self {
-            Self::Documents => serve(documents::Documents::open(folder)?, stream).await,
+            Self::Documents => serve(documents::Documents::open(folder, extractor)?, stream).await,
             Self::Math => serve(math::Math, stream).await,
             Self::Calendar => serve(calendar::Calendar, stream).await,
         }

@@ -107,6 +107,12 @@ impl AgentBuilder {
         self
     }
 
+    /// Whether the decider checks each sentence of an answer. By default it does after a read from the outside world.
+    pub fn check_claims(mut self, check: bool) -> Self {
+        self.limits.check_claims = Some(check);
+        self
+    }
+
     /// The longest that a run may take once its models are ready, 15 minutes by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.limits.timeout_seconds = timeout.as_secs_f64();

@@ -52,6 +52,6 @@ pub use self::error::Error;
 #[cfg(feature = "local")]
 pub use self::local::Embedded;
 pub use self::model::{ModelError, Tokens, Usage};
-pub use self::run::{Models, Status, Summary};
+pub use self::run::{Citation, Models, Status, Summary};
 pub use self::tools::Server;
 pub use self::write::{Assignment, Draft, OpenAi, Writer};

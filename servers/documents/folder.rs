@@ -1,4 +1,4 @@
-//! One folder of text files. Every path is opened through a capability, so none leaves it.
+//! One folder of documents. Every path is opened through a capability, so none leaves it.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -6,13 +6,17 @@ use std::path::Path;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
+use super::formats::Format;
 use crate::servers::text::fold;
 
-const MAX_FILE_MB: u64 = 8;
+const MAX_FILE_MB: u64 = 128;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 32;
 
 pub(super) struct Folder(Dir);
+
+/// A file's size and the time of its last change.
+pub(super) type Stamp = (u64, Option<cap_std::time::SystemTime>);
 
 /// What a folder holds, by paths inside it.
 #[derive(Default)]
@@ -49,19 +53,22 @@ impl Folder {
                 let entry = entry.map_err(|error| format!("Cannot list ./{prefix}: {error}."))?;
                 let name = entry.file_name();
                 let path = format!("{prefix}{}", name.to_string_lossy());
-                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                let kind = entry.file_type().ok();
+                let (is_folder, is_file) = kind.map_or((false, false), |kind| (kind.is_dir(), kind.is_file()));
                 let hidden = name.as_encoded_bytes().starts_with(b".");
                 let cause = match (is_folder, is_document(&path)) {
                     // Hidden folders and files such as .git and .DS_Store belong to programs.
                     (true, _) | (_, false) if hidden => continue,
+                    // So do Office's lock files and macOS's side files.
+                    _ if [b"~$", b"._"].iter().any(|mark| name.as_encoded_bytes().starts_with(*mark)) => continue,
                     _ if name.to_str().is_none() => "its name is not valid Unicode",
                     (true, _) if path.matches('/').count() >= MAX_DEPTH => "nested too deeply",
                     (true, _) => {
                         pending.push(path + "/");
                         continue;
                     }
-                    (_, false) => "not .md or .txt",
-                    _ if !self.0.is_file(&path) => "not a plain file inside the folder",
+                    (_, false) => "its format is not read",
+                    _ if !is_file && !self.0.is_file(&path) => "not a plain file inside the folder",
                     _ => {
                         listing.documents.push(path);
                         continue;
@@ -87,31 +94,30 @@ impl Folder {
         let alike = |document: &&String| format!("/{}", fold(document)).ends_with(&wanted);
         match documents.iter().filter(alike).collect::<Vec<_>>().as_slice() {
             [only] => Ok((*only).clone()),
-            [] => Err(format!("The folder has no .md or .txt document named \"{name}\".")),
+            [] => Err(format!("The folder has no document named \"{name}\".")),
             [a, b, ..] => Err(format!("\"{name}\" may be {a} or {b}. Give the exact name.")),
         }
     }
 
-    /// The text of a listed document, or the cause why there is none.
-    pub(super) fn read(&self, name: &str) -> Result<String, String> {
-        const LIMIT: u64 = MAX_FILE_MB << 20;
-        let mut bytes = Vec::new();
-        self.0
-            .open(name)
-            .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
-            .map_err(|error| error.to_string())?;
-        if bytes.len() as u64 > LIMIT {
-            return Err(format!("it is larger than {MAX_FILE_MB} MB; split it"));
-        }
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed || text.contains('\0') {
-            return Err("its encoding is not UTF-8; save it as UTF-8".into());
-        }
-        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    pub(super) fn stamp(&self, name: &str) -> Result<Stamp, String> {
+        self.0.metadata(name).map(|about| (about.len(), about.modified().ok())).map_err(|error| error.to_string())
+    }
+
+    /// The bytes of a listed document, or the cause why there are none.
+    pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+        let read = || {
+            let file = self.0.open(name)?;
+            let size = file.metadata()?.len();
+            if size > MAX_FILE_MB << 20 {
+                return Err(io::Error::other(format!("it is larger than {MAX_FILE_MB} MB; split it")));
+            }
+            let mut bytes = Vec::with_capacity(size as usize);
+            file.take(MAX_FILE_MB << 20).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        read().map_err(|error| error.to_string())
     }
 }
 
 pub(crate) fn is_document(path: &str) -> bool {
-    path.rsplit_once('.')
-        .is_some_and(|(_, extension)| ["md", "txt"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    Format::of(path).is_some()
 }

@@ -1,16 +1,21 @@
-//! Lists, searches and reads the `.md` and `.txt` files of one folder.
+//! Lists, searches and reads the documents of one folder, and queries its tables.
 
 mod folder;
+mod formats;
+mod reply;
+mod search;
+mod shelf;
+mod tables;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{
-    Annotations, CallToolResult, ContentBlock, ListResourcesResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig,
+    CallToolResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::service::RequestContext;
@@ -19,13 +24,18 @@ use serde::Deserialize;
 
 use self::folder::Folder;
 pub(crate) use self::folder::is_document;
-use super::text::passages::{self, Ranking};
+pub(crate) use self::formats::isolation::extract;
+use self::formats::{Content, Format};
+use self::reply::Reply;
+use self::shelf::Shelf;
+use self::tables::query::Query;
+use self::tables::{Table, collection};
+use super::notes::Place;
+use super::text::fold;
 use super::{Bundled, introduction};
 
-const MAX_HITS: usize = 5;
-/// A passage that scores below this share of the best one is noise.
-const MIN_SHARE_OF_BEST: f64 = 0.4;
-const MAX_SKIPPED_NAMED: usize = 20;
+/// More would not fit a reply.
+const MAX_READ_MB: usize = 8;
 const SCHEME: &str = "document:///";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -43,72 +53,86 @@ struct Name {
 }
 
 #[derive(Clone)]
-pub(super) struct Documents(Arc<Folder>);
+pub(super) struct Documents(Arc<Shelf>);
 
 #[tool_router]
 impl Documents {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(Arc::new(Folder::open(path)?)))
+    pub(super) fn open(path: &Path, extractor: Option<PathBuf>) -> io::Result<Self> {
+        Ok(Self(Arc::new(Shelf::new(Folder::open(path)?, extractor))))
     }
 
     /// List the names of the user's documents.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_documents(&self) -> Result<String, String> {
-        let listing = self.0.list()?;
-        let mut lines: Vec<_> = listing.documents.iter().map(|name| format!("- {name}")).collect();
-        if lines.is_empty() {
-            lines.push("The folder has no documents.".into());
+        let (listing, mut reply) = (self.0.folder.list()?, Reply::default());
+        listing.documents.iter().for_each(|name| reply.say(&format!("- {name}")));
+        if reply.is_empty() {
+            reply.say("The folder has no documents.");
         }
-        lines.extend(notice("Not served", &listing.skipped));
-        Ok(lines.join("\n"))
+        reply.name_skipped("Not served", &listing.skipped);
+        Ok(reply.into_text())
     }
 
     /// Search all of the user's documents for words, and return the best passages.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn search_documents(&self, Parameters(search): Parameters<Search>) -> Result<CallToolResult, String> {
-        let mut listing = self.0.list()?;
-        let mut ranking = Ranking::new(&search.query);
-        for name in &listing.documents {
-            match self.0.read(name) {
-                Ok(text) => {
-                    for passage in passages::split(&text) {
-                        ranking.add(&[name, &text[passage.clone()]], (name, passage));
-                    }
-                }
-                Err(cause) => listing.skipped.insert(0, format!("{name} ({cause})")),
-            }
-        }
-        let ranked = ranking.best();
-        let floor = ranked.first().map_or(0.0, |(best, _)| best * MIN_SHARE_OF_BEST);
-        let mut parts = Vec::new();
-        let mut sources: Vec<&str> = Vec::new();
-        for (_, (name, passage)) in ranked.iter().take(MAX_HITS).filter(|hit| hit.0 >= floor) {
-            let text = self.read(name)?;
-            let part = if passage.len() < text.len() { "part of " } else { "" };
-            let passage = text.get(passage.clone()).ok_or(format!("{name} has just changed."))?;
-            parts.push(format!("From {part}{name}:\n{}", passage.trim()));
-            if !sources.contains(&name.as_str()) {
-                sources.push(name);
-            }
-        }
-        match ranked.len() - parts.len() {
-            0 if parts.is_empty() => parts.push("No document has these words.".into()),
-            0 => {}
-            weaker => parts.push(format!("[Weaker matches left out: {weaker}]")),
-        }
-        parts.extend(notice("Not searched", &listing.skipped));
-        Ok(with_sources(parts.join("\n\n"), &sources))
+        search::search(&self.0, &search.query).map(Into::into)
     }
 
     /// Read one of the user's documents.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_document(&self, Parameters(name): Parameters<Name>) -> Result<CallToolResult, String> {
-        let name = self.0.resolve(&name.name)?;
-        Ok(with_sources(self.read(&name)?, &[&name]))
+        let (name, content) = self.content(&name.name)?;
+        let mut reply = Reply::default();
+        for section in &content.sections {
+            let Err(fault) = Table::of(&name, &content, section).and_then(|table| table.describe(&mut reply)) else {
+                continue;
+            };
+            check_length(&name, &content)?;
+            if let Place::Row(_) = section.place {
+                reply.begin(&format!("[{} is not read as a table: {fault}]", Table::name(&name, section)));
+            }
+            reply.quote(&Table::name(&name, section), &content.text[section.span.clone()], section.place.clone());
+        }
+        Ok(reply.into())
     }
 
-    fn read(&self, name: &str) -> Result<String, String> {
-        self.0.read(name).map_err(|cause| format!("Cannot read {name}: {cause}."))
+    /// Filter, group, sort or total the rows of a table exactly. A pattern such as invoices/* is a table with a row for each file.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn query_table(&self, Parameters(query): Parameters<Query>) -> Result<CallToolResult, String> {
+        let listing = self.0.folder.list()?;
+        if query.table.contains('*') && !listing.documents.contains(&query.table) {
+            let table = Table::of_files(&self.0, &query.table, &listing.documents, &listing.skipped)?;
+            return query.run(&table).map(Into::into);
+        }
+        let in_workbook = |at: &usize| Format::of(&query.table[..*at]) == Some(Format::Xlsx);
+        let split = query.table.match_indices('#').map(|(at, _)| at).find(in_workbook);
+        let (file, sheet) =
+            split.map_or((&*query.table, None), |at| (&query.table[..at], Some(fold(&query.table[at + 1..]))));
+        let (name, content) = self.content(file)?;
+        let section = match content.sections.as_slice() {
+            [only] => only,
+            all => all.iter().find(|it| it.sheet.as_deref().map(fold) == sheet).ok_or_else(|| {
+                let names: Vec<_> = all.iter().map(|section| Table::name(&name, section)).collect();
+                format!("{name} has {} sheets with cells. Name one: {}.", all.len(), names.join(", "))
+            })?,
+        };
+        let table = Table::of(&name, &content, section).map_err(|cause| format!("Cannot query {name}: {cause}."))?;
+        query.run(&table).map(Into::into)
+    }
+
+    /// The listed name that `name` stands for, and that document.
+    fn content(&self, name: &str) -> Result<(String, Arc<Content>), String> {
+        let name = self.0.folder.resolve(name)?;
+        let content = self.0.open(&name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
+        Ok((name, content))
+    }
+}
+
+fn check_length(name: &str, content: &Content) -> Result<(), String> {
+    match content.text.len() > MAX_READ_MB << 20 {
+        true => Err(format!("Cannot read {name} whole: its text is larger than {MAX_READ_MB} MB. Search it instead.")),
+        false => Ok(()),
     }
 }
 
@@ -119,12 +143,25 @@ impl ServerHandler for Documents {
         introduction(Bundled::Documents, capabilities)
     }
 
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let documents = self.0.folder.list().map(|listing| listing.documents).unwrap_or_default();
+        let may_have_tables = documents.len() >= collection::MIN_FILES
+            || documents.iter().filter_map(|name| Format::of(name)).any(Format::may_be_a_table);
+        let mut tools = Self::tool_router().list_all();
+        tools.retain(|tool| may_have_tables || tool.name != "query_table");
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
     async fn list_resources(
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let listing = self.0.list().map_err(|cause| ErrorData::internal_error(cause, None))?;
+        let listing = self.0.folder.list().map_err(|cause| ErrorData::internal_error(cause, None))?;
         let resources = listing.documents.iter().map(|name| resource(name)).collect();
         Ok(ListResourcesResult::with_all_items(resources))
     }
@@ -135,7 +172,7 @@ impl ServerHandler for Documents {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let name = percent_decode_str(request.uri.trim_start_matches(SCHEME)).decode_utf8_lossy();
-        let text = self.0.resolve(&name).and_then(|name| self.read(&name));
+        let text = self.content(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
         let text = text.map_err(|cause| ErrorData::resource_not_found(cause, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, &request.uri)]).into())
     }
@@ -143,20 +180,4 @@ impl ServerHandler for Documents {
 
 fn resource(name: &str) -> Resource {
     Resource::new(format!("{SCHEME}{}", utf8_percent_encode(name, ESCAPED)), name)
-}
-
-fn with_sources(text: String, sources: &[&str]) -> CallToolResult {
-    let for_the_user = Annotations::default().with_audience(vec![Role::User]);
-    let link = |name: &&str| ContentBlock::ResourceLink(resource(name).with_annotations(for_the_user.clone()));
-    let links = sources.iter().map(link);
-    CallToolResult::success([ContentBlock::text(text)].into_iter().chain(links).collect())
-}
-
-fn notice(label: &str, skipped: &[String]) -> Option<String> {
-    let named = skipped[..skipped.len().min(MAX_SKIPPED_NAMED)].join("; ");
-    match skipped.len() {
-        0 => None,
-        1..=MAX_SKIPPED_NAMED => Some(format!("[{label}: {named}]")),
-        all => Some(format!("[{label}: {named}; and {} more]", all - MAX_SKIPPED_NAMED)),
-    }
 }

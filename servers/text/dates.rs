@@ -54,16 +54,25 @@ pub(crate) struct Mention {
     pub(crate) other_reading: Option<Day>,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    DayFirst,
+    MonthFirst,
+}
+
+/// The order that a date such as 25/03/2031 in `text` shows.
+pub(crate) fn order_shown(text: &str) -> Option<Order> {
+    let scan = Scan::of(text);
+    (scan.saw_day_first != scan.saw_month_first).then_some(if scan.saw_day_first {
+        Order::DayFirst
+    } else {
+        Order::MonthFirst
+    })
+}
+
 /// Every date in `text`. One such as 25/03/2031 settles the order of day and month for the rest.
 pub(crate) fn find(text: &str) -> Vec<Mention> {
-    let tokens = tokens(text);
-    let mut scan = Scan::default();
-    let mut at = 0;
-    while at < tokens.len() {
-        let rest = &tokens[at..];
-        let used = scan.numeric(rest).or_else(|| scan.day_first(rest));
-        at += used.or_else(|| scan.month_first(rest)).unwrap_or(1);
-    }
+    let mut scan = Scan::of(text);
     if scan.saw_day_first != scan.saw_month_first {
         for mention in &mut scan.found {
             if let Some(other) = mention.other_reading.take()
@@ -85,6 +94,16 @@ struct Scan {
 }
 
 impl Scan {
+    fn of(text: &str) -> Self {
+        let (tokens, mut scan, mut at) = (tokens(text), Self::default(), 0);
+        while at < tokens.len() {
+            let rest = &tokens[at..];
+            let used = scan.numeric(rest).or_else(|| scan.day_first(rest));
+            at += used.or_else(|| scan.month_first(rest)).unwrap_or(1);
+        }
+        scan
+    }
+
     fn numeric(&mut self, tokens: &[Token]) -> Option<usize> {
         if let [year, y, month, m, day, ..] = tokens
             && ["年", "년"].contains(&y.text)
@@ -213,7 +232,7 @@ fn joins(token: &Token) -> bool {
     ["", " ", "\u{a0}", ".", ". ", ",", ", ", "., ", "-", "/"].contains(&token.gap)
 }
 
-fn month_of(token: &Token) -> Option<u32> {
+pub(crate) fn month_of(token: &Token) -> Option<u32> {
     row_of(&MONTHS, token.text).map(|row| row as u32 + 1)
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod dates;
 pub(crate) mod passages;
+mod terms;
 
 use std::ops::Range;
 
@@ -13,7 +14,14 @@ pub(crate) fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase).collect()
+    let mut folded = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            _ if c.is_ascii() => folded.push(c.to_ascii_lowercase()),
+            _ => folded.extend(c.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_lowercase)),
+        }
+    }
+    folded
 }
 
 /// The index of the row that holds `word`. A row is folded words with a space between them.

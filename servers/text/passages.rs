@@ -1,16 +1,19 @@
 //! Cuts text into passages and ranks them for a query, by BM25.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
-use unicode_segmentation::UnicodeSegmentation;
+use memchr::memmem::FinderRev;
 
-use super::fold;
+use super::terms::Terms;
 
 /// The most bytes in a passage: a few paragraphs, or a short table.
 const PASSAGE_BYTES: usize = 700;
-/// Words count as the same if they share this many first letters, in any language.
-const STEM_LETTERS: usize = 5;
+/// Breaks from the widest down, each with how many of its bytes end a passage.
+static BREAKS: LazyLock<[(FinderRev<'_>, usize); 6]> = LazyLock::new(|| {
+    [("\n#", 1), ("\n\n", 2), ("\n", 1), (". ", 2), ("。", 3), (" ", 1)]
+        .map(|(mark, kept)| (FinderRev::new(mark), kept))
+});
 
 /// Consecutive ranges that cover `text`, cut at the widest break that is near.
 pub(crate) fn split(text: &str) -> Vec<Range<usize>> {
@@ -24,9 +27,10 @@ pub(crate) fn split_within(text: &str, bytes: usize) -> Vec<Range<usize>> {
     let mut start = 0;
     while text.len() - start > bytes {
         let window = &text[start..text.floor_char_boundary(start + bytes)];
-        let cut = [("\n#", 1), ("\n\n", 2), ("\n", 1), (". ", 2), ("。", 3), (" ", 1)]
+        let has_heading = memchr::memchr(b'#', window.as_bytes()).is_some();
+        let cut = BREAKS[usize::from(!has_heading)..]
             .iter()
-            .filter_map(|(mark, kept)| Some(window.rfind(mark)? + kept))
+            .filter_map(|(mark, kept)| Some(mark.rfind(window)? + kept))
             .find(|cut| *cut > bytes / 3)
             .unwrap_or(window.len());
         passages.push(start..start + cut);
@@ -38,20 +42,10 @@ pub(crate) fn split_within(text: &str, bytes: usize) -> Vec<Range<usize>> {
     passages
 }
 
-fn terms(text: &str) -> impl Iterator<Item = String> {
-    text.split(['_', '.', '\'', '’']).flat_map(str::unicode_words).map(|word| {
-        let word = fold(word);
-        if word.contains(|c: char| c.is_ascii_digit()) {
-            return word;
-        }
-        let singular = word.strip_suffix('s').filter(|stem| stem.len() > 2).unwrap_or(&word);
-        singular.chars().take(STEM_LETTERS).collect()
-    })
-}
-
 /// Ranks passages in one pass, and keeps only those that share a word with the query.
 pub(crate) struct Ranking<T> {
-    query: HashMap<String, usize>,
+    query: Arc<Terms>,
+    buffer: Vec<u8>,
     /// For each query term, the number of passages that hold it.
     holders: Vec<u32>,
     passages: u32,
@@ -67,29 +61,35 @@ struct Match<T> {
 
 impl<T> Ranking<T> {
     pub(crate) fn new(text: &str) -> Self {
-        let mut query = HashMap::new();
-        for term in terms(text) {
-            let next = query.len();
-            query.entry(term).or_insert(next);
-        }
-        Self { holders: vec![0; query.len()], query, passages: 0, words: 0, matches: Vec::new() }
+        Self::of(Terms::of(text).into())
+    }
+
+    fn of(query: Arc<Terms>) -> Self {
+        Self { holders: vec![0; query.count], query, buffer: Vec::new(), passages: 0, words: 0, matches: Vec::new() }
+    }
+
+    /// An empty ranking for the same query, for another thread to fill.
+    pub(crate) fn sibling<U>(&self) -> Ranking<U> {
+        Ranking::of(self.query.clone())
+    }
+
+    pub(crate) fn followed_by(mut self, sibling: Self) -> Self {
+        self.holders.iter_mut().zip(sibling.holders).for_each(|(own, more)| *own += more);
+        self.matches.extend(sibling.matches);
+        Self { passages: self.passages + sibling.passages, words: self.words + sibling.words, ..self }
     }
 
     /// Counts one passage, made of `parts`.
     pub(crate) fn add(&mut self, parts: &[&str], item: T) {
         let mut counts: Vec<(usize, u32)> = Vec::new();
-        let mut words = 0;
-        for term in parts.iter().flat_map(|part| terms(part)) {
-            words += 1;
-            let Some(&index) = self.query.get(&term) else { continue };
-            match counts.iter_mut().find(|(seen, _)| *seen == index) {
-                Some((_, count)) => *count += 1,
-                None => {
-                    counts.push((index, 1));
-                    self.holders[index] += 1;
-                }
+        let mut count = |index: usize| match counts.iter_mut().find(|(seen, _)| *seen == index) {
+            Some((_, count)) => *count += 1,
+            None => {
+                counts.push((index, 1));
+                self.holders[index] += 1;
             }
-        }
+        };
+        let words = parts.iter().map(|part| self.query.scan(part, &mut self.buffer, &mut count) as u32).sum();
         self.passages += 1;
         self.words += u64::from(words);
         if !counts.is_empty() {

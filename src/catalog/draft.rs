@@ -81,6 +81,8 @@ fn slot(name: &str, parameter: &Parameter, field: Field) -> Slot {
         optional: field.optional,
         nullable: field.nullable,
         folder: false,
+        list: String::new(),
+        needs: None,
         write: (from != Candidates::Schema).then_some(field),
     })
 }

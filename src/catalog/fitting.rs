@@ -6,7 +6,6 @@ use super::leaks::Names;
 use super::{Action, Catalog, RecipeFile, draft, parse};
 use crate::Error;
 use crate::error::fault;
-use crate::servers::Bundled;
 use crate::tools::{Inventory, Offer, ToolInfo};
 
 /// Each with the name that its server gives itself, so that it serves under any name of the user's.
@@ -26,9 +25,6 @@ impl Catalog {
         let mut catalog = self.clone();
         let names = Names::of(inventory);
         for (server, offer) in inventory {
-            if offer.announced == format!("jevex-{server}") && Bundled::is_named(server) {
-                continue;
-            }
             let key = |tool: &str| format!("{server}.{tool}");
             let tool_of = |key: &str| key.split_once('.').filter(|it| it.0 == server).map(|it| it.1.to_owned());
             let find = |name: &str| offer.tools.iter().find(|tool| tool.name == name);
@@ -40,11 +36,13 @@ impl Catalog {
                 }
                 catalog.versions.entry(server.clone()).or_insert_with(|| version.clone().unwrap_or_default());
             }
-            // A server may have outgrown a recipe of ours, or only share a bundled one's name.
+            // A server may lack a tool for now, have outgrown our recipe, or only share a bundled one's name.
             let serves = |name: String, recipe: &_| {
                 find(&name).is_some_and(|tool| !drafts || Action::new(server, tool, recipe, &offer.folders).is_ok())
             };
-            catalog.recipes.retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
+            catalog
+                .recipes
+                .retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
                 catalog.recipes.entry(key(&tool.name)).or_insert_with(|| draft::recipe(server, tool, &names));

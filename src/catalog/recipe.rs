@@ -72,6 +72,12 @@ pub(crate) struct Choice {
     /// Whether the slot is fixed where the server's command names exactly one folder.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) folder: bool,
+    /// With `from = "offers"`, the name of the list.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) list: String,
+    /// An earlier argument without which this one is left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) needs: Option<String>,
     /// What the writer writes if the value is not among the candidates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) write: Option<Field>,
@@ -85,6 +91,8 @@ pub(crate) enum Candidates {
     Resources,
     /// The argument's `enum`, or true and false.
     Schema,
+    /// A list in the notes of an earlier result.
+    Offers,
     /// The rest are found in the request and the results.
     Urls,
     Paths,
@@ -100,6 +108,13 @@ impl Choice {
 }
 
 impl Slot {
+    pub(crate) fn needs(&self) -> Option<&String> {
+        match self {
+            Self::Written(Field { needs, .. }) | Self::Choice(Choice { needs, .. }) => needs.as_ref(),
+            Self::Fixed { .. } => None,
+        }
+    }
+
     /// What the writer writes for it, always or as a way out.
     pub(crate) fn field(&self) -> Option<&Field> {
         match self {
@@ -128,6 +143,12 @@ impl Recipe {
 
     pub(crate) fn takes_no_values(&self) -> bool {
         self.slots.values().all(|slot| matches!(slot, Slot::Fixed { .. }))
+    }
+
+    /// The lists that a result must offer before the tool can be called.
+    pub(crate) fn awaited_lists(&self) -> impl Iterator<Item = &String> {
+        let awaited = self.choices().filter(|(_, choice)| choice.from == Candidates::Offers && !choice.has_way_out());
+        awaited.map(|(_, choice)| &choice.list)
     }
 
     pub(crate) fn is_private(&self) -> bool {
@@ -159,6 +180,16 @@ impl Recipe {
         }
         if let Some(name) = self.source.as_ref().filter(|name| !self.slots.contains_key(*name)) {
             return Err(format!("its source `{name}` is not one of its slots"));
+        }
+        for (at, (name, slot)) in self.slots.iter().enumerate() {
+            let is_earlier_choice =
+                |needed: &String| matches!(self.slots.get_full(needed), Some((n, _, Slot::Choice(_))) if n < at);
+            if let Some(needed) = slot.needs().filter(|needed| !is_earlier_choice(needed)) {
+                return Err(format!("its slot `{name}` needs `{needed}`, which is not a choice above it"));
+            }
+            if matches!(slot, Slot::Choice(choice) if (choice.from == Candidates::Offers) == choice.list.is_empty()) {
+                return Err(format!("its slot `{name}` must have a `list` if it is from `offers`, and only then"));
+            }
         }
         check_fields(&self.slots.values().filter_map(Slot::field).collect::<Vec<_>>())
     }

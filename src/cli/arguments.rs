@@ -56,6 +56,9 @@ pub(super) enum Command {
     /// Read a trace
     #[command(subcommand)]
     Trace(TraceCommand),
+    /// Read one file from stdin, apart from the documents server
+    #[command(hide = true, name = "__extract")]
+    Extract { format: String },
     /// Serve one bundled server over stdio, to any MCP client
     Server {
         name: Bundled,
@@ -174,6 +177,12 @@ pub(super) struct Shared {
     /// Stop at the first write, and show it
     #[arg(long)]
     pub(super) dry_run: bool,
+    /// Have the decider check each sentence of the answer [default: after a read from the outside world]
+    #[arg(long)]
+    pub(super) check_claims: bool,
+    /// Never check sentences
+    #[arg(long, conflicts_with = "check_claims")]
+    pub(super) no_check_claims: bool,
     /// The most calls that a run may execute [default: 12]
     #[arg(long, value_name = "N")]
     pub(super) max_steps: Option<usize>,

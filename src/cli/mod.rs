@@ -59,7 +59,10 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
         Command::Trace(TraceCommand::Show { file, full }) => print(&show::run(&trace::read(&file)?, full))?,
-        Command::Server { name, documents } => name.serve(&documents, rmcp::transport::stdio()).await?,
+        Command::Server { name, documents } => {
+            name.serve(&documents, std::env::current_exe().ok(), rmcp::transport::stdio()).await?
+        }
+        Command::Extract { format } => crate::servers::extract(&format)?,
     }
     Ok(SUCCESS)
 }

@@ -50,6 +50,7 @@ struct File {
     servers: serde_json::Map<String, serde_json::Value>,
     server_timeout: Option<f64>,
     auto_recipes: bool,
+    check_claims: Option<bool>,
     allow: Vec<String>,
     deny: Vec<String>,
     decider: Service,
@@ -80,6 +81,9 @@ impl Settings {
             max_steps: flags.max_steps.or(file.max_steps).unwrap_or(defaults.max_steps),
             min_confidence: flags.min_confidence.or(file.min_confidence).unwrap_or(defaults.min_confidence),
             timeout_seconds: flags.timeout.or(file.timeout).unwrap_or(defaults.timeout_seconds),
+            check_claims: (flags.check_claims != flags.no_check_claims)
+                .then_some(flags.check_claims)
+                .or(file.check_claims),
             ..defaults
         };
         limits.check()?;

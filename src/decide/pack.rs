@@ -15,6 +15,7 @@ pub(crate) struct DeciderPack {
     pub(crate) discovery: Discovery,
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
+    pub(crate) claims: Claims,
     pub(crate) problems: Problems,
     pub(crate) marks: Marks,
     pub(crate) embedded: Embedded,
@@ -85,6 +86,15 @@ pub(crate) struct Completion {
     pub(crate) threshold: f64,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Claims {
+    pub(crate) instructions: String,
+    /// Below this probability of yes, a sentence is written again, and then followed by `mark`.
+    pub(crate) threshold: f64,
+    pub(crate) mark: String,
+}
+
 /// What the state says about each kind of failed attempt.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -118,12 +128,14 @@ pub(crate) struct Embedded {
     /// An optional value that is less likely than this counts as not given.
     pub(crate) optional_bar: f64,
     pub(crate) wording: Wording,
-    /// The servers that the three briefs here know. With any other, the `general` ones serve.
+    /// The servers that the four briefs here know. With any other, the `general` ones serve.
     pub(crate) servers: Vec<String>,
     /// For the first choice of a run.
     pub(crate) opening: Brief,
     /// For every later choice.
     pub(crate) working: Brief,
+    /// In its place once a table has been seen.
+    pub(crate) tables: Brief,
     pub(crate) approval: Brief,
     pub(crate) general: General,
 }

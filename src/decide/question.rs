@@ -51,6 +51,9 @@ pub struct Question {
     /// The option that the embedded model takes unless another reaches this probability.
     #[serde(skip)]
     pub(crate) fallback: Option<(String, f64)>,
+    /// The id of an earlier question, and the answer to it that makes this one needless.
+    #[serde(skip)]
+    pub(crate) needs: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -81,8 +84,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fallback) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback }
+        let (branch, cue, hint, premature, fallback, needs) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback, needs }
     }
 
     pub(crate) fn choice(

@@ -225,7 +225,8 @@ impl<'a> Conversation<'a> {
             let parameters = if self.compact { trimmed(&tool.schema) } else { tool.schema.clone() };
             json!({ "type": "function", "function": { "name": name, "description": tool.description, "parameters": parameters } })
         };
-        self.names.iter().map(define).collect()
+        let is_usable = |(_, key): &(&String, &&str)| self.history.has_offers_for(&self.menu.actions[**key].recipe);
+        self.names.iter().filter(is_usable).map(define).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use super::suite::Case;
 use super::{Arm, Evaluation, baseline};
 use crate::decide::Pick;
 use crate::policy::Policy;
+use crate::run::{CLAIM, COMPLETE};
 use crate::text::digest;
 use crate::toolbox::Kit;
 use crate::trace::{Event, Record};
@@ -83,7 +84,7 @@ impl<'a> Trial<'a> {
             Event::Observation(seen) => {
                 calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool })
             }
-            Event::Decision { question, pick, .. } if question != crate::run::COMPLETE => {
+            Event::Decision { question, pick, .. } if question != COMPLETE && !question.starts_with(CLAIM) => {
                 // A run goes on after an unsure pick only if a second look replaced it.
                 decisions.pop_if(|earlier: &mut Pick| earlier.confidence < evaluation.limits.min_confidence);
                 decisions.push(pick.clone());
@@ -123,7 +124,7 @@ impl<'a> Trial<'a> {
 /// All that an arm's runs depend on, apart from their cases.
 pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
     let own = match arm {
-        Arm::Jevex => json!([evaluation.decider.name(), evaluation.kit.catalog, evaluation.limits.min_confidence]),
+        Arm::Jevex => json!([evaluation.decider.name(), evaluation.kit.catalog, evaluation.limits]),
         Arm::Native | Arm::Compact => {
             let tools =
                 evaluation.kit.catalog.recipes.iter().map(|(key, recipe)| (key, &recipe.risk, recipe.open_world));

@@ -40,9 +40,14 @@ mod tests {
     #[test]
     fn only_the_piece_that_leaves_the_given_words_pays() {
         let copying = Copying::of(["A room in Zürich"], 2.0);
-        for (written, piece, cost) in
-            [("\"", "Zur", 0.0), ("\"Zur", "ich", 0.0), ("ich", "\",", 0.0), (": ", "null", 0.0), ("\"Zurich", " West", 2.0), ("Swi", "ss", 0.0)]
-        {
+        for (written, piece, cost) in [
+            ("\"", "Zur", 0.0),
+            ("\"Zur", "ich", 0.0),
+            ("ich", "\",", 0.0),
+            (": ", "null", 0.0),
+            ("\"Zurich", " West", 2.0),
+            ("Swi", "ss", 0.0),
+        ] {
             assert_eq!(copying.cost(written, piece), cost, "{written}|{piece}");
         }
     }

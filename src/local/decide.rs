@@ -27,7 +27,10 @@ pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Rep
     let mut reply = Reply { note: page.note(session)?, ..Reply::default() };
     let mut taken = None;
     for (id, question) in request.questions() {
-        if question.branch.is_some() && question.branch != taken {
+        let is_needless = question.needs.as_ref().is_some_and(|(earlier, way_out)| {
+            !matches!(reply.answers.get(earlier), Some(Answer::Choice { choice, .. }) if choice != way_out)
+        });
+        if is_needless || (question.branch.is_some() && question.branch != taken) {
             continue;
         }
         let pick = page.ask(session, question)?;

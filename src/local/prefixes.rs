@@ -11,8 +11,8 @@ use super::store::{cache_folder, identity};
 use crate::progress::{Progress, Update};
 use crate::text::digest;
 
-/// A catalog has six, of up to 60 MB each.
-const KEPT: usize = 16;
+/// A catalog has about ten, of up to 60 MB each.
+const KEPT: usize = 24;
 
 pub(super) struct Prefixes {
     folder: Option<PathBuf>,

@@ -27,9 +27,10 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         }
         Task::Values(fields) => {
             instructions = &words.value_instructions;
-            let fields_given = fields.iter().flat_map(Field::with_parts).flat_map(|field| {
-                field.among.iter().filter_map(|value| value.as_str()).chain([&*field.label])
-            });
+            let fields_given = fields
+                .iter()
+                .flat_map(Field::with_parts)
+                .flat_map(|field| field.among.iter().filter_map(|value| value.as_str()).chain([&*field.label]));
             let texts = assignment.material.iter().map(|item| &*item.text).chain([&*assignment.request]);
             let is_prose = fields.iter().any(|field| field.free);
             copying = (!is_prose).then(|| Copying::of(texts.chain(fields_given), words.own_word_penalty));

@@ -23,6 +23,7 @@ impl Run {
             (Ok(reply), Phase::Sifting { request, pool }) => self.sifted(&request, &reply, pool),
             (Ok(reply), Phase::Picking { request, attempt }) => self.fill(&request, &reply, attempt),
             (Ok(reply), Phase::Approving { request, attempt }) => self.judged(&request, &reply, attempt),
+            (Ok(reply), Phase::Checking { request, text, attempt }) => self.checked(&request, &reply, &text, attempt),
             (Ok(_), phase) => Ok(phase),
             (Err(error), phase) => self.shrink(&error, "decider", self.budgets.decider).map(|budget| {
                 self.budgets.decider = budget;
@@ -30,6 +31,7 @@ impl Run {
                     Phase::Sifting { pool, .. } => self.sift(pool),
                     Phase::Picking { attempt, .. } => self.pick_slots(attempt),
                     Phase::Approving { attempt, .. } => self.approve(attempt),
+                    Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
                     _ => self.choose(),
                 }
             }),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::excerpt;
 use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
-use crate::text::{fill, shorten};
+use crate::text::{fill, shorten, spoken};
 use crate::tools::{Call, Output};
 use crate::write::{Field, Material, Shape};
 
@@ -147,6 +147,16 @@ impl History {
         latest.map_while(|(attempt, outcome)| Some((attempt, outcome.as_ref().err()?)))
     }
 
+    /// The values that results have offered in a list, latest first.
+    pub(super) fn offers<'a>(&'a self, list: &str) -> impl Iterator<Item = &'a str> {
+        self.steps().rev().filter_map(move |(_, output)| output.notes.offers.get(list)).flatten().map(String::as_str)
+    }
+
+    /// Whether results have offered all that a tool waits for.
+    pub(crate) fn has_offers_for(&self, recipe: &Recipe) -> bool {
+        recipe.awaited_lists().all(|list| self.offers(list).next().is_some())
+    }
+
     pub(crate) fn texts(&self) -> Vec<&str> {
         self.steps().map(|(_, output)| output.text.as_str()).collect()
     }
@@ -218,6 +228,25 @@ impl History {
             }
         });
         captioned.collect()
+    }
+
+    /// The values that calculations took in.
+    pub(super) fn operands(&self) -> Vec<String> {
+        let of = |attempt: &Attempt| {
+            let is_operand = |name: &String| attempt.field(name).is_some_and(|field| field.grounded);
+            attempt
+                .call
+                .arguments
+                .iter()
+                .filter(|(name, _)| is_operand(name))
+                .map(|(_, value)| spoken(value))
+                .collect::<Vec<_>>()
+        };
+        self.executed().flat_map(|(attempt, _)| of(attempt)).collect()
+    }
+
+    pub(super) fn has_read_outside(&self) -> bool {
+        self.content().any(|(recipe, ..)| recipe.open_world && recipe.risk == Risk::Read)
     }
 
     pub(crate) fn sources(&self) -> Vec<String> {

@@ -5,6 +5,8 @@
 //! replies always give the same run.
 
 mod choosing;
+mod citations;
+mod claims;
 mod consent;
 mod discovery;
 pub(crate) mod driver;
@@ -23,6 +25,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::citations::Citation;
+pub(crate) use self::claims::CLAIM;
 use self::discovery::Pool;
 use self::history::{Attempt, History, Problem};
 use self::observed::Observed;
@@ -58,6 +62,8 @@ pub(crate) struct Run {
     last_pick: Option<Pick>,
     /// The writer's reply behind the latest attempt, for it to repair.
     last_draft: Option<String>,
+    /// An answer with its unsupported sentences marked, in case its rewriting fails.
+    doubted: Option<String>,
     repeats: usize,
     events: Vec<Event>,
 }
@@ -108,6 +114,11 @@ enum Phase {
         request: Request,
         attempt: Attempt,
     },
+    Checking {
+        request: Request,
+        text: String,
+        attempt: Attempt,
+    },
     Confirming {
         held: Held,
         attempt: Attempt,
@@ -124,7 +135,7 @@ impl Run {
     pub(crate) fn new(start: &Start, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> Self {
         let mut run = Self {
             request: start.request.clone(),
-            primers: Primers::new(&catalog, &Menu::default(), None),
+            primers: Primers::new(&catalog, &Menu::default(), &History::default(), None),
             ranked: Vec::new(),
             guard: Guard::new(start.policy.clone(), &start.request),
             observed: Observed::new(&start.request),
@@ -136,6 +147,7 @@ impl Run {
             phase: Phase::Done(Outcome::new(Status::Error, "")),
             last_pick: None,
             last_draft: None,
+            doubted: None,
             repeats: 0,
             events: Vec::new(),
         };
@@ -147,13 +159,14 @@ impl Run {
     fn equip(&mut self, catalog: Arc<Catalog>, menu: Menu) {
         let is_flat = self.fits_one_choice(menu.actions.len());
         self.ranked = if is_flat { Vec::new() } else { discovery::ranked(&menu, &self.request) };
-        self.primers = Primers::new(&catalog, &menu, (!is_flat).then_some(&[]));
+        self.primers = Primers::new(&catalog, &menu, &self.history, (!is_flat).then_some(&[]));
         (self.catalog, self.menu) = (catalog, menu);
     }
 
     /// Whether `menu` has the very tools that the run knows.
     pub(crate) fn knows(&self, menu: &Menu) -> bool {
-        let is_known = |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
+        let is_known =
+            |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
         self.menu.actions.len() == menu.actions.len() && menu.actions.iter().all(is_known)
     }
 
@@ -181,6 +194,7 @@ impl Run {
             Phase::Choosing { request, .. }
             | Phase::Sifting { request, .. }
             | Phase::Picking { request, .. }
+            | Phase::Checking { request, .. }
             | Phase::Approving { request, .. } => Need::Decision(request),
             Phase::Confirming { held, .. } => Need::Consent(held),
             Phase::Writing { assignment, .. } => Need::Text(assignment),
@@ -206,7 +220,12 @@ impl Run {
             self.observed.add(&output.text, source, &self.request, is_used);
         }
         let cut = self.shortened();
+        let has_offers = !output.notes.offers.is_empty();
         self.history.push(attempt, Ok(output));
+        if has_offers {
+            let menu = std::mem::take(&mut self.menu);
+            self.equip(self.catalog.clone(), menu);
+        }
         self.last_draft = None;
         self.announce_cuts(cut);
         self.phase = self.choose();
@@ -324,7 +343,7 @@ impl Run {
             let best: Vec<_> = pick.best(3).iter().map(|(key, p)| format!("{key} ({p:.2})")).collect();
             response += &format!("\nBest options: {}.", best.join(", "));
         }
-        Phase::Done(Outcome { status, response, sources: self.history.sources() })
+        Phase::Done(Outcome { sources: self.history.sources(), ..Outcome::new(status, response) })
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::fault;
-use crate::{Error, Usage};
+use crate::{Citation, Error, Usage};
 
 /// The largest request, in bytes.
 pub(crate) const MAX_REQUEST_BYTES: usize = 32 * 1024;
@@ -56,6 +56,9 @@ pub struct Summary {
     pub response: String,
     /// The documents that the run drew on.
     pub sources: Vec<String>,
+    /// Where in those the facts of an answer stand.
+    #[serde(default)]
+    pub evidence: Vec<Citation>,
     /// The models behind the two roles.
     pub models: Models,
     /// What the decider used.
@@ -80,11 +83,12 @@ pub(crate) struct Outcome {
     pub(crate) status: Status,
     pub(crate) response: String,
     pub(crate) sources: Vec<String>,
+    pub(crate) evidence: Vec<Citation>,
 }
 
 impl Outcome {
     pub(crate) fn new(status: Status, response: impl Into<String>) -> Self {
-        Self { status, response: response.into(), sources: Vec::new() }
+        Self { status, response: response.into(), sources: Vec::new(), evidence: Vec::new() }
     }
 }
 
@@ -95,11 +99,14 @@ pub(crate) struct Limits {
     pub(crate) max_attempts: usize,
     pub(crate) min_confidence: f64,
     pub(crate) timeout_seconds: f64,
+    /// Unless it is set, claims are checked after a read from the outside world.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) check_claims: Option<bool>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_steps: 12, max_attempts: 4, min_confidence: 0.35, timeout_seconds: 900.0 }
+        Self { max_steps: 12, max_attempts: 4, min_confidence: 0.35, timeout_seconds: 900.0, check_claims: None }
     }
 }
 

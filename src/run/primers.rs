@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::history::History;
 use super::questions::descriptions;
 use crate::catalog::{Catalog, Menu};
 use crate::decide::Primer;
@@ -21,13 +22,18 @@ pub(super) struct Primers {
 }
 
 impl Primers {
-    /// Without a `shortlist` they list every action, offered now or not, so that they never change within a catalog.
-    pub(super) fn new(catalog: &Catalog, menu: &Menu, shortlist: Option<&[String]>) -> Self {
+    /// Without a `shortlist` they list every action, offered now or not, so that they seldom change. Only one that
+    /// waits for a result's offers, as the table tool does, stays out until `history` has them.
+    pub(super) fn new(catalog: &Catalog, menu: &Menu, history: &History, shortlist: Option<&[String]>) -> Self {
         let pack = &catalog.decider.embedded;
         let is_listed = |key: &str| shortlist.is_none_or(|keys| keys.iter().any(|it| it == key));
         let (tools, finishing): (Vec<_>, Vec<_>) =
             descriptions(catalog, menu).partition(|it| menu.actions.contains_key(it.0));
-        let tools: Vec<_> = tools.into_iter().filter(|(key, _)| is_listed(key)).collect();
+        let tools: Vec<_> = tools
+            .into_iter()
+            .filter(|(key, _)| is_listed(key) && history.has_offers_for(&menu.actions[*key].recipe))
+            .collect();
+        let has_tables = tools.iter().any(|(key, _)| menu.actions[*key].recipe.awaited_lists().next().is_some());
         let lines = |all: &[(&str, &str)]| {
             all.iter().map(|(key, text)| format!("{key}: {text}")).collect::<Vec<_>>().join("\n")
         };
@@ -41,7 +47,7 @@ impl Primers {
         };
         let is_taught = |server: &str| pack.servers.iter().any(|pattern| crate::policy::matches(pattern, server));
         let (opening, working, approval) = match menu.actions.values().all(|it| is_taught(&it.server)) {
-            true => (&pack.opening, &pack.working, &pack.approval),
+            true => (&pack.opening, if has_tables { &pack.tables } else { &pack.working }, &pack.approval),
             false => (&pack.general.opening, &pack.general.working, &pack.general.approval),
         };
         Self {

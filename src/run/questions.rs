@@ -74,7 +74,8 @@ impl Run {
             questions.extend(follow_ups.into_iter().map(|(id, question)| (id, on_branch(question))));
         }
         questions.shift_insert(0, ACTION.to_owned(), action);
-        let primers = pool.map_or(self.primers.clone(), |it| Primers::new(&self.catalog, &self.menu, Some(&it.shown)));
+        let primers = pool
+            .map_or(self.primers.clone(), |it| Primers::new(&self.catalog, &self.menu, &self.history, Some(&it.shown)));
         let unread = self.unread(&names);
         let primer = match unread.is_empty() {
             _ if self.history.is_empty() => primers.opening,
@@ -161,7 +162,9 @@ impl Run {
         let evidence = Evidence::of(&self.assignment(Task::Answer));
         let is_reading = !self.unread(names).is_empty();
         let lacks_input = |action: &Action| {
-            action.recipe.written().any(|(_, field)| (is_reading && field.grounded) || !evidence.could_fill(field))
+            action.recipe.written().any(|(_, field)| {
+                field.needs.is_none() && ((is_reading && field.grounded) || !evidence.could_fill(field))
+            })
         };
         let invented = |key: &str| {
             let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);

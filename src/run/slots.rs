@@ -10,6 +10,7 @@ use super::questions::NONE;
 use super::{Next, Phase, Run};
 use crate::catalog::{Action, Candidates, Choice, Slot};
 use crate::decide::{Pick, Question, Reply, Request};
+use crate::servers::text::passages::Ranking;
 use crate::text::{fill, spoken};
 
 const WRITE: &str = "(write)";
@@ -37,6 +38,9 @@ impl Run {
         let (values, most): (Box<dyn Iterator<Item = _>>, _) = match choice.from {
             Candidates::Schema => (Box::new(action.parameters[slot].closed_set().into_iter().map(bare)), usize::MAX),
             Candidates::Resources => (Box::new(names[&*action.server].iter().map(|&it| bare(it.into()))), usize::MAX),
+            Candidates::Offers => {
+                (Box::new(self.offered(&choice.list).into_iter().map(move |it| bare(it.into()))), MAX_OBSERVED)
+            }
             kind => (Box::new(self.observed_for(action, slot, kind)), MAX_OBSERVED),
         };
         let mut options = Options::new();
@@ -47,6 +51,17 @@ impl Run {
             }
         }
         options
+    }
+
+    /// What results have offered in a list, latest first. Of too many, those that share the request's words lead.
+    fn offered(&self, list: &str) -> Vec<&str> {
+        let all: Vec<_> = self.history.offers(list).collect();
+        if all.len() <= MAX_OBSERVED {
+            return all;
+        }
+        let mut ranking = Ranking::new(&self.request);
+        all.iter().for_each(|value| ranking.add(&[value], *value));
+        ranking.best().into_iter().map(|(_, value)| value).chain(all).collect()
     }
 
     /// Each as the text or the number that the schema wants.
@@ -82,6 +97,7 @@ impl Run {
             (question.cue, question.hint) = (Some(name.clone()), Some(choice.question.clone()));
             // A small model cannot tell the two ways out apart, and the writer can still say that nobody gave it.
             question.premature.extend(write.map(|_| NONE.to_owned()));
+            question.needs = choice.needs.as_ref().map(|needed| (slot_id(key, needed), NONE.to_owned()));
             let bar = self.catalog.decider.embedded.optional_bar;
             question.fallback = (choice.optional && write.is_none()).then(|| (NONE.to_owned(), bar));
             Some((slot_id(key, name), question))
@@ -99,6 +115,7 @@ impl Run {
         let action = self.menu.actions[&key].clone();
         for (name, slot) in &action.recipe.slots {
             let choice = match slot {
+                _ if slot.needs().is_some_and(|needed| !attempt.call.arguments.contains_key(needed)) => continue,
                 Slot::Choice(choice) => choice,
                 Slot::Written(_) => {
                     attempt.written.push(name.clone());

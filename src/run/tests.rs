@@ -71,6 +71,7 @@ async fn invariant_7_a_run_can_be_rebuilt_from_its_trace_alone() {
                 text: seen.text().into(),
                 sources: seen.sources.clone(),
                 from_tool: seen.from_tool,
+                notes: seen.notes.clone(),
             }),
             _ => {}
         }

@@ -6,7 +6,7 @@ use super::grounding::{Evidence, Fault};
 use super::history::{Attempt, Problem};
 use super::{Outcome, Phase, Run, Status};
 use crate::ModelError;
-use crate::text::shorten;
+use crate::text::{fill_with, shorten, spoken};
 use crate::trace::Event;
 use crate::write::{Assignment, Draft, Field, Repair, Task, Unusable, values};
 
@@ -17,7 +17,12 @@ const MAX_REPAIRED_BYTES: usize = 2_000;
 
 impl Run {
     pub(super) fn write_values(&self, attempt: Attempt) -> Phase {
-        let fields = attempt.written.iter().filter_map(|name| attempt.field(name)).cloned().collect();
+        let assigned = |field: &Field| {
+            let needed =
+                |name: &str| attempt.call.arguments.get(field.needs.as_ref().filter(|it| *it == name)?).map(spoken);
+            Field { assignment: fill_with(&field.assignment, needed), ..field.clone() }
+        };
+        let fields = attempt.written.iter().filter_map(|name| attempt.field(name)).map(assigned).collect();
         let phrases = &self.catalog.writer.repairs;
         let latest = self.history.setbacks().next();
         let same_action = latest.filter(|(failed, _)| failed.call.action == attempt.call.action);
@@ -138,12 +143,14 @@ impl Run {
             Err(Fault::Ungrounded(figure)) => figure,
             // A question may well offer both readings of a date.
             Err(Fault::AmbiguousDate(date)) if !is_question => date,
-            _ => {
-                let status = if is_question { Status::Clarify } else { Status::Answer };
-                let sources = self.history.sources();
-                return Phase::Done(Outcome { status, response: text.to_owned(), sources });
+            _ if is_question => {
+                return Phase::Done(Outcome { sources: self.history.sources(), ..Outcome::new(Status::Clarify, text) });
             }
+            _ => return self.conclude(text, attempt),
         };
+        if let Some(marked) = self.doubted.take() {
+            return self.answer(marked);
+        }
         if assignment.repair.is_some() {
             return self.set_back(attempt, Problem::UngroundedText, Some(figure));
         }
@@ -155,6 +162,6 @@ impl Run {
     }
 }
 
-fn repair(previous: &str, phrase: &str) -> Repair {
+pub(super) fn repair(previous: &str, phrase: &str) -> Repair {
     Repair { previous: shorten(previous, MAX_REPAIRED_BYTES), phrase: phrase.to_owned() }
 }

@@ -1,7 +1,10 @@
 //! A tool's reply, as text.
 
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents, Role};
+use serde::Deserialize;
 use serde_json::Value;
+
+use crate::servers::notes::{self, Notes};
 
 /// How a call came out.
 #[derive(Debug, Clone, Default)]
@@ -13,6 +16,7 @@ pub(crate) struct Output {
     pub(crate) sources: Vec<String>,
     /// Whether the tool itself wrote the text. If not, the call may or may not have had its effect.
     pub(crate) from_tool: bool,
+    pub(crate) notes: Notes,
 }
 
 impl Output {
@@ -47,7 +51,8 @@ impl From<CallToolResult> for Output {
         if let Some(structured) = result.structured_content.filter(|structured| !repeats(structured, &parts)) {
             parts.push(structured.to_string());
         }
-        Self { ok: result.is_error != Some(true), text: parts.join("\n"), sources, from_tool: true }
+        let notes = result.meta.and_then(|meta| Notes::deserialize(meta.0.get(notes::KEY)?).ok()).unwrap_or_default();
+        Self { ok: result.is_error != Some(true), text: parts.join("\n"), sources, from_tool: true, notes }
     }
 }
 

@@ -133,7 +133,7 @@ impl Server {
                 // The tools block on files, so they stay off the caller's runtime.
                 std::thread::spawn(move || {
                     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-                    let serve = server.serve(&folder, tokio::io::split(theirs));
+                    let serve = server.serve(&folder, None, tokio::io::split(theirs));
                     if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serve)) {
                         stderr.push(error.to_string().as_bytes());
                     }

@@ -11,6 +11,7 @@ use crate::decide::{Pick, Reply, Request};
 use crate::policy::{Held, Policy};
 use crate::run::history::Problem;
 use crate::run::{Budgets, Limits};
+use crate::servers::notes::Notes;
 use crate::tools::{Call, Inventory, Output};
 use crate::write::{Assignment, Draft};
 use crate::{ModelError, Models, Summary};
@@ -149,6 +150,8 @@ pub(crate) struct Observation {
     pub(crate) error: Option<String>,
     pub(crate) sources: Vec<String>,
     pub(crate) from_tool: bool,
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub(crate) notes: Notes,
 }
 
 impl Observation {
@@ -166,6 +169,7 @@ impl Event {
             error: (!output.ok).then(|| output.text.clone()),
             sources: output.sources.clone(),
             from_tool: output.from_tool,
+            notes: output.notes.clone(),
         })
     }
 

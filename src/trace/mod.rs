@@ -34,6 +34,7 @@ impl<'a> Recorder<'a> {
             status: Status::Interrupted,
             response: String::new(),
             sources: Vec::new(),
+            evidence: Vec::new(),
             models: start.models.clone(),
             jev: Usage::default(),
             llm: Usage::default(),
@@ -67,8 +68,8 @@ impl<'a> Recorder<'a> {
         self.summary.clone()
     }
 
-    fn conclude(&mut self, Outcome { status, response, sources }: Outcome) -> Result<(), Error> {
-        self.summary = Summary { status, response, sources, ..self.summary.clone() };
+    fn conclude(&mut self, Outcome { status, response, sources, evidence }: Outcome) -> Result<(), Error> {
+        self.summary = Summary { status, response, sources, evidence, ..self.summary.clone() };
         self.record(Event::Summary(self.summary.clone()))
     }
 }

@@ -46,7 +46,12 @@ pub(crate) fn line(event: &Event) -> Option<String> {
 pub(crate) fn response(summary: &Summary) -> String {
     let mut text = summary.response.clone();
     if summary.status == crate::Status::Answer && !summary.sources.is_empty() {
-        text += &format!("\n\nSources: {}", summary.sources.join(", "));
+        let cited = |source: &String| {
+            let own = summary.evidence.iter().filter(|citation| citation.source == *source);
+            let places: Vec<_> = own.filter_map(|citation| citation.place.as_deref()).collect();
+            if places.is_empty() { source.clone() } else { format!("{source} ({})", places.join(", ")) }
+        };
+        text += &format!("\n\nSources: {}", summary.sources.iter().map(cited).collect::<Vec<_>>().join(", "));
     }
     printable(&text)
 }

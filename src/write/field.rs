@@ -35,6 +35,9 @@ pub(crate) struct Field {
     /// The numbers that count as grounded although no one stated them.
     #[serde(default = "conversion_factors", skip_serializing_if = "are_conversion_factors")]
     pub(crate) constants: Vec<u32>,
+    /// An earlier argument without which this one is left out. `{that argument}` in the assignment stands for its value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) needs: Option<String>,
     /// The parts of a record, by their keys.
     #[serde(default, rename = "field", skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) fields: IndexMap<String, Field>,
@@ -69,6 +72,7 @@ impl Field {
             free: false,
             grounded: false,
             constants: conversion_factors(),
+            needs: None,
             fields: IndexMap::new(),
         }
     }

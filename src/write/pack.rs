@@ -63,6 +63,7 @@ pub(crate) struct Repairs {
     pub(crate) ungrounded_value: String,
     pub(crate) unsuitable: String,
     pub(crate) ungrounded_text: String,
+    pub(crate) unsupported: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

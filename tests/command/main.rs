@@ -8,6 +8,8 @@ mod drafts;
 #[cfg(feature = "local")]
 mod embedded;
 mod evaluation;
+mod evidence;
+mod file_formats;
 mod folders;
 mod formats;
 mod invariants;
@@ -20,6 +22,7 @@ mod server_faults;
 mod servers;
 mod settings;
 mod standin;
+mod tables;
 mod tools;
 mod world;
 mod writer;

@@ -69,8 +69,8 @@ async fn documents_cannot_leave_their_folder() {
     for (target, link) in [("outside/secret.md", "documents/link.md"), ("outside", "documents/door")] {
         std::os::unix::fs::symlink(world.path(target), world.path(link)).unwrap();
     }
-    let skipped = "door (not .md or .txt); link.md (not a plain file inside the folder)]";
-    let listing = format!("- a.txt\n- attendance.md\n- prices.md\n- workshop.md\n[Not served: {skipped}");
+    let skipped = "door (its format is not read); link.md (not a plain file inside the folder)]";
+    let listing = format!("- a.txt\n- attendance.md\n- prices.md\n- workshop.md\n\n[Not served: {skipped}");
     let [found, none] = ["From a.txt:\nA heron.", "No document has these words."]
         .map(|text| format!("{text}\n\n[Not searched: {skipped}"));
     let mut calls = vec![
@@ -81,7 +81,7 @@ async fn documents_cannot_leave_their_folder() {
     ];
     for name in ["../outside/secret.md", world.path("outside/secret.md").to_str().unwrap(), "link.md", "door/secret.md"]
     {
-        calls.push(("read_document", json!({ "name": name }), Err("has no .md or .txt document")));
+        calls.push(("read_document", json!({ "name": name }), Err("has no document")));
     }
     check(&world, "documents", &calls).await;
 }

@@ -61,6 +61,7 @@ impl World {
     }
 
     /// Each choice is `ACTION`, `ACTION VALUE | VALUE` or `reject`, and may end in `@PROBABILITY`.
+    /// `SLOT:=VALUE` is for that slot alone, and `doubt ID` denies one claim.
     /// A call is approved unless a verdict comes next. A spent script fails the run.
     pub fn script(&self, choices: &[&str], texts: &[&str]) {
         self.choices.lock().unwrap().extend(choices.iter().map(|choice| (*choice).to_owned()));
@@ -198,19 +199,26 @@ fn reply(body: Option<Value>) -> ResponseTemplate {
 fn decide(body: &Value, script: &mut VecDeque<String>) -> Option<Value> {
     let has_verdict = script.front().is_some_and(|next| next.starts_with("reject") || next.starts_with("execute"));
     let is_approval = !body["questions"]["approval"].is_null();
-    let line = if is_approval && !has_verdict { "execute".to_owned() } else { script.pop_front()? };
+    let is_check = !body["questions"]["claim#0"].is_null();
+    let is_unscripted =
+        (is_approval && !has_verdict) || (is_check && script.front().is_none_or(|it| !it.starts_with("doubt")));
+    let line = if is_unscripted { "execute".to_owned() } else { script.pop_front()? };
     let (line, p) = line.split_once('@').map_or((&*line, 1.0), |(line, p)| (line, p.parse().unwrap()));
     let (action, value) = line.split_once(' ').unwrap_or((line, "(none)"));
     let mut answers = Map::new();
     for (id, question) in body["questions"].as_object()? {
         let keys = options(body, id);
-        let picked = value.split(" | ").find(|value| keys.contains(value)).unwrap_or("(none)");
+        let meant = |value| match str::split_once(value, ":=") {
+            Some((slot, value)) => id.ends_with(&format!(":{slot}")).then_some(value),
+            None => Some(value),
+        };
+        let picked = value.split(" | ").filter_map(meant).find(|value| keys.contains(value)).unwrap_or("(none)");
         let choice = if id.contains(':') { picked } else { action };
         let share = |key: &&str| {
             ((*key).to_owned(), json!(if *key == choice { p } else { (1.0 - p) / (keys.len() - 1) as f64 }))
         };
         let answer = match question["type"].as_str()? {
-            "noul" => json!({ "type": "noul", "noul": if value == "prematurely" { 0.0 } else { 1.0 } }),
+            "noul" => json!({ "type": "noul", "noul": if value == "prematurely" || value == id { 0.0 } else { 1.0 } }),
             _ => {
                 json!({ "type": "choice", "choice": choice, "probabilities": keys.iter().map(share).collect::<Map<_, _>>() })
             }

@@ -1,0 +1,71 @@
+//! A result's text, built together with the notes that say where each part came from.
+
+use indexmap::IndexSet;
+use rmcp::model::{Annotations, CallToolResult, ContentBlock, MetaObject, Role};
+
+use super::resource;
+use crate::servers::notes::{self, Notes, Part, Place};
+
+const MAX_SKIPPED_NAMED: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Reply {
+    text: String,
+    notes: Notes,
+}
+
+impl Reply {
+    /// Starts a paragraph with this line.
+    pub(super) fn begin(&mut self, line: &str) {
+        self.text.extend((!self.text.is_empty()).then_some('\n'));
+        self.say(line);
+    }
+
+    pub(super) fn say(&mut self, lines: &str) {
+        self.text.extend((!self.text.is_empty()).then_some('\n'));
+        self.text.push_str(lines);
+    }
+
+    pub(super) fn quote(&mut self, source: &str, lines: &str, place: Place) {
+        self.say(lines);
+        let span = self.text.len() - lines.len()..self.text.len();
+        self.notes.parts.push(Part { source: source.to_owned(), span, place });
+    }
+
+    pub(super) fn offer(&mut self, list: &str, values: impl IntoIterator<Item = String>) {
+        self.notes.offers.entry(list.to_owned()).or_default().extend(values);
+    }
+
+    /// Names the files that were left out, each with its cause.
+    pub(super) fn name_skipped(&mut self, label: &str, skipped: &[String]) {
+        if !skipped.is_empty() {
+            self.begin(&format!("[{label}: {}]", listed(skipped, MAX_SKIPPED_NAMED, "; ")));
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub(super) fn into_text(self) -> String {
+        self.text
+    }
+}
+
+impl From<Reply> for CallToolResult {
+    fn from(Reply { text, notes }: Reply) -> Self {
+        let for_the_user = Annotations::default().with_audience(vec![Role::User]);
+        let sources: IndexSet<_> = notes.parts.iter().map(|part| &part.source).collect();
+        let link = |name: &String| ContentBlock::ResourceLink(resource(name).with_annotations(for_the_user.clone()));
+        let mut result =
+            Self::success([ContentBlock::text(text)].into_iter().chain(sources.into_iter().map(link)).collect());
+        result.meta = Some(MetaObject([(notes::KEY.to_owned(), serde_json::json!(notes))].into_iter().collect()));
+        result
+    }
+}
+
+/// The first `most` items, and how many more there are.
+pub(super) fn listed(items: &[String], most: usize, separator: &str) -> String {
+    let named = items[..items.len().min(most)].join(separator);
+    if items.len() > most { format!("{named}{separator}and {} more", items.len() - most) } else { named }
+}

@@ -1,0 +1,103 @@
+//! A condition on the cells of one column.
+
+use rmcp::schemars::{self, JsonSchema};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{Figure, Period};
+use super::column::{Column, Kind};
+use super::describe;
+use crate::servers::text::fold;
+
+const MAX_VALUES_NAMED: usize = 20;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+pub(in super::super) enum Comparison {
+    #[default]
+    Is,
+    Not,
+    Contains,
+    Above,
+    Below,
+    #[serde(rename = "at least")]
+    AtLeast,
+    #[serde(rename = "at most")]
+    AtMost,
+    After,
+    Before,
+}
+
+pub(super) struct Filter<'a> {
+    pub(super) column: Column,
+    comparison: Comparison,
+    written: &'a str,
+    value: Value,
+    /// Whether any cell has held the text.
+    was_found: bool,
+}
+
+enum Value {
+    Text(String),
+    Number(Decimal),
+    Period(Period),
+}
+
+impl<'a> Filter<'a> {
+    pub(super) fn new(column: Column, comparison: Comparison, written: &'a str) -> Result<Self, String> {
+        let (name, written) = (&column.name, written.trim());
+        let value = match (column.kind, comparison) {
+            (_, Comparison::Contains) | (Kind::Text, Comparison::Is | Comparison::Not) => Value::Text(fold(written)),
+            (Kind::Text, _) => return Err(format!("{name} holds text, which is neither above nor below a value.")),
+            (Kind::Number, _) => {
+                let number = Figure::of(written).and_then(|figure| figure.value(figure.mark().unwrap_or('.')));
+                Value::Number(number.ok_or(format!("{name} holds numbers, and \"{written}\" is not one."))?)
+            }
+            (Kind::Date, _) => Value::Period(Period::of(written, column.order).ok_or(format!(
+                "{name} holds dates. Compare it with a day, a month or a year, such as 23 April 2031, not \"{written}\"."
+            ))?),
+        };
+        Ok(Self { column, comparison, written, value, was_found: false })
+    }
+
+    /// `None` if the cell is not of the column's kind.
+    pub(super) fn passes(&mut self, cell: &str) -> Result<Option<bool>, String> {
+        let order = match &self.value {
+            Value::Text(text) => {
+                let cell = fold(cell);
+                let holds = if self.comparison == Comparison::Contains { cell.contains(text) } else { cell == *text };
+                self.was_found |= holds;
+                return Ok(Some(holds != (self.comparison == Comparison::Not)));
+            }
+            Value::Number(value) => self.column.number(cell)?.map(|(number, _)| number.cmp(value)),
+            Value::Period(period) => self.column.day(cell)?.map(|day| period.place_of(day)),
+        };
+        Ok(order.map(|order| match self.comparison {
+            Comparison::Is | Comparison::Contains => order.is_eq(),
+            Comparison::Not => order.is_ne(),
+            Comparison::Above | Comparison::After => order.is_gt(),
+            Comparison::Below | Comparison::Before => order.is_lt(),
+            Comparison::AtLeast => order.is_ge(),
+            Comparison::AtMost => order.is_le(),
+        }))
+    }
+
+    /// A word that no cell holds is more often a slip than a true zero.
+    pub(super) fn check_found(&self) -> Result<(), String> {
+        if self.was_found || !matches!(self.value, Value::Text(_)) {
+            return Ok(());
+        }
+        let (name, known) = (&self.column.name, describe::values(&self.column, MAX_VALUES_NAMED));
+        Err(format!("No {name} is \"{}\". It holds {known}.", self.written))
+    }
+}
+
+impl std::fmt::Display for Filter<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let is = if matches!(self.comparison, Comparison::Is | Comparison::Contains) { "" } else { "is " };
+        write!(f, "{} {is}", self.column.name)?;
+        self.comparison.serialize(&mut *f)?;
+        write!(f, " {}", self.written)
+    }
+}

@@ -1,0 +1,68 @@
+//! What a tool may say about its result, beside the text. It travels in the result's `_meta`.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const KEY: &str = "jevex/notes";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Notes {
+    pub(crate) parts: Vec<Part>,
+    /// Named lists of values for later calls to pick from, such as a table's columns.
+    pub(crate) offers: IndexMap<String, Vec<String>>,
+}
+
+/// Where some of a result's text came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub(crate) source: String,
+    /// Its bytes in the result.
+    pub(crate) span: Range<usize>,
+    #[serde(flatten)]
+    pub(crate) place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    /// The number of its first line in the source. The next two count likewise.
+    Line(usize),
+    Paragraph(usize),
+    Row(usize),
+    Page(usize),
+    /// It was worked out from what these words describe.
+    Whole(String),
+}
+
+impl Notes {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Place {
+    /// Where the text is after `lines` more lines.
+    pub(crate) fn after(&self, lines: usize) -> Self {
+        match self {
+            Self::Line(first) => Self::Line(first.saturating_add(lines)),
+            Self::Paragraph(first) => Self::Paragraph(first.saturating_add(lines)),
+            Self::Row(first) => Self::Row(first.saturating_add(lines)),
+            Self::Page(_) | Self::Whole(_) => self.clone(),
+        }
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Line(n) => write!(f, "line {n}"),
+            Self::Paragraph(n) => write!(f, "paragraph {n}"),
+            Self::Row(n) => write!(f, "row {n}"),
+            Self::Page(n) => write!(f, "page {n}"),
+            Self::Whole(words) => f.write_str(words),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Tables, and many files of one form, through the whole loop.
+
+use serde_json::json;
+
+use crate::world::*;
+
+const QUERY: &str = "documents.query_table";
+
+fn invoices(world: &World, count: usize) {
+    for n in 1..=count {
+        let status = if n % 2 == 0 { "Unpaid" } else { "Paid" };
+        world
+            .put(&format!("documents/bills/{n}.md"), format!("# Invoice {n}\n\nStatus: {status}\nTotal: {n}.10 EUR\n"));
+    }
+}
+
+#[tokio::test]
+async fn the_total_of_many_invoices_is_exact_takes_two_steps_and_says_what_it_covers() {
+    for (count, total) in [(20, "212.00"), (25, "327.50"), (60, "1836.00")] {
+        let world = World::new().await;
+        invoices(&world, count);
+        let query = format!("{QUERY} bills/* | sum | column:=Total");
+        world.script(&["documents.search_documents", &query, "answer"], &["invoice total", &format!("{total} EUR")]);
+        let ran = world.run(&["What do the invoices come to?"]).await;
+        let expected = format!("{total} EUR\n\nSources: bills/* ({count} of {count} files used; none skipped)\n");
+        assert_eq!(ran.ended(0, "answer").stdout, expected);
+        assert!(!world.prompts().await.concat().contains(".10"), "no model saw a single amount");
+    }
+}
+
+#[tokio::test]
+async fn files_that_cannot_be_used_are_named_in_the_answer() {
+    let world = World::new().await;
+    invoices(&world, 10);
+    world.put("documents/bills/old.txt", b"Caf\xe9");
+    world.put("documents/bills/photo.jpg", "");
+    world.put("documents/bills/letter.md", "Please pay soon.");
+    world.put("documents/bills/open.md", "# Invoice 11\nStatus: Unpaid\nTotal: to follow");
+    let query = format!("{QUERY} bills/* | sum | column:=Total | where:=Status");
+    world.script(&["documents.search_documents", &query, "answer"], &["unpaid", "unpaid", "30.50 EUR"]);
+    let ran = world.run(&["What is unpaid?"]).await;
+    for words in [
+        "5 of 14 files",
+        "old.txt (its encoding",
+        "photo.jpg (its format",
+        "letter.md (another form)",
+        "open.md (no readable Total)",
+    ] {
+        assert!(ran.ended(0, "answer").stdout.contains(words), "{words}: {}", ran.stdout);
+    }
+    assert!(world.prompts().await[1].contains("in the column Status"));
+}
+
+#[tokio::test]
+async fn one_invoice_of_many_is_still_found_by_itself() {
+    let world = World::new().await;
+    invoices(&world, 30);
+    world.script(&["documents.search_documents", "answer"], &["invoice 17 total", "17.10 EUR"]);
+    let ran = world.run(&["What is the total of invoice 17?"]).await;
+    assert!(ran.ended(0, "answer").stdout.ends_with("Sources: bills/17.md (line 4)\n"), "{}", ran.stdout);
+}
+
+#[tokio::test]
+async fn the_table_tool_is_offered_once_a_table_is_seen_with_the_columns_of_its_header() {
+    let world = World::new().await;
+    assert!(!world.jevex(&["tools"]).await.stdout.contains(QUERY));
+    world.put("documents/2031/SALES.CSV", format!("Region;Revenue\n{}", "North;0,10\nSouth;2,00\n".repeat(500)));
+    let query = format!("{QUERY} 2031/SALES.CSV | sum | column:=Revenue | per:=Region");
+    world.script(&["documents.read_document 2031/SALES.CSV", &query, "answer"], &["South 1,000, North 50."]);
+    let ran = world.run(&["Revenue by region?", "--json"]).await;
+    assert_eq!(
+        ran.ended(0, "answer").results()[0],
+        "Table 2031/SALES.CSV, 1000 rows:\nRegion: North, South\nRevenue: numbers"
+    );
+    let asked = world.bodies(DECIDER).await;
+    assert!(!options(&asked[0], "action").contains(&QUERY));
+    assert_eq!(options(&asked[2], &format!("{QUERY}:where")), ["Region", "Revenue", "(none)"]);
+    let place = "1000 of 1000 rows used, in rows 2 to 1001; none skipped";
+    let printed: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(printed["evidence"], json!([{ "source": "2031/SALES.CSV", "place": place }]));
+}
