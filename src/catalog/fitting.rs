@@ -44,7 +44,9 @@ impl Catalog {
             let serves = |name: String, recipe: &_| {
                 find(&name).is_some_and(|tool| !drafts || Action::new(server, tool, recipe, &offer.folders).is_ok())
             };
-            catalog.recipes.retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
+            catalog
+                .recipes
+                .retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
                 catalog.recipes.entry(key(&tool.name)).or_insert_with(|| draft::recipe(server, tool, &names));

@@ -117,7 +117,8 @@ impl Catalog {
             Some(Some("decider")) => {
                 let sets = |key: &str| table.get("embedded").is_some_and(|embedded| embedded.get(key).is_some());
                 // Briefs that say nothing of servers are meant for all of them.
-                let is_for_all = ["opening", "working", "approval"].into_iter().any(sets) && !sets("servers") && !sets("general");
+                let is_for_all =
+                    ["opening", "working", "approval"].into_iter().any(sets) && !sets("servers") && !sets("general");
                 self.decider = overlay(&self.decider, table, text)?;
                 self.decider.embedded.servers.extend(is_for_all.then(|| "*".to_owned()));
             }

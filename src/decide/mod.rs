@@ -11,7 +11,7 @@ pub(crate) use self::answer::Answer;
 pub(crate) use self::answer::Pick;
 pub use self::answer::Reply;
 pub use self::jev::Jev;
-pub(crate) use self::question::{Criteria, Primer};
+pub(crate) use self::question::{Criteria, Fit, Primer};
 pub use self::question::{Question, QuestionKind, Request};
 use crate::ModelError;
 

@@ -156,6 +156,9 @@ pub(crate) struct Brief {
     /// Factors on the odds of some options or notes, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
+    /// What a picked tool must pass, in turn, until one of them is decisive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) checks: Vec<Check>,
     /// Where this kind of decision has a temperature of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) temperature: Option<f64>,
@@ -174,4 +177,17 @@ pub(crate) struct Wording {
     pub(crate) question: String,
     /// The label under which such a question is answered.
     pub(crate) cue: String,
+}
+
+/// A yes-or-no question on whether `{tool}` is one for `{request}`, with the probabilities of yes that decide it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Check {
+    #[serde(default)]
+    pub(crate) instructions: String,
+    #[serde(default)]
+    pub(crate) examples: Vec<Example>,
+    pub(crate) question: String,
+    pub(crate) accept: f64,
+    pub(crate) reject: f64,
 }

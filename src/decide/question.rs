@@ -51,6 +51,18 @@ pub struct Question {
     /// The option that the embedded model takes unless another reaches this probability.
     #[serde(skip)]
     pub(crate) fallback: Option<(String, f64)>,
+    #[serde(skip)]
+    pub(crate) fit: Option<Fit>,
+}
+
+/// The options that the embedded model checks against the request before it takes one.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Fit {
+    pub(crate) request: String,
+    /// Each with its description.
+    pub(crate) tools: IndexMap<String, String>,
+    /// What it takes if none fits.
+    pub(crate) way_out: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -81,8 +93,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fallback) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback }
+        let (branch, cue, hint, premature, fallback, fit) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback, fit }
     }
 
     pub(crate) fn choice(

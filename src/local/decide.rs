@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::chat::{Chat, Prompt};
-use super::note;
 use super::session::Session;
+use super::{fit, note};
 use crate::catalog::Catalog;
 use crate::decide::pack::Brief;
 use crate::decide::{Answer, Criteria, Pick, Primer};
@@ -118,6 +118,9 @@ impl<'a> Page<'a> {
         let weights = self.weigh(session, &prompt, &names)?;
         let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
         probabilities.extend(live.into_iter().cloned().zip(weights));
+        if let Some(fit) = &question.fit {
+            fit::apply(session, &self.primer.brief.checks, fit, &mut probabilities)?;
+        }
         if let Some((way_out, bar)) = &question.fallback
             && probabilities.values().all(|p| p < bar)
         {
@@ -133,8 +136,9 @@ impl<'a> Page<'a> {
 
     fn weigh(&self, session: &mut Session<'_>, prompt: &Prompt, options: &[String]) -> Result<Vec<f64>> {
         let prior = |option| self.primer.brief.priors.get(option).copied().unwrap_or(1.0);
+        let line_ends: Vec<_> = options.iter().map(|option| format!(" {option}\n")).collect();
         let weights: Vec<_> =
-            session.weigh(prompt, options)?.iter().zip(options).map(|(p, key)| p * prior(key)).collect();
+            session.weigh(prompt, &line_ends)?.iter().zip(options).map(|(p, key)| p * prior(key)).collect();
         Ok(tempered(&weights, self.primer.temperature))
     }
 

@@ -5,6 +5,7 @@ mod convert;
 mod copying;
 mod decide;
 mod engine;
+mod fit;
 mod grammar;
 mod hub;
 mod native;

@@ -17,7 +17,7 @@ use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 
 use super::chat::Prompt;
-use super::copying::Copying;
+use super::copying::{Contender, Copying};
 use super::note;
 use super::prefixes::Prefixes;
 use crate::{ModelError, Tokens};
@@ -118,10 +118,12 @@ impl<'a> Session<'a> {
             Until::Matched(rules, copying) => (Some(LlamaSampler::grammar(self.model, rules, "root")?), copying),
             Until::EndOfTurn | Until::Looping | Until::EndOfNote => (None, None),
         };
-        let (mut bytes, mut cut_off) = (Vec::new(), true);
+        let (mut bytes, mut cut_off, mut doubts) = (Vec::new(), true, Vec::new());
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
             if let Some(copying) = copying {
-                self.charge(copying, &String::from_utf8_lossy(&bytes));
+                let mut contenders = self.contenders();
+                copying.charge(&String::from_utf8_lossy(&bytes), &mut contenders, &mut doubts);
+                contenders.into_iter().for_each(|it| self.logits[it.token] = it.logit);
             }
             let token = self.likeliest(grammar.as_mut())?;
             self.written += 1;
@@ -141,13 +143,15 @@ impl<'a> Session<'a> {
         }
         // They may have been charged.
         self.logits.clear();
-        Ok(Written { text: String::from_utf8_lossy(&bytes).trim().to_owned(), cut_off })
+        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+        copying.inspect(|copying| copying.withdraw_guesses(&mut text, &doubts));
+        Ok(Written { text: text.trim().to_owned(), cut_off })
     }
 
-    /// The probability that each option is the rest of the prompt's last line, given that one is.
+    /// The probability that each option comes next, given that one is.
     pub(super) fn weigh(&mut self, prompt: &Prompt, options: &[String]) -> Result<Vec<f64>> {
         self.recall(prompt)?;
-        let spell = |option| self.model.vocab().tokenize(format!(" {option}\n").as_bytes(), false, false);
+        let spell = |option: &String| self.model.vocab().tokenize(option.as_bytes(), false, false);
         let spellings: Vec<_> = options.iter().map(spell).collect();
         let mut weights = vec![0.0; options.len()];
         let mut forks = vec![((0..options.len()).collect::<Vec<_>>(), 0, 1.0)];
@@ -245,13 +249,13 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Lowers the scores of tokens that would begin a word of the model's own.
-    fn charge(&mut self, copying: &Copying, written: &str) {
+    fn contenders(&self) -> Vec<Contender> {
         let floor = self.logits.iter().copied().fold(f32::MIN, f32::max) - CONTENDING_LOGITS;
-        for (id, logit) in (0..).zip(&mut self.logits).filter(|(_, logit)| **logit > floor) {
-            let piece = self.model.vocab().token_to_piece(LlamaToken(id), false, None);
-            *logit -= copying.cost(written, &String::from_utf8_lossy(&piece));
-        }
+        let contender = |(token, logit): (usize, &f32)| {
+            let piece = self.model.vocab().token_to_piece(LlamaToken(token as i32), false, None);
+            Contender { token, piece: String::from_utf8_lossy(&piece).into_owned(), logit: *logit }
+        };
+        self.logits.iter().enumerate().filter(|(_, logit)| **logit > floor).map(contender).collect()
     }
 
     fn likeliest(&self, grammar: Option<&mut LlamaSampler>) -> Result<LlamaToken> {

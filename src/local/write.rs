@@ -7,7 +7,7 @@ use super::copying::Copying;
 use super::session::{Session, Until};
 use super::{grammar, note};
 use crate::text::{fill, indent, shorten};
-use crate::write::{Field, Material, Shape, Task};
+use crate::write::{Material, Shape, Task};
 use crate::{Assignment, Draft};
 
 const LEAD_BYTES: usize = 300;
@@ -27,12 +27,7 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         }
         Task::Values(fields) => {
             instructions = &words.value_instructions;
-            let fields_given = fields.iter().flat_map(Field::with_parts).flat_map(|field| {
-                field.among.iter().filter_map(|value| value.as_str()).chain([&*field.label])
-            });
-            let texts = assignment.material.iter().map(|item| &*item.text).chain([&*assignment.request]);
-            let is_prose = fields.iter().any(|field| field.free);
-            copying = (!is_prose).then(|| Copying::of(texts.chain(fields_given), words.own_word_penalty));
+            copying = Copying::of(assignment, fields);
             (&words.value_examples, "", Some(grammar::for_record(fields)))
         }
         Task::Answer => (&words.answer_examples, "", None),

@@ -153,7 +153,8 @@ impl Run {
 
     /// Whether `menu` has the very tools that the run knows.
     pub(crate) fn knows(&self, menu: &Menu) -> bool {
-        let is_known = |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
+        let is_known =
+            |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
         self.menu.actions.len() == menu.actions.len() && menu.actions.iter().all(is_known)
     }
 

@@ -11,8 +11,8 @@ use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
 use super::names::Names;
 use super::primers::Primers;
-use crate::catalog::{Action, Catalog, Choice, Menu};
-use crate::decide::{Criteria, Pick, Primer, Question, Request};
+use crate::catalog::{Action, Catalog, Choice, Menu, Risk};
+use crate::decide::{Criteria, Fit, Pick, Primer, Question, Request};
 use crate::text::fill;
 use crate::write::Task;
 
@@ -63,6 +63,7 @@ impl Run {
             questions.insert(ACTION_REVERSED.to_owned(), Question { cue: None, ..reversed });
             action = action.among(best);
         }
+        action.fit = (self.history.is_empty() && first.is_none()).then(|| self.fit(&action));
         let tools = action.options().into_iter().filter_map(|key| self.menu.actions.get(key));
         let slots_ride_along = tools.flat_map(|tool| tool.recipe.choices()).count() <= MAX_SLOT_QUESTIONS;
         for key in action.options() {
@@ -86,6 +87,14 @@ impl Run {
             request.state[&pack.labels.unread] = unread.into();
         }
         request
+    }
+
+    /// A read that needs no written value may be a first look around, so it need not resemble the request.
+    fn fit(&self, action: &Question) -> Fit {
+        let tools = action.options().into_iter().filter_map(|key| Some((key, &self.menu.actions.get(key)?.recipe)));
+        let tools = tools.filter(|(_, it)| it.risk != Risk::Read || it.written().any(|(_, field)| !field.optional));
+        let tools = tools.map(|(key, recipe)| (key.to_owned(), recipe.description.clone())).collect();
+        Fit { request: self.request.clone(), tools, way_out: UNSUPPORTED.into() }
     }
 
     /// Questions that are not about which action comes next. `chosen` is that action, if it is known.

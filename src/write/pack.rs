@@ -84,8 +84,19 @@ pub(crate) struct Embedded {
     pub(crate) text_examples: Vec<Example>,
     /// For any other values.
     pub(crate) value_instructions: String,
-    /// By how many logits a word counts less in such a value if nobody gave it.
-    pub(crate) own_word_penalty: f32,
+    pub(crate) leanings: Leanings,
     pub(crate) value_examples: Vec<Example>,
     pub(crate) answer_examples: Vec<Example>,
+}
+
+/// How those other values are kept to what was given, in logits.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Leanings {
+    /// What a word costs that nobody gave.
+    pub(crate) own_word: f32,
+    /// What null costs.
+    pub(crate) null: f32,
+    /// A value that nobody gave is a guess, unless it led null by this much.
+    pub(crate) guess: f32,
 }

@@ -83,8 +83,7 @@ async fn a_server_gets_its_declared_variables_and_none_of_ours_and_they_reach_no
     let world = World::new().await;
     let entry = world.serve("shop", json!({ "greeting": "using token-of-the-shop", "tools": [with(tool("stock", json!({})), json!({ "act": "die" }))] }));
     world.put("shop.env", "FROM_FILE=1");
-    let variables =
-        json!({ "TOKEN": "${SHOP_TOKEN}", "MODE": "${env:UNSET:-fast}", "PORT": "8${FROM_FILE}", "AT": "${workspaceFolder}${/}" });
+    let variables = json!({ "TOKEN": "${SHOP_TOKEN}", "MODE": "${env:UNSET:-fast}", "PORT": "8${FROM_FILE}", "AT": "${workspaceFolder}${/}" });
     world.declare("shop", with(entry, json!({ "env": variables, "envFile": "shop.env", "cwd": "documents" })));
     world.script(&["shop.stock", "unsupported"], &[]);
     let mut command = world.command(&["Stock?", "--mcp-config", "mcp.json", "--auto-recipes", "--trace", "run.jsonl"]);
