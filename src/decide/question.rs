@@ -54,6 +54,18 @@ pub struct Question {
     /// The id of an earlier question, and the answer to it that makes this one needless.
     #[serde(skip)]
     pub(crate) needs: Option<(String, String)>,
+    #[serde(skip)]
+    pub(crate) fit: Option<Fit>,
+}
+
+/// The options that the embedded model checks against the request before it takes one.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Fit {
+    pub(crate) request: String,
+    /// Each with its description.
+    pub(crate) tools: IndexMap<String, String>,
+    /// What it takes if none fits.
+    pub(crate) way_out: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -84,8 +96,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fallback, needs) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback, needs }
+        let (branch, cue, hint, premature, fallback, fit, needs) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback, fit, needs }
     }
 
     pub(crate) fn choice(
