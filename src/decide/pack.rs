@@ -156,6 +156,9 @@ pub(crate) struct Brief {
     /// Factors on the odds of some options or notes, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
+    /// A factor on the odds of a slot's option whose words the request holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) echo: Option<f64>,
     /// What a picked tool must pass, in turn, until one of them is decisive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) checks: Vec<Check>,
@@ -190,4 +193,7 @@ pub(crate) struct Check {
     pub(crate) question: String,
     pub(crate) accept: f64,
     pub(crate) reject: f64,
+    /// Whether it is spared a tool that has already won against others.
+    #[serde(default)]
+    pub(crate) only_unrivalled: bool,
 }

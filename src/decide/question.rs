@@ -61,6 +61,8 @@ pub(crate) struct Fit {
     pub(crate) request: String,
     /// Each with its description.
     pub(crate) tools: IndexMap<String, String>,
+    /// Whether there was more than one tool to pick from.
+    pub(crate) had_rivals: bool,
     /// What it takes if none fits.
     pub(crate) way_out: String,
 }

@@ -19,6 +19,7 @@ pub(super) struct Copying {
     given: BTreeSet<String>,
     /// Those that describe the values, which may list or show some.
     described: BTreeSet<String>,
+    request: String,
     leanings: Leanings,
 }
 
@@ -47,7 +48,9 @@ impl Copying {
         let material = assignment.material.iter().map(|item| &*item.text);
         fields.iter().all(|field| !field.free).then(|| Self {
             given: words(material.chain([&*assignment.request, "true false"]).chain(listed())),
-            described: words(about.chain(["null"])),
+            // Nearly every description holds the article, with which a made-up title begins.
+            described: &words(about.chain(["null"])) - &words(["the"]),
+            request: assignment.request.clone(),
             leanings: assignment.pack.embedded.leanings,
         })
     }
@@ -61,11 +64,17 @@ impl Copying {
         };
         let begun = &written[written.trim_end_matches(char::is_alphabetic).len()..];
         let best = contenders.iter().map(|it| it.logit).fold(f32::MIN, f32::max);
+        // What the request has in quotation marks is whole.
+        let text = written.rsplit('"').next().filter(|text| text.contains(char::is_alphabetic)).unwrap_or("\0");
+        let is_whole = ["''", "\"\"", "“”", "‘’"].iter().any(|marks| {
+            let (open, close) = marks.split_at(marks.len() / 2);
+            self.request.contains(&format!("{open}{text}{close}"))
+        });
         for Contender { piece, logit, .. } in contenders {
             if piece == " null" && written.ends_with("\":") {
                 doubts.extend((best - *logit < self.leanings.guess).then_some(written.len()));
                 *logit -= self.leanings.null;
-            } else if is_known(begun) && !is_known(&format!("{begun}{piece}")) {
+            } else if (is_whole && !piece.starts_with('"')) || (is_known(begun) && !is_known(&format!("{begun}{piece}"))) {
                 *logit -= self.leanings.own_word;
             }
         }
@@ -95,7 +104,7 @@ mod tests {
 
     fn copying() -> Copying {
         let leanings = Leanings { own_word: 4.0, null: 2.0, guess: 3.0 };
-        Copying { given: words(["A room in Zürich for 2"]), described: words(["the city"]), leanings }
+        Copying { given: words(["A room in Zürich for 2"]), described: words(["the city"]), request: "At 'Lux'".into(), leanings }
     }
 
     #[test]
@@ -107,6 +116,7 @@ mod tests {
             ("a\":", " null", 2.0),
             ("\"Zurich", " West", 4.0),
             ("Swi", "ss", 0.0),
+            ("\"Lux", ":", 4.0),
         ] {
             let mut contenders = [Contender { token: 0, piece: piece.into(), logit: 0.0 }];
             copying().charge(written, &mut contenders, &mut Vec::new());

@@ -42,7 +42,8 @@ pub(super) struct Session<'a> {
     logits: Vec<f32>,
     /// Dead once nobody waits for the current job.
     caller: Weak<()>,
-    cached: Option<usize>,
+    /// What was held already of the current prompt, and of the job's earlier ones.
+    cached: (Option<usize>, usize),
     read: usize,
     written: usize,
 }
@@ -95,17 +96,22 @@ impl<'a> Session<'a> {
             .with_n_threads_batch(cores);
         let context = model.new_context(backend, settings).context("cannot make room for the model's context")?;
         let (held, logits) = Default::default();
-        Ok(Self { model, context, prefixes, held, logits, caller: Weak::new(), cached: None, read: 0, written: 0 })
+        Ok(Self { model, context, prefixes, held, logits, caller: Weak::new(), cached: (None, 0), read: 0, written: 0 })
     }
 
     pub(super) fn begin(&mut self, caller: Weak<()>) -> &mut Self {
-        (self.caller, self.cached, self.read, self.written) = (caller, None, 0, 0);
+        (self.caller, self.cached, self.read, self.written) = (caller, (None, 0), 0, 0);
         self
+    }
+
+    /// The next prompt does not continue the last one, so it counts whole.
+    pub(super) fn turn_page(&mut self) {
+        self.cached.1 += self.cached.0.take().unwrap_or(0);
     }
 
     /// What the current job has used. Every token that it evaluated is input or output.
     pub(super) fn usage(&self) -> Tokens {
-        let cached = self.cached.unwrap_or(0) as u64;
+        let cached = (self.cached.0.unwrap_or(0) + self.cached.1) as u64;
         Tokens { cached_tokens: cached, ..Tokens::new(cached + self.read as u64, self.written as u64) }
     }
 
@@ -219,7 +225,7 @@ impl<'a> Session<'a> {
         if self.held != tokens || self.logits.is_empty() {
             self.keep(shared.min(tokens.len().saturating_sub(1)))?;
         }
-        self.cached.get_or_insert(self.held.len());
+        self.cached.0.get_or_insert(self.held.len());
         let new = &tokens[self.held.len()..];
         self.read += new.len();
         new.chunks(BATCH_TOKENS).try_for_each(|batch| self.append(batch))

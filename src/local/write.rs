@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::chat::Chat;
+use super::chat::{Chat, Prompt};
 use super::copying::Copying;
-use super::session::{Session, Until};
+use super::session::{Session, Until, Written};
 use super::{grammar, note};
 use crate::text::{fill, indent, shorten};
-use crate::write::{Material, Shape, Task};
+use crate::write::{Field, Material, Shape, Task};
 use crate::{Assignment, Draft};
 
 const LEAD_BYTES: usize = 300;
@@ -17,7 +17,6 @@ const RECAP_BYTES: usize = 24;
 pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Result<Draft> {
     let words = &assignment.pack.embedded;
     let (given, model) = (assignment.prompt(), session.model);
-    let (mut instructions, mut copying) = (assignment.instructions(), None);
     let (examples, note, rules) = match &assignment.task {
         Task::Values(fields) if fields.iter().all(|field| field.shape == Shape::Keywords) => {
             (&words.text_examples, "", Some(grammar::for_values(fields)))
@@ -25,16 +24,12 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         Task::Values(fields) if fields.iter().any(|field| field.grounded && field.shape != Shape::Text) => {
             (&words.figure_examples, &*words.note, Some(grammar::for_values(fields)))
         }
-        Task::Values(fields) => {
-            instructions = &words.value_instructions;
-            copying = Copying::of(assignment, fields);
-            (&words.value_examples, "", Some(grammar::for_record(fields)))
-        }
+        Task::Values(fields) => return copy(session, assignment, fields),
         Task::Answer => (&words.answer_examples, "", None),
         // With so little to go on, a question would borrow an example's subject.
         Task::Clarify(_) => (&Vec::new(), "", None),
     };
-    let chat = Chat::new(instructions, examples);
+    let chat = Chat::new(assignment.instructions(), examples);
     let (mut opening, mut reasoning) = (String::new(), String::new());
     if !note.is_empty() {
         // Without a recap, the model begins its working afresh at each step.
@@ -55,10 +50,25 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
         Task::Answer => fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]),
         _ => String::new(),
     };
-    let until = rules.as_deref().map_or(Until::EndOfTurn, |rules| Until::Matched(rules, copying.as_ref()));
+    let until = rules.as_deref().map_or(Until::EndOfTurn, |rules| Until::Matched(rules, None));
     let written = session.write(&chat.prompt(model, &[&given, &opening])?, until, assignment.max_tokens as usize)?;
-    let finish_reason = Some(if written.cut_off { "length" } else { "stop" }.to_owned());
-    Ok(Draft { finish_reason, ..Draft::new(reasoning + &written.text, session.usage()) })
+    Ok(finished(session, Written { text: reasoning + &written.text, ..written }))
+}
+
+/// Values that are copied, not worked out. A small model copies best when the task comes first and the request last.
+fn copy(session: &mut Session<'_>, assignment: &Assignment, fields: &[Field]) -> Result<Draft> {
+    let is_alone = assignment.material.is_empty() && assignment.repair.is_none();
+    let given = if is_alone { assignment.request.clone() } else { assignment.content() };
+    let prompt = Chat::new(&assignment.task_text(), &[]).prompt(session.model, &[&given, ""])?;
+    let (rules, copying) = (grammar::for_record(fields), Copying::of(assignment, fields));
+    let until = Until::Matched(&rules, copying.as_ref());
+    let written = session.write(&Prompt { fixed: 0, ..prompt }, until, assignment.max_tokens as usize)?;
+    Ok(finished(session, written))
+}
+
+fn finished(session: &Session<'_>, Written { text, cut_off }: Written) -> Draft {
+    let finish_reason = Some(if cut_off { "length" } else { "stop" }.to_owned());
+    Draft { finish_reason, ..Draft::new(text, session.usage()) }
 }
 
 /// The latest results that are a bare figure or date.

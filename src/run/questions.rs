@@ -94,7 +94,7 @@ impl Run {
         let tools = action.options().into_iter().filter_map(|key| Some((key, &self.menu.actions.get(key)?.recipe)));
         let tools = tools.filter(|(_, it)| it.risk != Risk::Read || it.written().any(|(_, field)| !field.optional));
         let tools = tools.map(|(key, recipe)| (key.to_owned(), recipe.description.clone())).collect();
-        Fit { request: self.request.clone(), tools, way_out: UNSUPPORTED.into() }
+        Fit { request: self.request.clone(), tools, had_rivals: self.menu.actions.len() > 1, way_out: UNSUPPORTED.into() }
     }
 
     /// Questions that are not about which action comes next. `chosen` is that action, if it is known.

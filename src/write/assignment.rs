@@ -51,6 +51,11 @@ impl Assignment {
 
     /// The user message.
     pub fn prompt(&self) -> String {
+        format!("{}\n\n{}", self.content(), self.task_text())
+    }
+
+    /// The user message up to its task.
+    pub(crate) fn content(&self) -> String {
         let layout = &self.pack.layout;
         // The material comes first and only grows, so a prompt cache keeps it between calls.
         let mut parts: Vec<_> = self.material.iter().map(|item| self.captioned(item)).collect();
@@ -60,7 +65,6 @@ impl Assignment {
                 .iter()
                 .map(|Repair { previous, phrase }| fill(&layout.repair, &[("previous", previous), ("phrase", phrase)])),
         );
-        parts.push(self.task_text());
         parts.join("\n\n")
     }
 
@@ -84,7 +88,7 @@ impl Assignment {
         fill(template, &[("caption", caption), ("text", &indent(text))])
     }
 
-    fn task_text(&self) -> String {
+    pub(crate) fn task_text(&self) -> String {
         let tasks = &self.pack.tasks;
         match &self.task {
             Task::Answer => tasks.answer.clone(),

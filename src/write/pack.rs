@@ -82,14 +82,11 @@ pub(crate) struct Embedded {
     pub(crate) figure_examples: Vec<Example>,
     /// For keywords.
     pub(crate) text_examples: Vec<Example>,
-    /// For any other values.
-    pub(crate) value_instructions: String,
     pub(crate) leanings: Leanings,
-    pub(crate) value_examples: Vec<Example>,
     pub(crate) answer_examples: Vec<Example>,
 }
 
-/// How those other values are kept to what was given, in logits.
+/// How values other than operands and keywords are kept to what was given, in logits.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Leanings {
