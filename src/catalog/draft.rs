@@ -81,6 +81,7 @@ fn slot(name: &str, parameter: &Parameter, field: Field) -> Slot {
         optional: field.optional,
         nullable: field.nullable,
         folder: false,
+        file: words(name).iter().any(|word| word.starts_with("file")),
         write: (from != Candidates::Schema).then_some(field),
     })
 }

@@ -72,6 +72,9 @@ pub(crate) struct Choice {
     /// Whether the slot is fixed where the server's command names exactly one folder.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) folder: bool,
+    /// Whether it takes a file, so that those folders are no candidates.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) file: bool,
     /// What the writer writes if the value is not among the candidates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) write: Option<Field>,
@@ -128,6 +131,13 @@ impl Recipe {
 
     pub(crate) fn takes_no_values(&self) -> bool {
         self.slots.values().all(|slot| matches!(slot, Slot::Fixed { .. }))
+    }
+
+    /// Whether it is a read that needs no value.
+    pub(crate) fn is_a_look_around(&self) -> bool {
+        self.risk == Risk::Read
+            && self.written().all(|(_, field)| field.optional)
+            && self.choices().all(|(_, choice)| choice.optional)
     }
 
     pub(crate) fn is_private(&self) -> bool {

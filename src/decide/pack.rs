@@ -193,7 +193,7 @@ pub(crate) struct Check {
     pub(crate) question: String,
     pub(crate) accept: f64,
     pub(crate) reject: f64,
-    /// Whether it is spared a tool that has already won against others.
+    /// A strict one is only for a tool that had no rival, or that writes where others read.
     #[serde(default)]
-    pub(crate) only_unrivalled: bool,
+    pub(crate) strict: bool,
 }

@@ -59,10 +59,8 @@ pub struct Question {
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Fit {
     pub(crate) request: String,
-    /// Each with its description.
-    pub(crate) tools: IndexMap<String, String>,
-    /// Whether there was more than one tool to pick from.
-    pub(crate) had_rivals: bool,
+    /// Each with its description, and whether the strict checks apply.
+    pub(crate) tools: IndexMap<String, (String, bool)>,
     /// What it takes if none fits.
     pub(crate) way_out: String,
 }

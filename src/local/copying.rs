@@ -74,7 +74,9 @@ impl Copying {
             if piece == " null" && written.ends_with("\":") {
                 doubts.extend((best - *logit < self.leanings.guess).then_some(written.len()));
                 *logit -= self.leanings.null;
-            } else if (is_whole && !piece.starts_with('"')) || (is_known(begun) && !is_known(&format!("{begun}{piece}"))) {
+            } else if (is_whole && !piece.starts_with('"'))
+                || (is_known(begun) && !is_known(&format!("{begun}{piece}")))
+            {
                 *logit -= self.leanings.own_word;
             }
         }
@@ -104,7 +106,12 @@ mod tests {
 
     fn copying() -> Copying {
         let leanings = Leanings { own_word: 4.0, null: 2.0, guess: 3.0 };
-        Copying { given: words(["A room in Zürich for 2"]), described: words(["the city"]), request: "At 'Lux'".into(), leanings }
+        Copying {
+            given: words(["A room in Zürich for 2"]),
+            described: words(["the city"]),
+            request: "At 'Lux'".into(),
+            leanings,
+        }
     }
 
     #[test]

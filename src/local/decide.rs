@@ -81,7 +81,9 @@ impl<'a> Page<'a> {
         let prompt = self.chat().prompt(session.model, &[&self.given, &format!("{}{label}:", self.record)])?;
         let note = match self.primer.brief.notes.as_slice() {
             [] => note::write(session, &prompt, &self.primer.wording.first, &[])?,
-            notes => Pick::likeliest(notes.iter().cloned().zip(self.weigh(session, &prompt, notes, None)?).collect()).choice,
+            notes => {
+                Pick::likeliest(notes.iter().cloned().zip(self.weigh(session, &prompt, notes, None)?).collect()).choice
+            }
         };
         self.record += &format!("{label}: {note}\n");
         Ok(Some(note))
@@ -116,7 +118,8 @@ impl<'a> Page<'a> {
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let weights = self.weigh(session, &prompt, &names, self.primer.brief.echo.filter(|_| question.hint.is_some()))?;
+        let weights =
+            self.weigh(session, &prompt, &names, self.primer.brief.echo.filter(|_| question.hint.is_some()))?;
         let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
         probabilities.extend(live.into_iter().cloned().zip(weights));
         if let Some(fit) = &question.fit {
@@ -135,12 +138,20 @@ impl<'a> Page<'a> {
         Ok(pick)
     }
 
-    fn weigh(&self, session: &mut Session<'_>, prompt: &Prompt, options: &[String], echo: Option<f64>) -> Result<Vec<f64>> {
+    fn weigh(
+        &self,
+        session: &mut Session<'_>,
+        prompt: &Prompt,
+        options: &[String],
+        echo: Option<f64>,
+    ) -> Result<Vec<f64>> {
         let given = fold(&self.given);
         let prior = |option: &String| {
             let name = fold(option.rsplit('/').next().unwrap_or_default());
             let words = tokens(&name);
-            let is_given = |word: &str| tokens(&given).iter().any(|it| it.text.trim_end_matches('s') == word.trim_end_matches('s'));
+            let is_given = |word: &str| {
+                tokens(&given).iter().any(|it| it.text.trim_end_matches('s') == word.trim_end_matches('s'))
+            };
             let echo = echo.filter(|_| !words.is_empty() && words.iter().all(|word| is_given(word.text)));
             self.primer.brief.priors.get(option).unwrap_or(&1.0) * echo.unwrap_or(1.0)
         };

@@ -23,14 +23,13 @@ pub(super) fn apply(
     fit: &Fit,
     probabilities: &mut IndexMap<String, f64>,
 ) -> Result<()> {
-    let checks: Vec<_> = checks.iter().filter(|check| !(check.only_unrivalled && fit.had_rivals)).collect();
     let (pick, mut freed, mut heir) = (Pick::likeliest(probabilities.clone()), 0.0, &*fit.way_out);
     for (at, (key, p)) in pick.best(MAX_CHECKED).into_iter().enumerate() {
         if at > 0 && p < MIN_HEIR {
             break;
         }
         match fit.tools.get(key) {
-            Some(tool) if !fits(session, &checks, &fit.request, tool)? => {
+            Some(tool) if !fits(session, checks, &fit.request, tool)? => {
                 freed += probabilities.insert(key.into(), 0.0).unwrap_or(p)
             }
             _ => {
@@ -44,8 +43,13 @@ pub(super) fn apply(
 }
 
 /// The cheap check comes first, and a later one only settles what that leaves open.
-fn fits(session: &mut Session<'_>, checks: &[&Check], request: &str, tool: &str) -> Result<bool> {
-    for check in checks {
+fn fits(
+    session: &mut Session<'_>,
+    checks: &[Check],
+    request: &str,
+    (tool, is_strict): &(String, bool),
+) -> Result<bool> {
+    for check in checks.iter().filter(|check| *is_strict || !check.strict) {
         let question = fill(&check.question, &[("request", &indent(request)), ("tool", &indent(tool))]);
         let prompt = Chat::new(&check.instructions, &check.examples).prompt(session.model, &[&question, ""])?;
         session.turn_page();

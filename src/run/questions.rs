@@ -11,7 +11,7 @@ use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
 use super::names::Names;
 use super::primers::Primers;
-use crate::catalog::{Action, Catalog, Choice, Menu, Risk};
+use crate::catalog::{Action, Catalog, Choice, Menu, Recipe, Risk};
 use crate::decide::{Criteria, Fit, Pick, Primer, Question, Request};
 use crate::text::fill;
 use crate::write::Task;
@@ -93,8 +93,10 @@ impl Run {
     fn fit(&self, action: &Question) -> Fit {
         let tools = action.options().into_iter().filter_map(|key| Some((key, &self.menu.actions.get(key)?.recipe)));
         let tools = tools.filter(|(_, it)| it.risk != Risk::Read || it.written().any(|(_, field)| !field.optional));
-        let tools = tools.map(|(key, recipe)| (key.to_owned(), recipe.description.clone())).collect();
-        Fit { request: self.request.clone(), tools, had_rivals: self.menu.actions.len() > 1, way_out: UNSUPPORTED.into() }
+        let has_reads = self.menu.actions.values().any(|it| it.recipe.risk == Risk::Read);
+        let is_strict = |recipe: &Recipe| self.menu.actions.len() == 1 || (has_reads && recipe.risk != Risk::Read);
+        let tools = tools.map(|(key, it)| (key.to_owned(), (it.description.clone(), is_strict(it)))).collect();
+        Fit { request: self.request.clone(), tools, way_out: UNSUPPORTED.into() }
     }
 
     /// Questions that are not about which action comes next. `chosen` is that action, if it is known.
@@ -176,7 +178,21 @@ impl Run {
             let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);
             failed.filter(|(_, problem)| matches!(problem, Problem::UngroundedValue | Problem::Rejected)).count() > 1
         };
-        let early = self.menu.actions.iter().filter(|(key, action)| lacks_input(action) || invented(key));
+        // While a look around could still turn up a path or an id, nobody need write one.
+        let may_look = |server: &str| {
+            let looks = self.menu.actions.iter().filter(|(_, it)| it.server == server && it.recipe.is_a_look_around());
+            self.history.steps().all(|(call, _)| call.action.split('.').next() != Some(server)) && looks.count() > 0
+        };
+        let lacks_pick = |key: &str, action: &Action| {
+            let mut needed = action.recipe.choices().filter(|(_, choice)| !choice.optional && !choice.nullable);
+            action.recipe.risk == Risk::Read
+                && needed.any(|(name, choice)| {
+                    choice.write.is_some() && self.candidates(key, name, choice, names).is_empty()
+                })
+                && may_look(&action.server)
+        };
+        let early =
+            self.menu.actions.iter().filter(|(key, it)| lacks_input(it) || invented(key) || lacks_pick(key, it));
         early.map(|(key, _)| key.clone()).chain(is_reading.then(|| ANSWER.to_owned())).collect()
     }
 }

@@ -37,7 +37,7 @@ impl Run {
         let (values, most): (Box<dyn Iterator<Item = _>>, _) = match choice.from {
             Candidates::Schema => (Box::new(action.parameters[slot].closed_set().into_iter().map(bare)), usize::MAX),
             Candidates::Resources => (Box::new(names[&*action.server].iter().map(|&it| bare(it.into()))), usize::MAX),
-            kind => (Box::new(self.observed_for(action, slot, kind)), MAX_OBSERVED),
+            _ => (Box::new(self.observed_for(action, slot, choice)), MAX_OBSERVED),
         };
         let mut options = Options::new();
         for (value, context) in values.filter(|(value, _)| !seen.contains(&value)) {
@@ -54,9 +54,10 @@ impl Run {
         &'a self,
         action: &'a Action,
         slot: &'a str,
-        kind: Candidates,
-    ) -> impl Iterator<Item = (Value, Option<String>)> {
-        let folders = action.folders.iter().filter(move |_| kind == Candidates::Paths).map(|folder| (folder, None));
+        choice: &Choice,
+    ) -> impl Iterator<Item = (Value, Option<String>)> + use<'a> {
+        let (kind, takes_folders) = (choice.from, choice.from == Candidates::Paths && !choice.file);
+        let folders = action.folders.iter().filter(move |_| takes_folders).map(|folder| (folder, None));
         let found = self
             .observed
             .best(kind)

@@ -20,6 +20,10 @@ impl Evidence {
     /// `value` without the optional parts that nobody gave, or `None` if that leaves nothing.
     pub(crate) fn given(&self, field: &Field, value: Value) -> Option<Value> {
         match value {
+            // With nothing to go on, a model may hand back its task.
+            Value::String(text) if field.may_be_missing() && text.contains(&format!("{}, as ", field.assignment)) => {
+                None
+            }
             _ if field.free || !field.among.is_empty() || !field.may_be_missing() => Some(value),
             Value::String(text) if self.is_placeholder(&text) => None,
             _ if field.optional && !self.suggests(&value) => None,
