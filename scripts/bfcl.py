@@ -159,7 +159,18 @@ def main() -> int:
     status = ["needs_approval"] if wants_calls else ["unsupported", "clarify", "answer"]
     suite = write_suite(cases, arguments.data, arguments.out, status)
     jevex = os.environ.get("JEVEX", str(Path(__file__).with_name("jevex")))
-    command: list[str | Path] = [jevex, "eval", suite, "--out", arguments.out, "--servers", SERVER, "--auto-recipes", "--dry-run", *flags]
+    command: list[str | Path] = [
+        jevex,
+        "eval",
+        suite,
+        "--out",
+        arguments.out,
+        "--servers",
+        SERVER,
+        "--auto-recipes",
+        "--dry-run",
+        *flags,
+    ]
     # Its own table says only whether a call was made, not whether that was the right one.
     failure = subprocess.call(command, stdout=subprocess.DEVNULL)
     if not failure:

@@ -21,6 +21,7 @@ use crate::{Question, Reply, Request};
 
 /// A few short options are listed even where the page has shown each of them.
 const MAX_RELISTED_BYTES: usize = 200;
+const MAX_MISFITS: usize = 3;
 
 pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
     let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
@@ -118,13 +119,7 @@ impl<'a> Page<'a> {
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let weights =
-            self.weigh(session, &prompt, &names, self.primer.brief.echo.filter(|_| question.hint.is_some()))?;
-        let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
-        probabilities.extend(live.into_iter().cloned().zip(weights));
-        if let Some(fit) = &question.fit {
-            fit::apply(session, &self.primer.brief.checks, fit, &mut probabilities)?;
-        }
+        let mut probabilities = self.choose(session, &prompt, question, live)?;
         if let Some((way_out, bar)) = &question.fallback
             && probabilities.values().all(|p| p < bar)
         {
@@ -136,6 +131,37 @@ impl<'a> Page<'a> {
             write_lines(&mut self.record, cue, &pick.choice.as_str().into());
         }
         Ok(pick)
+    }
+
+    /// Each option's probability. A leading tool that does not fit drops out, and the other tools are weighed again.
+    fn choose(
+        &self,
+        session: &mut Session<'_>,
+        prompt: &Prompt,
+        question: &Question,
+        mut live: Vec<&String>,
+    ) -> Result<IndexMap<String, f64>> {
+        let (brief, mut probabilities) = (&self.primer.brief, IndexMap::new());
+        probabilities.extend(options(question).into_keys().map(|key| (key, 0.0)));
+        for tries in 1.. {
+            let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
+            let weights = self.weigh(session, prompt, &names, brief.echo.filter(|_| question.hint.is_some()))?;
+            let pick = Pick::likeliest(live.iter().copied().cloned().zip(weights).collect());
+            match &question.fit {
+                Some(fit) if !fit::passes(session, &brief.checks, fit, &pick.choice)? => {
+                    live.retain(|key| **key != pick.choice && key.contains('.'));
+                    if live.is_empty() || tries == MAX_MISFITS {
+                        probabilities.insert(fit.way_out.clone(), 1.0);
+                        break;
+                    }
+                }
+                _ => {
+                    probabilities.extend(pick.probabilities);
+                    break;
+                }
+            }
+        }
+        Ok(probabilities)
     }
 
     fn weigh(

@@ -19,6 +19,8 @@ const KEPT: usize = 48;
 const MAX_FOUND: usize = 20_000;
 const MAX_VALUE_BYTES: usize = 2_000;
 const CONTEXT_BYTES: usize = 160;
+/// The context of a path begins so if it is known to be a folder.
+pub(super) const FOLDER: &str = "[DIR]";
 const ID_ENDINGS: [&str; 7] = ["id", "uuid", "guid", "key", "number", "slug", "ts"];
 
 /// Values with the words around them.
@@ -98,7 +100,7 @@ fn walk_tree(entries: &Value, folder: &str, found: &mut Found) {
     for entry in entries.as_array().into_iter().flatten().filter(|entry| entry["type"].is_string()) {
         let Some(name) = entry["name"].as_str() else { continue };
         let path = format!("{folder}/{name}");
-        found.insert(path.clone(), String::new());
+        found.insert(path.clone(), if entry["type"] == "directory" { FOLDER.into() } else { String::new() });
         walk_tree(&entry["children"], &path, found);
     }
 }

@@ -180,8 +180,9 @@ impl Run {
         };
         // While a look around could still turn up a path or an id, nobody need write one.
         let may_look = |server: &str| {
-            let looks = self.menu.actions.iter().filter(|(_, it)| it.server == server && it.recipe.is_a_look_around());
-            self.history.steps().all(|(call, _)| call.action.split('.').next() != Some(server)) && looks.count() > 0
+            let mut looks =
+                self.menu.actions.iter().filter(|(_, it)| it.server == server && it.recipe.is_a_look_around());
+            looks.any(|(key, _)| self.history.steps().all(|(call, _)| call.action != *key))
         };
         let lacks_pick = |key: &str, action: &Action| {
             let mut needed = action.recipe.choices().filter(|(_, choice)| !choice.optional && !choice.nullable);

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::choosing::read;
 use super::history::{Attempt, Problem};
 use super::names::Names;
+use super::observed::FOLDER;
 use super::questions::NONE;
 use super::{Next, Phase, Run};
 use crate::catalog::{Action, Candidates, Choice, Slot};
@@ -61,6 +62,9 @@ impl Run {
         let found = self
             .observed
             .best(kind)
+            .filter(move |(text, context)| {
+                takes_folders || !(context.starts_with(FOLDER) || action.folders.contains(text))
+            })
             .map(|(text, context)| (text, Some(context).filter(|it| !it.is_empty() && *it != text)));
         folders.chain(found).filter_map(move |(text, context)| {
             let forms = [Some(text.as_str().into()), text.parse().ok().map(Value::Number)];

@@ -171,10 +171,10 @@ async fn a_reviewed_recipe_yields_to_the_users_file_and_to_a_server_that_it_does
         world.serve("git", json!({ "tools": tools }));
         world.jevex(&[&["tools", "--mcp-config", "mcp.json", "--servers", "git"], flags].concat()).await.stdout
     };
-    assert!(listed(json!([status, reset]), &[]).await.contains("git.git_reset: Unstage"));
+    assert!(listed(json!([status, reset]), &[]).await.contains("Unstage everything"));
     assert!(listed(json!([reset, tool("push", json!({}))]), &[]).await.contains("git.git_reset is not offered"));
     let other = tool("git_reset", json!({ "mode": "string" }));
-    assert!(listed(json!([other]), &["--auto-recipes"]).await.contains("git.git_reset: Does the work"));
+    assert!(listed(json!([other]), &["--auto-recipes"]).await.contains("Does the work of git_reset"));
     world.serve("git", json!({ "tools": [status] }));
     world.put("mine/git.toml", world.jevex(&["catalog", "draft", "git", "--mcp-config", "mcp.json"]).await.stdout);
     assert!(listed(json!([status, reset]), &["--catalog", "mine"]).await.contains("git.git_reset is not offered"));

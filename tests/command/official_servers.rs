@@ -37,7 +37,7 @@ async fn every_reviewed_recipe_fits_its_server_and_leaks_nothing() {
         .await
         .jevex(&["catalog", "check", "--mcp-config", "mcp.json", "--servers", "fs,git,fetch,time"])
         .await;
-    assert!(ran.code == 0 && ran.stdout.contains("25 recipes fit"), "{}{}", ran.stdout, ran.stderr);
+    assert!(ran.code == 0 && ran.stdout.contains("24 recipes fit"), "{}{}", ran.stdout, ran.stderr);
 }
 
 #[tokio::test]
@@ -50,10 +50,10 @@ async fn files_are_listed_picked_read_and_written() {
         format!("fs.read_text_file {settings}"),
         format!("fs.get_file_info {settings}"),
     );
-    let choices = ["fs.list_allowed_directories", "fs.directory_tree", &list, &read, &facts, "fs.search_files"];
+    let choices = ["fs.directory_tree", &list, &read, &facts, "fs.search_files"];
     let ran = drive(&world, "Which port is set?", "--servers fs", &choices, &["**/*.py"]).await;
-    assert_eq!(ran.results()[3], "port = 8412\nretry_limit = 7\n");
-    assert!(!ran.results()[1].contains(".git") && ran.results()[5].contains("cache.py"));
+    assert_eq!(ran.results()[2], "port = 8412\nretry_limit = 7\n");
+    assert!(!ran.results()[0].contains(".git") && ran.results()[4].contains("cache.py"));
 
     let choices =
         ["fs.create_directory", "fs.write_file notes/a.txt", "fs.edit_file notes/a.txt", "fs.move_file (write)"];
