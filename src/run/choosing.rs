@@ -48,9 +48,8 @@ impl Run {
             let why = format!("the limit of {} steps was reached. Raise --max-steps.", self.limits.max_steps);
             return Ok(self.stop(Status::Limit, &why));
         }
-        if let Some(pool) =
-            pool.take_if(|pool| !pool.rest.is_empty() && !(self.is_settled(&pick) && self.is_sure(&pick)))
-        {
+        let stands = self.is_settled(&pick) && self.is_sure(&pick);
+        if let Some(pool) = pool.take_if(|pool| !stands && !pool.rest.is_empty()) {
             return Ok(self.widen(pool, &pick));
         }
         if !self.is_sure(&pick) && !is_second_look && pick.probabilities.len() > SECOND_LOOK_OPTIONS {
