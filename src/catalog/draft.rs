@@ -83,6 +83,7 @@ fn slot(name: &str, parameter: &Parameter, field: Field) -> Slot {
         folder: false,
         list: String::new(),
         needs: None,
+        file: words(name).iter().any(|word| word.starts_with("file")),
         write: (from != Candidates::Schema).then_some(field),
     })
 }

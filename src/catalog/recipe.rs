@@ -78,6 +78,9 @@ pub(crate) struct Choice {
     /// An earlier argument without which this one is left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) needs: Option<String>,
+    /// Whether it takes a file, so that those folders are no candidates.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) file: bool,
     /// What the writer writes if the value is not among the candidates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) write: Option<Field>,
@@ -149,6 +152,13 @@ impl Recipe {
     pub(crate) fn awaited_lists(&self) -> impl Iterator<Item = &String> {
         let awaited = self.choices().filter(|(_, choice)| choice.from == Candidates::Offers && !choice.has_way_out());
         awaited.map(|(_, choice)| &choice.list)
+    }
+
+    /// Whether it is a read that needs no value.
+    pub(crate) fn is_a_look_around(&self) -> bool {
+        self.risk == Risk::Read
+            && self.written().all(|(_, field)| field.optional)
+            && self.choices().all(|(_, choice)| choice.optional)
     }
 
     pub(crate) fn is_private(&self) -> bool {

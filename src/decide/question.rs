@@ -62,8 +62,8 @@ pub struct Question {
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Fit {
     pub(crate) request: String,
-    /// Each with its description.
-    pub(crate) tools: IndexMap<String, String>,
+    /// Each with its description, and whether the strict checks apply.
+    pub(crate) tools: IndexMap<String, (String, bool)>,
     /// What it takes if none fits.
     pub(crate) way_out: String,
 }

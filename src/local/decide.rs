@@ -15,11 +15,13 @@ use super::{fit, note};
 use crate::catalog::Catalog;
 use crate::decide::pack::Brief;
 use crate::decide::{Answer, Criteria, Pick, Primer};
+use crate::servers::text::{fold, tokens};
 use crate::text::{fill, indent, spoken};
 use crate::{Question, Reply, Request};
 
 /// A few short options are listed even where the page has shown each of them.
 const MAX_RELISTED_BYTES: usize = 200;
+const MAX_MISFITS: usize = 3;
 
 pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
     let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
@@ -83,7 +85,9 @@ impl<'a> Page<'a> {
         let prompt = self.chat().prompt(session.model, &[&self.given, &format!("{}{label}:", self.record)])?;
         let note = match self.primer.brief.notes.as_slice() {
             [] => note::write(session, &prompt, &self.primer.wording.first, &[])?,
-            notes => Pick::likeliest(notes.iter().cloned().zip(self.weigh(session, &prompt, notes)?).collect()).choice,
+            notes => {
+                Pick::likeliest(notes.iter().cloned().zip(self.weigh(session, &prompt, notes, None)?).collect()).choice
+            }
         };
         self.record += &format!("{label}: {note}\n");
         Ok(Some(note))
@@ -118,12 +122,7 @@ impl<'a> Page<'a> {
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let weights = self.weigh(session, &prompt, &names)?;
-        let mut probabilities: IndexMap<_, _> = options.keys().map(|key| (key.clone(), 0.0)).collect();
-        probabilities.extend(live.into_iter().cloned().zip(weights));
-        if let Some(fit) = &question.fit {
-            fit::apply(session, &self.primer.brief.checks, fit, &mut probabilities)?;
-        }
+        let mut probabilities = self.choose(session, &prompt, question, live)?;
         if let Some((way_out, bar)) = &question.fallback
             && probabilities.values().all(|p| p < bar)
         {
@@ -137,8 +136,54 @@ impl<'a> Page<'a> {
         Ok(pick)
     }
 
-    fn weigh(&self, session: &mut Session<'_>, prompt: &Prompt, options: &[String]) -> Result<Vec<f64>> {
-        let prior = |option| self.primer.brief.priors.get(option).copied().unwrap_or(1.0);
+    /// Each option's probability. A leading tool that does not fit drops out, and the other tools are weighed again.
+    fn choose(
+        &self,
+        session: &mut Session<'_>,
+        prompt: &Prompt,
+        question: &Question,
+        mut live: Vec<&String>,
+    ) -> Result<IndexMap<String, f64>> {
+        let (brief, mut probabilities) = (&self.primer.brief, IndexMap::new());
+        probabilities.extend(options(question).into_keys().map(|key| (key, 0.0)));
+        for tries in 1.. {
+            let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
+            let weights = self.weigh(session, prompt, &names, brief.echo.filter(|_| question.hint.is_some()))?;
+            let pick = Pick::likeliest(live.iter().copied().cloned().zip(weights).collect());
+            match &question.fit {
+                Some(fit) if !fit::passes(session, &brief.checks, fit, &pick.choice)? => {
+                    live.retain(|key| **key != pick.choice && key.contains('.'));
+                    if live.is_empty() || tries == MAX_MISFITS {
+                        probabilities.insert(fit.way_out.clone(), 1.0);
+                        break;
+                    }
+                }
+                _ => {
+                    probabilities.extend(pick.probabilities);
+                    break;
+                }
+            }
+        }
+        Ok(probabilities)
+    }
+
+    fn weigh(
+        &self,
+        session: &mut Session<'_>,
+        prompt: &Prompt,
+        options: &[String],
+        echo: Option<f64>,
+    ) -> Result<Vec<f64>> {
+        let given = fold(&self.given);
+        let prior = |option: &String| {
+            let name = fold(option.rsplit('/').next().unwrap_or_default());
+            let words = tokens(&name);
+            let is_given = |word: &str| {
+                tokens(&given).iter().any(|it| it.text.trim_end_matches('s') == word.trim_end_matches('s'))
+            };
+            let echo = echo.filter(|_| !words.is_empty() && words.iter().all(|word| is_given(word.text)));
+            self.primer.brief.priors.get(option).unwrap_or(&1.0) * echo.unwrap_or(1.0)
+        };
         let line_ends: Vec<_> = options.iter().map(|option| format!(" {option}\n")).collect();
         let weights: Vec<_> =
             session.weigh(prompt, &line_ends)?.iter().zip(options).map(|(p, key)| p * prior(key)).collect();

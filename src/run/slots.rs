@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::choosing::read;
 use super::history::{Attempt, Problem};
 use super::names::Names;
+use super::observed::FOLDER;
 use super::questions::NONE;
 use super::{Next, Phase, Run};
 use crate::catalog::{Action, Candidates, Choice, Slot};
@@ -41,7 +42,7 @@ impl Run {
             Candidates::Offers => {
                 (Box::new(self.offered(&choice.list).into_iter().map(move |it| bare(it.into()))), MAX_OBSERVED)
             }
-            kind => (Box::new(self.observed_for(action, slot, kind)), MAX_OBSERVED),
+            _ => (Box::new(self.observed_for(action, slot, choice)), MAX_OBSERVED),
         };
         let mut options = Options::new();
         for (value, context) in values.filter(|(value, _)| !seen.contains(&value)) {
@@ -69,12 +70,16 @@ impl Run {
         &'a self,
         action: &'a Action,
         slot: &'a str,
-        kind: Candidates,
-    ) -> impl Iterator<Item = (Value, Option<String>)> {
-        let folders = action.folders.iter().filter(move |_| kind == Candidates::Paths).map(|folder| (folder, None));
+        choice: &Choice,
+    ) -> impl Iterator<Item = (Value, Option<String>)> + use<'a> {
+        let (kind, takes_folders) = (choice.from, choice.from == Candidates::Paths && !choice.file);
+        let folders = action.folders.iter().filter(move |_| takes_folders).map(|folder| (folder, None));
         let found = self
             .observed
             .best(kind)
+            .filter(move |(text, context)| {
+                takes_folders || !(context.starts_with(FOLDER) || action.folders.contains(text))
+            })
             .map(|(text, context)| (text, Some(context).filter(|it| !it.is_empty() && *it != text)));
         folders.chain(found).filter_map(move |(text, context)| {
             let forms = [Some(text.as_str().into()), text.parse().ok().map(Value::Number)];
