@@ -41,13 +41,7 @@ impl Endpoint {
         if key.is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(fault!("{prefix}_API_KEY holds a space or a character that no key has; copy it again"));
         }
-        let mut builder = Client::builder()
-            .user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none());
-        if url.scheme() == "http" {
-            // Reading the system's certificates takes longer than a whole run on a local server.
-            builder = builder.tls_certs_only([]);
-        }
+        let builder = client_for(&url).user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")));
         let client = builder.build().map_err(|error| fault!("{}", causes(&error)))?;
         let base = url.as_str().trim_end_matches('/').to_owned();
         Ok(Self { base, key: key.map(str::to_owned), client, timeout, prefix })
@@ -134,6 +128,13 @@ impl Endpoint {
         let message = shorten(message.trim().trim_end_matches('.'), MAX_MESSAGE_BYTES);
         ModelError::Failed(format!("{base} answered {status} ({message}). {advice}"))
     }
+}
+
+/// A redirect is never followed, since it could take a key elsewhere.
+pub(crate) fn client_for(url: &Url) -> reqwest::ClientBuilder {
+    let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
+    // Reading the system's certificates takes longer than a whole run on a local server.
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
 /// How one request failed.

@@ -32,6 +32,7 @@ mod local;
 mod model;
 mod policy;
 mod progress;
+pub mod route;
 mod run;
 #[path = "../servers/mod.rs"]
 mod servers;

@@ -21,6 +21,7 @@ pub(crate) use self::menu::{Action, Closed, Menu};
 pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
 use crate::Error;
 use crate::decide::pack::DeciderPack;
+use crate::decide::router_pack::RouterPack;
 use crate::error::fault;
 use crate::text::read_file;
 use crate::write::pack::WriterPack;
@@ -28,6 +29,7 @@ use crate::write::pack::WriterPack;
 const FORMAT: i64 = 1;
 const DECIDER_PACK: &str = include_str!("../../catalog/packs/decider.toml");
 const WRITER_PACK: &str = include_str!("../../catalog/packs/writer.toml");
+const ROUTER_PACK: &str = include_str!("../../catalog/packs/router.toml");
 const RECIPES: [&str; 3] = [
     include_str!("../../catalog/recipes/documents.toml"),
     include_str!("../../catalog/recipes/math.toml"),
@@ -38,6 +40,9 @@ const RECIPES: [&str; 3] = [
 pub(crate) struct Catalog {
     pub(crate) decider: DeciderPack,
     pub(crate) writer: Arc<WriterPack>,
+    /// No run uses it, so no trace holds it.
+    #[serde(skip)]
+    pub(crate) router: RouterPack,
     /// By `SERVER.TOOL`, in the order in which the decider reads them.
     pub(crate) recipes: IndexMap<String, Recipe>,
     /// The version of each server's recipes.
@@ -94,6 +99,7 @@ impl Catalog {
         let mut catalog = Self {
             decider: pack(parse(DECIDER_PACK)?)?,
             writer: pack(parse(WRITER_PACK)?)?,
+            router: pack(parse(ROUTER_PACK)?)?,
             recipes: IndexMap::new(),
             versions: IndexMap::new(),
             own: HashSet::new(),
@@ -123,7 +129,8 @@ impl Catalog {
                 self.decider.embedded.servers.extend(is_for_all.then(|| "*".to_owned()));
             }
             Some(Some("writer")) => self.writer = overlay(&self.writer, table, text)?,
-            Some(_) => return Err("`pack` must be \"decider\" or \"writer\"".into()),
+            Some(Some("router")) => self.router = overlay(&self.router, table, text)?,
+            Some(_) => return Err("`pack` must be \"decider\", \"writer\" or \"router\"".into()),
         }
         if self.decider.embedded.temperature > 0.0 {
             Ok(())

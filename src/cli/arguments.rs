@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::route::RouteCommand;
 use crate::eval::Arm;
 use crate::servers::Bundled;
 
@@ -53,6 +54,9 @@ pub(super) enum Command {
     /// Draft and check recipes for your own servers
     #[command(subcommand)]
     Catalog(CatalogCommand),
+    /// Trim the tool catalogues of other coding agents
+    #[command(subcommand)]
+    Route(RouteCommand),
     /// Read a trace
     #[command(subcommand)]
     Trace(TraceCommand),

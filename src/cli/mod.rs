@@ -7,6 +7,7 @@ mod doctor;
 mod dotenv;
 mod eval;
 mod roles;
+mod route;
 mod settings;
 mod signals;
 mod tools;
@@ -54,6 +55,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
     match command {
         Command::Run(arguments) => return answer(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
+        Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
         Command::Tools(place) => tools::list(&place, console).await?,
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,

@@ -50,13 +50,19 @@ impl StandIn {
     }
 }
 
+impl Role<Jev> {
+    pub(super) fn shared(&self) -> Arc<dyn Decider> {
+        match self {
+            Self::Hosted(client) => Arc::new(client.clone()),
+            #[cfg(feature = "local")]
+            Self::Embedded(model) => Arc::new(model.clone()),
+        }
+    }
+}
+
 impl Roles {
     pub(super) fn decider(&self) -> Arc<dyn Decider> {
-        match &self.decider {
-            Role::Hosted(client) => Arc::new(client.clone()),
-            #[cfg(feature = "local")]
-            Role::Embedded(model) => Arc::new(model.clone()),
-        }
+        self.decider.shared()
     }
 
     pub(super) fn writer(&self) -> Arc<dyn ToolCaller> {

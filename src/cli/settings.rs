@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::dotenv;
-use super::roles::{Roles, StandIn};
+use super::roles::{Role, Roles, StandIn};
 use crate::catalog::Catalog;
 use crate::policy::Policy;
 use crate::progress::Progress;
@@ -35,6 +35,17 @@ pub(super) struct Settings {
     decider: Option<Service>,
     writer: Option<Service>,
     model: Option<String>,
+    pub(super) catalog: Option<PathBuf>,
+    pub(super) route: Routing,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Routing {
+    pub(super) threshold: Option<f64>,
+    pub(super) jev_timeout_ms: Option<u64>,
+    pub(super) keep: Vec<String>,
+    pub(super) needs: HashMap<String, Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +66,7 @@ struct File {
     deny: Vec<String>,
     decider: Service,
     writer: Service,
+    route: Routing,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,6 +115,8 @@ impl Settings {
                 flags.writer.map(|kind| kind == WriterKind::Openai),
             )?,
             model: flags.model.clone().or(file.model),
+            catalog: flags.place.catalog.clone().or(file.catalog),
+            route: file.route,
         })
     }
 
@@ -112,6 +126,16 @@ impl Settings {
             decider: embedded.unless(self.decider.as_ref().map(Service::jev).transpose()?, DECIDER_VARIABLES[0])?,
             writer: embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, WRITER_VARIABLES[0])?,
         })
+    }
+
+    pub(super) fn has_hosted_decider(&self) -> bool {
+        self.decider.is_some()
+    }
+
+    /// For a command that needs no writer.
+    pub(super) fn decider(&self, progress: Progress) -> Result<Role<Jev>> {
+        let hosted = self.decider.as_ref().map(Service::jev).transpose()?;
+        StandIn::new(self.model.as_deref(), progress).unless(hosted, DECIDER_VARIABLES[0])
     }
 
     /// With the bundled servers as children of this program.

@@ -5,6 +5,7 @@ mod groups;
 mod jev;
 pub(crate) mod pack;
 mod question;
+pub(crate) mod router_pack;
 
 #[cfg(feature = "local")]
 pub(crate) use self::answer::Answer;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::pack::{Brief, Embedded, Wording};
+use super::router_pack::Survey;
 
 /// A state, and questions about it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,9 +16,16 @@ pub struct Request {
     pub(crate) questions: IndexMap<String, Question>,
     #[serde(skip)]
     pub(crate) primer: Option<Arc<Primer>>,
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "local"), expect(dead_code))]
+    pub(crate) survey: Option<Arc<Survey>>,
 }
 
 impl Request {
+    pub(crate) fn new(state: Value, questions: IndexMap<String, Question>) -> Self {
+        Self { state, questions, primer: None, survey: None }
+    }
+
     /// The request, what has been done, and any call that awaits approval.
     pub fn state(&self) -> &Value {
         &self.state

@@ -24,6 +24,9 @@ const MAX_RELISTED_BYTES: usize = 200;
 const MAX_MISFITS: usize = 3;
 
 pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Reply> {
+    if let Some(survey) = &request.survey {
+        return super::survey::answer(session, request, survey);
+    }
     let primer = request.primer.clone().map_or_else(plain_primer, Ok)?;
     let mut page = Page::new(&request.state, &primer);
     let mut reply = Reply { note: page.note(session)?, ..Reply::default() };

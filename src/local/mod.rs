@@ -13,6 +13,7 @@ mod note;
 mod prefixes;
 mod session;
 mod store;
+mod survey;
 mod write;
 
 use std::path::PathBuf;

@@ -138,7 +138,7 @@ impl Run {
         state.insert(pack.labels.request.clone(), self.request.as_str().into());
         state.extend((!named.is_empty()).then(|| (pack.labels.named.clone(), named.into())));
         self.history.describe(&mut state, proposal, (&self.request, self.budgets.decider), pack);
-        Request { state: state.into(), questions, primer: Some(primer) }
+        Request { primer: Some(primer), ..Request::new(state.into(), questions) }
     }
 
     /// The check holds an answer back once a step at most, and never when nothing more can run.

@@ -1,0 +1,106 @@
+//! Scripts such as `opencode-jev`. Only a file that carries the marker is ever replaced or removed.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde_json::json;
+
+use super::arguments::{EnableArguments, Launchers};
+use super::checks::installed;
+use super::setup::check_threshold;
+use crate::cli::console::{Console, print};
+use crate::route::harness::{Harness, name};
+use crate::text::printable;
+
+const HEAD: &str = "#!/bin/sh\n# Written by `jevex route enable`; `jevex route disable` removes it.\n";
+
+#[derive(PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Enabled,
+    Disabled,
+    /// Another program's file has its name.
+    Foreign,
+}
+
+fn state(path: &Path) -> State {
+    match path.symlink_metadata() {
+        Err(_) => State::Disabled,
+        Ok(about) if about.is_file() && std::fs::read(path).is_ok_and(|it| it.starts_with(HEAD.as_bytes())) => State::Enabled,
+        Ok(_) => State::Foreign,
+    }
+}
+
+impl Launchers {
+    fn folder(&self) -> Result<PathBuf> {
+        let usual = || dirs::executable_dir().or_else(|| Some(dirs::home_dir()?.join(".local/bin")));
+        self.bin_dir.clone().or_else(usual).context("there is no home folder; name a folder with --bin-dir")
+    }
+
+    /// Those that were named, or else `default`.
+    fn paths(&self, default: &[Harness]) -> Result<Vec<(Harness, PathBuf)>> {
+        let (folder, harnesses) = (self.folder()?, if self.harnesses.is_empty() { default } else { &self.harnesses });
+        Ok(harnesses.iter().map(|harness| (*harness, folder.join(format!("{}-jev", name(harness))))).collect())
+    }
+
+    fn show(&self, paths: &[(Harness, PathBuf)]) -> Result<()> {
+        let record = |(harness, path): &(Harness, PathBuf)| json!({ "harness": harness, "path": path.display().to_string(), "state": state(path) });
+        let lines: Vec<_> = paths.iter().map(|(_, path)| format!("{:<10}{}", name(state(path)), path.display())).collect();
+        print(&if self.json { json!({ "launchers": paths.iter().map(record).collect::<Vec<_>>() }).to_string() } else { printable(&lines.join("\n")) })
+    }
+}
+
+fn launchable() -> Vec<Harness> {
+    Harness::value_variants().iter().copied().filter(|harness| !harness.providers().is_empty()).collect()
+}
+
+pub(super) fn enable(EnableArguments { launchers, target, mode, threshold }: &EnableArguments, console: &Console) -> Result<()> {
+    check_threshold(*threshold)?;
+    let (folder, paths, program) = (launchers.folder()?, launchers.paths(&installed())?, std::env::current_exe()?);
+    ensure!(!paths.is_empty(), "no agent that is routable is installed; `jevex route doctor` lists them");
+    for (harness, path) in &paths {
+        target.launch(*harness)?;
+        ensure!(state(path) != State::Foreign, "{} is not jevex's; move it, or choose another --bin-dir", path.display());
+    }
+    let flags = [
+        ("mode", Some(mode.to_string())),
+        ("threshold", threshold.map(|it| it.to_string())),
+        ("provider", target.provider.map(name)),
+        ("model", target.model.clone()),
+        ("upstream", target.upstream.clone()),
+    ];
+    let flags: Vec<_> = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect();
+    for (harness, path) in &paths {
+        let start = [&*program.to_string_lossy(), "route", "run", &name(harness)].map(str::to_owned);
+        let command = shlex::try_join(start.iter().chain(&flags).map(String::as_str))?;
+        write_script(&folder, path, &format!("{HEAD}exec {command} -- \"$@\"\n")).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|known| known == folder) {
+        console.say(&format!("Add {} to PATH to run them by name.", folder.display()));
+    }
+    launchers.show(&paths)
+}
+
+fn write_script(folder: &Path, path: &Path, text: &str) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755));
+    let mut script = builder.tempfile_in(folder)?;
+    script.write_all(text.as_bytes())?;
+    Ok(script.persist(path).map(drop)?)
+}
+
+pub(super) fn status(launchers: &Launchers) -> Result<()> {
+    launchers.show(&launchers.paths(&launchable())?)
+}
+
+pub(super) fn disable(launchers: &Launchers) -> Result<()> {
+    let paths = launchers.paths(&launchable())?;
+    for (_, path) in paths.iter().filter(|(_, path)| state(path) == State::Enabled) {
+        std::fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+    }
+    launchers.show(&paths)
+}

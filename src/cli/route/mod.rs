@@ -1,0 +1,83 @@
+//! `jevex route`.
+
+mod arguments;
+mod checks;
+mod launch;
+mod launchers;
+mod setup;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use self::arguments::BenchArguments;
+pub(super) use self::arguments::RouteCommand;
+use self::setup::{Pace, check_threshold, default_log, variable};
+use super::console::{Console, print};
+use super::{SUCCESS, signals};
+use crate::route::bench::Scenarios;
+use crate::route::report::Prices;
+use crate::route::service::Service;
+use crate::route::{Access, TOKEN_VARIABLE, log, serve_stdio};
+use crate::text::printable;
+
+pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
+    match command {
+        RouteCommand::Run(arguments) => return launch::run(arguments, console).await,
+        RouteCommand::Setup { inspection, no_live, deciding } => return checks::setup(&inspection, no_live, &deciding, console).await,
+        RouteCommand::Verify { harness, target, json, deciding } => return checks::verify(harness, &target, json, &deciding, console).await,
+        RouteCommand::Gateway { upstream, host, port, proxy } => {
+            let access = Access::new(SocketAddr::new(host, port), variable(TOKEN_VARIABLE))?;
+            let (listener, stop) = (access.listen().await?, signals::interruption()?);
+            let gateway = proxy.gateway(&upstream, access, console.progress(), console).await?;
+            console.say(&format!("Listening on http://{} in {} mode, for {upstream}", listener.local_addr()?, proxy.mode));
+            gateway.serve(listener, stop).await;
+            console.say(&gateway.log.totals().describe(None));
+        }
+        RouteCommand::Serve { host, port, deciding } => {
+            let in_environment = variable("PORT").map_or(Ok(8080), |port| port.parse()).context("PORT must be a number");
+            let access = Access::new(SocketAddr::new(host, port.map_or(in_environment, Ok)?), variable(TOKEN_VARIABLE))?;
+            let service = Service::new(deciding.router(Pace::Service, console).await?);
+            let (listener, stop) = (access.listen().await?, signals::interruption()?);
+            console.say(&format!("Listening on http://{}", listener.local_addr()?));
+            service.serve(listener, access, stop).await;
+        }
+        RouteCommand::Mcp(deciding) => serve_stdio(Service::new(deciding.router(Pace::Service, console).await?)).await?,
+        RouteCommand::Report { first, second, threshold, prices, json } => report(first, second, threshold, prices, json)?,
+        RouteCommand::Bench(arguments) => bench(arguments, console).await?,
+        RouteCommand::Doctor(inspection) => checks::doctor(&inspection)?,
+        RouteCommand::Env { harness, target, port, json } => launch::environment(harness, &target, port, json)?,
+        RouteCommand::Enable(arguments) => launchers::enable(&arguments, console)?,
+        RouteCommand::Status(launchers) => launchers::status(&launchers)?,
+        RouteCommand::Disable(launchers) => launchers::disable(&launchers)?,
+    }
+    Ok(SUCCESS)
+}
+
+fn report(first: Option<PathBuf>, second: Option<PathBuf>, threshold: Option<f64>, prices: Prices, as_json: bool) -> Result<()> {
+    check_threshold(threshold)?;
+    let paths = [first.map_or_else(default_log, Ok)?].into_iter().chain(second);
+    let logs = paths.map(|path| log::read(&path, threshold).map(|totals| (path, totals))).collect::<Result<Vec<_>, _>>()?;
+    if as_json {
+        let logs: Vec<_> = logs.iter().map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) })).collect();
+        return print(&json!(logs).to_string());
+    }
+    let mut parts: Vec<_> = logs.iter().map(|(path, it)| format!("{}\n{}", path.display(), it.describe(Some(prices)))).collect();
+    if let [(_, first), (_, second)] = logs.as_slice() {
+        parts.push(first.compare(second, prices));
+    }
+    print(&printable(&parts.join("\n\n")))
+}
+
+async fn bench(arguments: BenchArguments, console: &Console) -> Result<()> {
+    let mut scenarios = Scenarios::read(arguments.scenarios.as_deref(), arguments.tools.as_deref())?;
+    scenarios.conversations.truncate(arguments.limit.map_or(usize::MAX, Into::into));
+    let router = arguments.deciding.router(Pace::Check, console).await?;
+    let scores = tokio::select! {
+        scores = scenarios.score(&router, arguments.out.as_deref(), |line| console.say(line)) => scores?,
+        () = signals::interruption()? => anyhow::bail!(signals::Interrupted),
+    };
+    print(&if arguments.json { json!(scores).to_string() } else { printable(&scores.to_string()) })
+}

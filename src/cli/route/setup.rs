@@ -1,0 +1,101 @@
+//! Turns flags and settings into a router and a gateway.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::arguments::{Deciding, Proxy};
+use crate::cli::arguments::{DeciderKind, Place, Shared};
+use crate::cli::console::Console;
+use crate::cli::roles::Role;
+use crate::cli::settings::Settings;
+use crate::progress::Progress;
+use crate::route::gateway::{Gateway, Upstream};
+use crate::route::log::{Log, LogFile};
+use crate::route::{Access, Router, RouterBuilder};
+
+const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
+const EMBEDDED_TIMEOUT: Duration = Duration::from_secs(900);
+
+/// Who waits for a decision.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pace {
+    /// A live agent, for which the embedded model is too slow.
+    Gateway,
+    Service,
+    /// Nobody, so a slow reply still counts.
+    Check,
+}
+
+/// A blank one counts as unset.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub(super) fn check_threshold(threshold: Option<f64>) -> Result<()> {
+    ensure!(threshold.is_none_or(|it| (0.0..=1.0).contains(&it)), "--threshold must be from 0 to 1, such as 0.3");
+    Ok(())
+}
+
+pub(super) fn state_folder() -> Result<PathBuf> {
+    Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("there is no home folder")?.join("jevex"))
+}
+
+pub(super) fn default_log() -> Result<PathBuf> {
+    Ok(state_folder()?.join("route.jsonl"))
+}
+
+impl Deciding {
+    pub(super) async fn router(&self, pace: Pace, console: &Console) -> Result<Router> {
+        let place = Place { catalog: self.catalog.clone(), config: self.config.clone(), ..Place::default() };
+        let settings = Settings::resolve(&Shared { place, decider: self.decider, ..Shared::default() })?;
+        let (decider, timeout) = match (settings.has_hosted_decider(), pace) {
+            (false, Pace::Gateway) => {
+                console.say("There is no hosted decider, and the embedded one is too slow for a gateway, so every tool passes. Set TYPESAFE_API_KEY.");
+                (None, None)
+            }
+            (false, _) if self.decider != Some(DeciderKind::Local) => {
+                bail!("set TYPESAFE_API_KEY or TYPESAFE_BASE_URL for a hosted decider, or add --decider local for the slow embedded one")
+            }
+            _ => {
+                let role = settings.decider(console.progress())?;
+                let is_hosted = matches!(role, Role::Hosted(_));
+                role.shared().prepare().await?;
+                (Some(role.shared()), if is_hosted { (pace == Pace::Check).then_some(CHECK_TIMEOUT) } else { Some(EMBEDDED_TIMEOUT) })
+            }
+        };
+        let own = settings.route;
+        let timeout = self.jev_timeout_ms.or(own.jev_timeout_ms.filter(|_| timeout.is_none())).map(Duration::from_millis).or(timeout);
+        let in_environment = variable("JEVEX_ROUTE_KEEP").unwrap_or_default();
+        let keep = self.keep.iter().chain(&own.keep).map(String::as_str).chain(in_environment.split_terminator(','));
+        let needs = own.needs.iter().flat_map(|(tool, all)| all.iter().map(move |needed| (tool, needed)));
+        let builder = keep.fold(RouterBuilder::new(decider), RouterBuilder::keep);
+        let builder = needs.fold(builder, |builder, (tool, needed)| builder.needs(tool, needed));
+        let builder = self.threshold.or(own.threshold).into_iter().fold(builder, RouterBuilder::threshold);
+        let builder = settings.catalog.into_iter().fold(builder, RouterBuilder::catalog);
+        Ok(timeout.into_iter().fold(builder, RouterBuilder::timeout).build()?)
+    }
+}
+
+impl Proxy {
+    /// `notices` hears what happens while it serves.
+    pub(super) async fn gateway(&self, upstream: &str, access: Access, notices: Progress, console: &Console) -> Result<Arc<Gateway>> {
+        // Its name is not shown, in case it is the key itself.
+        let unset = "the variable that --upstream-key-env names is not set";
+        let key = self.upstream_key_env.as_deref().map(|name| variable(name).context(unset)).transpose()?;
+        let upstream = Upstream::new(upstream, key, self.upstream_key_header.clone())?;
+        let router = self.deciding.router(Pace::Gateway, console).await?;
+        let file = match &self.log {
+            Some(path) => Some(LogFile::open(path, false).with_context(|| format!("cannot open the log {}", path.display()))?),
+            None => open_default_log().inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log."))).ok(),
+        };
+        Ok(Gateway::new(router, self.mode, upstream, access, Log::new(file, notices)))
+    }
+}
+
+fn open_default_log() -> Result<LogFile> {
+    std::fs::create_dir_all(state_folder()?)?;
+    Ok(LogFile::open(&default_log()?, true)?)
+}

@@ -1,0 +1,163 @@
+//! Puts a turn to the decider: one Noul for each tool, in as few requests as the provider takes.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use futures::{StreamExt, TryStreamExt};
+use regex_lite::Regex;
+use serde_json::{Map, Value};
+
+use super::{Cause, Tool};
+use crate::decide::router_pack::{RouterPack, Survey, Surveyed};
+use crate::decide::{Criteria, Question, Request};
+use crate::text::{fill, shorten};
+use crate::{Decider, ModelError};
+
+const REQUEST_BYTES: usize = 6_000;
+const EARLIER_BYTES: usize = 1_000;
+const MAX_EARLIER: usize = 5;
+const MEMBER_BYTES: usize = 2_000;
+/// What JSON adds to a question.
+const FRAME_BYTES: usize = 60;
+const REQUESTS_AT_ONCE: usize = 4;
+
+/// Keys by their makers' prefixes, values under a telling name, private keys, and passwords in URLs.
+static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let kinds = [
+        r"\b(?:sk|pk|rk|xai|gh[pousr]|github_pat|glpat|hf|npm|xox[a-z])[-_][\w-]{12,}",
+        r"\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}",
+        r#"(?i:key|token|secret|passw(?:or)?d)["']?\s?[=:]\s?["']?[^\s"']{8,}"#,
+        r"\bBearer\s+\S{12,}",
+        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END|$))",
+        r"://[^\s/@:]+:[^\s/@]+@",
+    ];
+    Regex::new(&kinds.join("|")).ok()
+});
+
+/// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
+pub(super) fn abridged(text: &str, bytes: usize) -> String {
+    let hidden = |text: &str| SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned());
+    if text.len() <= bytes {
+        return hidden(text);
+    }
+    // Half of a key would not be recognised.
+    let is_in_word = |c: char| c.is_ascii_graphic();
+    let head = text[..text.floor_char_boundary(bytes / 2)].trim_end_matches(is_in_word);
+    let tail = text[text.ceil_char_boundary(text.len() - bytes / 2)..].trim_start_matches(is_in_word);
+    format!("{}[…]{}", hidden(head), hidden(tail))
+}
+
+pub(super) fn state(earlier: &[String], request: &str) -> Value {
+    // The first says what the conversation is for.
+    let recent = earlier.iter().skip(earlier.len().saturating_sub(MAX_EARLIER - 1).max(1));
+    let earlier: Vec<_> = earlier.iter().take(1).chain(recent).map(|text| abridged(text, EARLIER_BYTES)).collect();
+    let mut state = Map::new();
+    state.extend((!earlier.is_empty()).then(|| ("earlier".to_owned(), earlier.into())));
+    state.insert("request".to_owned(), abridged(request, REQUEST_BYTES).into());
+    state.into()
+}
+
+pub(super) struct Asking<'a> {
+    pub(super) decider: &'a dyn Decider,
+    pub(super) pack: &'a RouterPack,
+    pub(super) tools: &'a [Tool],
+    /// A tool whose score is 1 already needs no question.
+    pub(super) scores: &'a [f64],
+    pub(super) state: Value,
+}
+
+#[derive(Default)]
+pub(super) struct Answers {
+    /// The probability for each tool that was asked about, by its place.
+    pub(super) probabilities: Vec<(usize, f64)>,
+    pub(super) tokens: u64,
+}
+
+pub(super) type Failure = (Cause, String);
+
+impl Asking<'_> {
+    pub(super) async fn all(&self) -> Result<Answers, Failure> {
+        let room = self.pack.max_bytes.saturating_sub(self.state.to_string().len());
+        let (mut parts, mut start, mut bytes, mut count) = (Vec::new(), 0, 0, 0);
+        for at in self.open(0..self.tools.len()) {
+            let size = self.question(at).len() + FRAME_BYTES;
+            if count > 0 && (bytes + size > room || count >= self.pack.max_questions) {
+                parts.push(std::mem::replace(&mut start, at)..at);
+                (bytes, count) = (0, 0);
+            }
+            (bytes, count) = (bytes + size, count + 1);
+        }
+        parts.push(start..self.tools.len());
+        self.parts(parts).await
+    }
+
+    fn parts(&self, parts: Vec<Range<usize>>) -> futures::future::BoxFuture<'_, Result<Answers, Failure>> {
+        let replies = futures::stream::iter(parts).map(|part| self.part(part)).buffer_unordered(REQUESTS_AT_ONCE);
+        Box::pin(replies.try_fold(Answers::default(), |mut all, part| async move {
+            all.probabilities.extend(part.probabilities);
+            Ok(Answers { tokens: all.tokens.saturating_add(part.tokens), ..all })
+        }))
+    }
+
+    async fn part(&self, part: Range<usize>) -> Result<Answers, Failure> {
+        let open: Vec<_> = self.open(part.clone()).collect();
+        let surveyed = |at: usize| {
+            let tool = &self.tools[at];
+            Surveyed { id: id(at), name: tool.name.clone(), description: self.description(tool) }
+        };
+        let survey = Survey { brief: self.pack.embedded.clone(), tools: part.clone().map(surveyed).collect() };
+        let questions = open.iter().map(|at| (id(*at), Question::new(self.question(*at), Criteria::Noul {}))).collect();
+        let request = Request { survey: Some(Arc::new(survey)), ..Request::new(self.state.clone(), questions) };
+        let reply = match self.decider.decide(&request).await {
+            Ok(reply) => reply,
+            Err(ModelError::TooLarge) if open.len() > 1 => {
+                let middle = open[open.len() / 2];
+                return self.parts(vec![part.start..middle, middle..part.end]).await;
+            }
+            Err(error) => return Err((Cause::DeciderError, error.to_string())),
+        };
+        let read = |(at, (id, question))| match reply.pick(id, question) {
+            Ok(pick) => Ok((at, pick.probability("yes"))),
+            Err(fault) => Err((Cause::PartialAnswer, fault)),
+        };
+        let probabilities = open.iter().copied().zip(request.questions()).map(read).collect::<Result<_, _>>()?;
+        Ok(Answers { probabilities, tokens: reply.usage.input_tokens.unwrap_or(0) })
+    }
+
+    fn open(&self, part: Range<usize>) -> impl Iterator<Item = usize> {
+        part.filter(|at| self.scores[*at] < 1.0)
+    }
+
+    fn question(&self, at: usize) -> String {
+        let tool = &self.tools[at];
+        fill(&self.pack.question, &[("name", &tool.name), ("description", &self.description(tool))])
+    }
+
+    fn description(&self, tool: &Tool) -> String {
+        if tool.members.is_empty() {
+            return tool.description.clone();
+        }
+        let names = shorten(&tool.members.join(", "), MEMBER_BYTES);
+        format!("{} {}", tool.description, fill(&self.pack.members, &[("names", &names)]))
+    }
+}
+
+fn id(at: usize) -> String {
+    format!("tool_{at}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_hidden_and_ordinary_words_are_not() {
+        for secret in ["sk-made-up-0000-0000", "API_KEY=hunter2hunter2", "Bearer abcdefgh12345678", "postgres://me:pw@db"] {
+            let shown = abridged(&format!("Use {secret} to deploy"), 100);
+            assert!(shown.contains("[secret]") && !shown.contains(secret) && shown.ends_with(" to deploy"), "{shown}");
+        }
+        let plain = "Rotate the key in task-runner_configuration.md, see https://example.com/a";
+        assert_eq!(abridged(plain, 100), plain);
+        assert_eq!(abridged(&format!("Sum up {} please", "x".repeat(500)), 100), "Sum up […] please");
+    }
+}

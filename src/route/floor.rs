@@ -1,0 +1,54 @@
+//! The tools that stay whatever the decider says, and those that stay with another.
+
+use std::collections::HashMap;
+
+use wildmatch::WildMatch;
+
+use super::Tool;
+use crate::decide::router_pack::RouterPack;
+
+pub(super) struct Floor {
+    patterns: Vec<WildMatch>,
+    needs: HashMap<String, Vec<String>>,
+}
+
+/// `ReadFile`, `read_file` and `read-file` are one name.
+fn plain(name: &str) -> String {
+    name.trim().replace(['_', '-'], "").to_lowercase()
+}
+
+impl Floor {
+    pub(super) fn of(pack: &RouterPack) -> Self {
+        let mut needs = HashMap::<_, Vec<_>>::new();
+        for (tool, needed) in &pack.needs {
+            needs.entry(plain(tool)).or_default().extend(needed.iter().map(|name| plain(name)));
+        }
+        Self { patterns: pack.floor.iter().map(|name| WildMatch::new(&plain(name))).collect(), needs }
+    }
+
+    /// A conversation's scores before any decision.
+    pub(super) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
+        let is_listed = |name: String| self.patterns.iter().any(|pattern| pattern.matches(&name));
+        let mut scores: Vec<_> = tools.iter().map(|it| f64::from(it.stays || it.names().map(plain).any(is_listed))).collect();
+        self.spread(tools, &mut scores);
+        scores
+    }
+
+    /// Raises each tool to the score of any that needs it, however indirectly.
+    pub(super) fn spread(&self, tools: &[Tool], scores: &mut [f64]) {
+        let mut places = HashMap::<_, Vec<_>>::new();
+        for (at, tool) in tools.iter().enumerate() {
+            tool.names().for_each(|name| places.entry(plain(name)).or_default().push(at));
+        }
+        let mut has_risen = true;
+        while std::mem::take(&mut has_risen) {
+            for (name, needed) in &self.needs {
+                let score = places.get(name).into_iter().flatten().map(|at| scores[*at]).fold(0.0, f64::max);
+                for at in needed.iter().filter_map(|name| places.get(name)).flatten() {
+                    has_risen |= scores[*at] < score;
+                    scores[*at] = scores[*at].max(score);
+                }
+            }
+        }
+    }
+}

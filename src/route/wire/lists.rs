@@ -1,0 +1,166 @@
+//! A request's tool lists: where each definition stands, and how to leave some out.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use lru::LruCache;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{Text, offset, text};
+use crate::route::turn::Catalogue;
+use crate::route::{Tool, locked};
+
+const CACHED_LISTS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(15);
+const MAX_CACHED_BYTES: usize = 1 << 20;
+const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
+
+pub(in super::super) struct Lists {
+    pub(in super::super) catalogue: Arc<Catalogue>,
+    /// One for each tool of the catalogue.
+    definitions: Vec<Definition>,
+    /// Each list's length in bytes, and its entries.
+    lists: Vec<(usize, Vec<Entry>)>,
+}
+
+/// Every span counts from the start of its list.
+struct Definition {
+    span: Range<usize>,
+    /// The value of its `cache_control`.
+    marker: Option<String>,
+}
+
+enum Entry {
+    Tool(usize),
+    /// Gemini's, whose tools stand in an `inner` list. One that has nothing else goes when its tools do.
+    Group { span: Range<usize>, inner: Range<usize>, tools: Range<usize>, has_more: bool },
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Fields<'a> {
+    #[serde(rename = "type")]
+    kind: Option<Text<'a>>,
+    #[serde(alias = "server_label")]
+    name: Option<Text<'a>>,
+    #[serde(alias = "server_description")]
+    description: Option<Text<'a>>,
+    #[serde(alias = "custom")]
+    function: Option<Box<Fields<'a>>>,
+    tools: Vec<Fields<'a>>,
+    defer_loading: Option<bool>,
+}
+
+/// A definition in any protocol's shape. One of an unknown kind, such as a provider's own search, always stays.
+pub(in super::super) fn described(definition: &RawValue) -> Tool {
+    let outer: Fields<'_> = serde_json::from_str(definition.get()).unwrap_or_default();
+    let inner = outer.function.as_deref().unwrap_or(&outer);
+    let mut tool = Tool::new(text(&inner.name), text(&inner.description));
+    tool.members = outer.tools.iter().map(|member| text(&member.name).to_owned()).collect();
+    tool.stays |= !["", "function", "custom", "namespace", "mcp"].contains(&text(&outer.kind));
+    let is_deferred = |fields: &Fields<'_>| fields.defer_loading == Some(true);
+    let holds_deferred = !outer.tools.is_empty() && outer.tools.iter().all(is_deferred);
+    if is_deferred(&outer) || is_deferred(inner) || holds_deferred { tool.deferred() } else { tool }
+}
+
+/// A harness sends the same lists with every request, and they are most of its bytes.
+pub(in super::super) struct ListsCache(Mutex<LruCache<String, Arc<Lists>>>);
+
+impl Default for ListsCache {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(CACHED_LISTS)))
+    }
+}
+
+impl ListsCache {
+    pub(super) fn read(&self, raw: &[&RawValue]) -> Option<Arc<Lists>> {
+        let key: Cow<'_, str> = match raw {
+            [only] => only.get().into(),
+            all => all.iter().map(|list| list.get()).collect(),
+        };
+        if let Some(known) = locked(&self.0).get(&*key) {
+            return Some(known.clone());
+        }
+        let lists = Arc::new(Lists::read(raw)?);
+        if key.len() <= MAX_CACHED_BYTES {
+            locked(&self.0).put(key.into_owned(), lists.clone());
+        }
+        Some(lists)
+    }
+}
+
+fn fields(object: &RawValue) -> HashMap<String, &RawValue> {
+    serde_json::from_str(object.get()).unwrap_or_default()
+}
+
+impl Lists {
+    fn read(raw: &[&RawValue]) -> Option<Self> {
+        let (mut tools, mut definitions, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+        for list in raw {
+            let span = |part: &RawValue| offset(list.get(), part)..offset(list.get(), part) + part.get().len();
+            let mut entries = Vec::new();
+            for entry in serde_json::from_str::<Vec<&RawValue>>(list.get()).ok()? {
+                let (own, start) = (fields(entry), tools.len());
+                let inner = DECLARATIONS.iter().find_map(|key| own.get(*key));
+                for member in inner.map_or(Some(vec![entry]), |inner| serde_json::from_str(inner.get()).ok())? {
+                    let marker = fields(member).get("cache_control").map(|it| it.get().to_owned());
+                    definitions.push(Definition { span: span(member), marker });
+                    tools.push(described(member));
+                }
+                entries.push(inner.map_or(Entry::Tool(start), |inner| Entry::Group {
+                    span: span(entry),
+                    inner: span(inner),
+                    tools: start..tools.len(),
+                    has_more: own.len() > 1 || start == tools.len(),
+                }));
+            }
+            lists.push((list.get().len(), entries));
+        }
+        Some(Self { catalogue: Catalogue::new(tools), definitions, lists })
+    }
+
+    pub(in super::super) fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.definitions.iter().map(|definition| definition.span.len())
+    }
+
+    /// `body`, whose lists begin at `offsets`, with only the `kept` tools.
+    pub(in super::super) fn trimmed(&self, body: &str, offsets: &[usize], kept: &[bool]) -> String {
+        let mut lists: Vec<_> = offsets.iter().zip(&self.lists).collect();
+        lists.sort_by_key(|(start, _)| **start);
+        let (mut trimmed, mut done, heir) = (String::with_capacity(body.len()), 0, self.heir(kept));
+        for (&start, (length, entries)) in lists {
+            let list = &body[start..start + length];
+            let definition = |at: usize| {
+                let text = &list[self.definitions[at].span.clone()];
+                kept[at].then(|| match heir.filter(|(heir, _)| *heir == at) {
+                    Some((_, marker)) => format!("{},\"cache_control\":{marker}}}", &text[..text.len() - 1]).into(),
+                    None => Cow::from(text),
+                })
+            };
+            let entry = |entry: &Entry| match entry {
+                Entry::Tool(at) => definition(*at),
+                Entry::Group { span, inner, tools, has_more } => {
+                    let members: Vec<_> = tools.clone().filter_map(definition).collect();
+                    let (before, after) = (&list[span.start..inner.start], &list[inner.end..span.end]);
+                    (*has_more || !members.is_empty()).then(|| format!("{before}[{}]{after}", members.join(",")).into())
+                }
+            };
+            let entries: Vec<_> = entries.iter().filter_map(entry).collect();
+            trimmed.extend([&body[done..start], "[", &entries.join(","), "]"]);
+            done = start + length;
+        }
+        trimmed + &body[done..]
+    }
+
+    /// The tool that takes over the cache marker of a dropped one, and that marker.
+    fn heir(&self, kept: &[bool]) -> Option<(usize, &str)> {
+        let dropped = self.definitions.iter().zip(kept).filter(|(_, kept)| !**kept);
+        let marker = dropped.filter_map(|(it, _)| it.marker.as_deref()).rfind(|marker| *marker != "null")?;
+        let mut tools = self.catalogue.tools.iter().zip(kept);
+        let heir = tools.rposition(|(tool, kept)| *kept && !tool.is_deferred && !tool.name.is_empty())?;
+        self.definitions[heir].marker.is_none().then_some((heir, marker))
+    }
+}
