@@ -9,11 +9,12 @@ use indexmap::IndexMap;
 use crate::catalog::Catalog;
 use crate::error::fault;
 use crate::policy::{Person, Policy};
-use crate::run::{Limits, Outcome, check_request, driver};
+use crate::run::{Limits, Shadow};
+use crate::session::Session;
 use crate::toolbox::{Kit, Toolbox, check_folder};
 use crate::tools::{Deadlines, config};
-use crate::trace::{Event, Observer, Recorder, Start, TraceFile, Versions, interruption};
-use crate::{Decider, Error, Models, Server, Status, Summary, Writer};
+use crate::trace::{Observer, Start, Versions};
+use crate::{Decider, Error, Models, Server, Summary, Writer};
 
 /// Runs requests. Its servers start with the first one and serve all that follow.
 pub struct Agent {
@@ -22,6 +23,7 @@ pub struct Agent {
     pub(crate) toolbox: Toolbox,
     pub(crate) limits: Limits,
     pub(crate) person: Option<Arc<dyn Person>>,
+    pub(crate) shadow: Option<Shadow>,
 }
 
 /// Sets up an [`Agent`].
@@ -83,7 +85,7 @@ impl AgentBuilder {
     }
 
     /// Lets tools that match, as in `mail.send` or `mail.*`, write values from the request. Any
-    /// other write ends the run as [`Status::NeedsApproval`].
+    /// other write ends the run as [`Status::NeedsApproval`](crate::Status::NeedsApproval).
     pub fn allow(mut self, pattern: impl Into<String>) -> Self {
         self.policy.allow.push(pattern.into());
         self
@@ -101,7 +103,7 @@ impl AgentBuilder {
         self
     }
 
-    /// The confidence below which a run stops as [`Status::Uncertain`], 0.35 by default.
+    /// The confidence below which a run stops as [`Status::Uncertain`](crate::Status::Uncertain), 0.35 by default.
     pub fn min_confidence(mut self, confidence: f64) -> Self {
         self.limits.min_confidence = confidence;
         self
@@ -145,7 +147,7 @@ impl AgentBuilder {
             #[cfg(not(feature = "local"))]
             _ => return Err(fault!("give a decider and a writer, or build with the `local` feature")),
         };
-        Ok(Agent { decider, writer, toolbox, limits: self.limits, person: None })
+        Ok(Agent { decider, writer, toolbox, limits: self.limits, person: None, shadow: None })
     }
 }
 
@@ -156,7 +158,7 @@ impl Agent {
     }
 
     /// Runs one request. Only an empty or oversized request is an `Err`: any other ending,
-    /// a model's failure included, is a summary with its [`Status`].
+    /// a model's failure included, is a summary with its [`Status`](crate::Status).
     pub async fn run(&self, request: &str) -> Result<Summary, Error> {
         self.run_watched(request, None, &mut |_| {}, std::future::pending()).await
     }
@@ -178,15 +180,7 @@ impl Agent {
         observer: Observer<'_>,
         interrupt: impl Future<Output = ()>,
     ) -> Result<Summary, Error> {
-        check_request(request)?;
-        let start = self.start(request);
-        let mut recorder = Recorder::new(&start, trace.map(TraceFile::create).transpose()?, observer);
-        let outcome = tokio::select! {
-            biased;
-            outcome = self.work(start, &mut recorder) => outcome,
-            () = interrupt => Ok(interruption()),
-        };
-        Ok(recorder.finish(outcome.unwrap_or_else(|error| Outcome::new(Status::Error, error.0))))
+        Ok(Session::begin(self, request, trace, observer, interrupt).await?.1)
     }
 
     pub(crate) fn start(&self, request: &str) -> Start {
@@ -199,10 +193,5 @@ impl Agent {
             models: Models { decider: self.decider.name(), writer: self.writer.name() },
             time: chrono::Utc::now(),
         }
-    }
-
-    async fn work(&self, start: Start, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
-        recorder.record(Event::Start(start.clone()))?;
-        driver::drive(self, &start, recorder).await
     }
 }

@@ -1,5 +1,6 @@
 //! Deadlines, retries and error reading for the hosted models.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
@@ -13,6 +14,7 @@ use crate::text::{causes, shorten};
 use crate::{Error, ModelError};
 
 const RETRIES: usize = 2;
+const FIRST_DELAY: Duration = Duration::from_millis(375);
 /// No retry starts later than this after the first try.
 const RETRY_WINDOW: Duration = Duration::from_secs(30);
 const MAX_MESSAGE_BYTES: usize = 300;
@@ -26,6 +28,8 @@ pub(crate) struct Endpoint {
     pub(crate) timeout: Duration,
     /// `TYPESAFE` or `OPENAI`.
     prefix: &'static str,
+    /// Clones share it, so that when the service asks one request to wait, all do.
+    resting_until: Arc<Mutex<Instant>>,
 }
 
 impl Endpoint {
@@ -44,7 +48,7 @@ impl Endpoint {
         let builder = client_for(&url).user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")));
         let client = builder.build().map_err(|error| fault!("{}", causes(&error)))?;
         let base = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { base, key: key.map(str::to_owned), client, timeout, prefix })
+        Ok(Self { base, key: key.map(str::to_owned), client, timeout, prefix, resting_until: Arc::new(Instant::now().into()) })
     }
 
     /// Sends one request with the key and the deadline. Any status but success is a failure.
@@ -56,13 +60,26 @@ impl Endpoint {
             bearer.set_sensitive(true);
             request.headers_mut().insert("authorization", bearer);
         }
+        while let Some(rest) = self.rest(Duration::ZERO) {
+            tokio::time::sleep(rest).await;
+        }
         let response = self.client.execute(request).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         let wait = retry_after(response.headers());
+        if matches!(status.as_u16(), 429 | 503 | 529) {
+            self.rest(wait.filter(|wait| *wait <= RETRY_WINDOW).unwrap_or(FIRST_DELAY));
+        }
         Err(Failure::Refused { status, wait, body: response.text().await.unwrap_or_default() })
+    }
+
+    /// Makes the rest last at least `more` from now, and gives what is left of it.
+    fn rest(&self, more: Duration) -> Option<Duration> {
+        let (mut until, now) = (self.resting_until.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        *until = (*until).max(now + more);
+        Some(*until - now).filter(|left| !left.is_zero())
     }
 
     /// The names of the models at `path`, as a check of the address and the key.
@@ -172,7 +189,7 @@ where
 {
     let started = Instant::now();
     let delays = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(375))
+        .with_min_delay(FIRST_DELAY)
         .with_max_delay(Duration::from_secs(5))
         .with_jitter()
         .with_max_times(RETRIES);

@@ -21,25 +21,31 @@
 #![deny(missing_docs, clippy::print_stdout, clippy::print_stderr)]
 
 mod agent;
+mod batch;
 mod catalog;
 mod cli;
 mod decide;
 mod error;
 mod eval;
+mod explain;
 mod http;
+mod journal;
 #[cfg(feature = "local")]
 mod local;
 mod model;
 mod policy;
+mod prices;
 mod progress;
 pub mod route;
 mod run;
 #[path = "../servers/mod.rs"]
 mod servers;
+mod session;
 mod text;
 mod toolbox;
 mod tools;
 mod trace;
+mod tune;
 mod write;
 
 /// The attribute with which to implement [`Decider`] and [`Writer`].

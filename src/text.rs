@@ -1,6 +1,6 @@
 //! Small operations on text that several modules share.
 
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -8,11 +8,25 @@ use serde_json::Value;
 
 /// Reads a user's text file, in UTF-8 or whatever its byte-order mark names.
 pub(crate) fn read_file(path: &Path) -> io::Result<String> {
-    let bytes = std::fs::read(path)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    decode(&std::fs::read(path)?)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(io::Error::other("its encoding is not UTF-8; save it as UTF-8")),
     }
+}
+
+/// Writes a file whole or not at all, for its owner alone to read.
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A device such as /dev/stdout is written to, and not replaced.
+    if path.metadata().is_ok_and(|about| !about.is_file()) || path.is_symlink() {
+        return std::fs::write(path, bytes);
+    }
+    let mut partial = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    partial.write_all(bytes)?;
+    Ok(partial.persist(path).map(drop)?)
 }
 
 /// Where a path leads that a user wrote in `file`: under their home if it begins with `~`, or else beside the file.
@@ -67,12 +81,16 @@ pub(crate) fn indent(text: &str) -> String {
     text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n ")
 }
 
+pub(crate) fn steers(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && c != '\n' && c != '\t')
+}
+
 /// Escapes the characters with which outside text could steer a terminal.
 pub(crate) fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (c.is_control() && c != '\n' && c != '\t') {
+        if steers(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);

@@ -21,6 +21,7 @@ pub(crate) use self::menu::{Action, Closed, Menu};
 pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
 use crate::Error;
 use crate::decide::pack::DeciderPack;
+use crate::decide::question_pack;
 use crate::decide::router_pack::RouterPack;
 use crate::error::fault;
 use crate::text::read_file;
@@ -95,6 +96,27 @@ impl Catalog {
         Ok(catalog)
     }
 
+    /// The catalog that a trace holds. A key that its packs lack was added later, and takes today's value.
+    pub(crate) fn recorded(recorded: &serde_json::Value) -> Result<Self, String> {
+        let Self { decider, writer, .. } = Self::bundled()?;
+        let mut whole = serde_json::json!({ "decider": decider, "writer": writer });
+        json_patch::merge(&mut whole, recorded);
+        // Merging would take a null in a recipe for a removal.
+        if let Some(parts) = whole.as_object_mut() {
+            parts.insert("recipes".into(), recorded["recipes"].clone());
+        }
+        Self::deserialize(whole).map_err(|error| format!("its catalog cannot be read: {error}"))
+    }
+
+    /// With the decider pack in `file` laid over its own. `None` if that is anything else.
+    pub(crate) fn with_decider_pack(&self, file: &Path) -> Result<Option<Self>, Error> {
+        let is_decider = |text: &String| parse::<Table>(text).is_ok_and(|it| it.get("pack").and_then(Value::as_str) == Some("decider"));
+        let Some(text) = read_file(file).ok().filter(is_decider) else { return Ok(None) };
+        let mut catalog = self.clone();
+        catalog.add(&text).map_err(|cause| fault!("{}: {}", file.display(), cause.trim_end()))?;
+        Ok(Some(catalog))
+    }
+
     fn bundled() -> Result<Self, String> {
         let mut catalog = Self {
             decider: pack(parse(DECIDER_PACK)?)?,
@@ -130,7 +152,8 @@ impl Catalog {
             }
             Some(Some("writer")) => self.writer = overlay(&self.writer, table, text)?,
             Some(Some("router")) => self.router = overlay(&self.router, table, text)?,
-            Some(_) => return Err("`pack` must be \"decider\", \"writer\" or \"router\"".into()),
+            Some(Some(question_pack::KIND)) => {}
+            Some(_) => return Err("`pack` must be \"decider\", \"writer\", \"router\" or \"questions\"".into()),
         }
         if self.decider.embedded.temperature > 0.0 {
             Ok(())

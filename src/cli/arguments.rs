@@ -38,6 +38,24 @@ pub(super) enum Command {
     /// Run a request (the default)
     #[command(after_help = EXAMPLES)]
     Run(RunArguments),
+    /// Go on with a run after a crash, a stop or a question
+    #[command(after_help = "Example:\n  jevex resume run.jsonl 'The blue one'")]
+    Resume(ResumeArguments),
+    /// Hold a conversation
+    Chat(ChatArguments),
+    /// Run a file of requests
+    #[command(after_help = "Example:\n  jevex batch requests.txt --jobs 8 --max-cost 2.50 > results.jsonl")]
+    Batch(BatchArguments),
+    /// Ask a pack's questions about standard input; exit with 0 if its gate opens and with 2 if not
+    #[command(after_help = "Example:\n  echo 'rm -rf build' | jevex decide tool-gate")]
+    Decide {
+        /// A file of questions, or tool-gate or answer-rubric
+        pack: PathBuf,
+        #[command(flatten)]
+        flags: DeciderFlags,
+    },
+    /// Look for a better wording of a pack's questions, and offer it
+    Tune(TuneArguments),
     /// List each tool, its slots, and why any is not offered
     Tools(Place),
     /// Check the settings, keys, models and servers, and say what to fix
@@ -96,6 +114,28 @@ pub(super) enum TraceCommand {
         #[arg(long)]
         full: bool,
     },
+    /// Give a run's response again, with no model or server
+    Replay {
+        /// A file written by --trace
+        file: PathBuf,
+        /// Also drive today's loop through the records, and fail at the first difference
+        #[arg(long)]
+        verify: bool,
+        /// Print the summary record instead of the response
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write one page that explains a run
+    Html {
+        /// A file written by --trace
+        file: PathBuf,
+        /// The page
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// A table of prices, as `jevex eval` writes one [default: list prices]
+        #[arg(long, value_name = "FILE")]
+        prices: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -109,8 +149,99 @@ pub(super) struct RunArguments {
     /// Print the summary record instead of the response
     #[arg(long)]
     pub(super) json: bool,
+    /// Also record what this pack would have decided
+    #[arg(long, value_name = "PACK")]
+    pub(super) shadow: Option<PathBuf>,
     #[command(flatten)]
     pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct ResumeArguments {
+    /// A file written by --trace, to which the run appends
+    pub(super) trace: PathBuf,
+    /// Your answer to its question, or your next request
+    pub(super) reply: Option<String>,
+    /// Print the summary record instead of the response
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Also record what this pack would have decided
+    #[arg(long, value_name = "PACK")]
+    pub(super) shadow: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct ChatArguments {
+    /// Write every event to a new JSON Lines file
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct BatchArguments {
+    /// One request on each line, as text or as {"request": ..., "id": ...}
+    pub(super) file: PathBuf,
+    /// The folder for traces and progress. Rows that it holds are not repeated [default: FILE.out]
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: Option<PathBuf>,
+    /// Rows at once. The embedded model serves one at a time
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub(super) jobs: u16,
+    /// Start no row that could take the cost of all rows past this
+    #[arg(long, value_name = "AMOUNT")]
+    pub(super) max_cost: Option<f64>,
+    /// A table of prices, as `jevex eval` writes one [default: list prices, in USD]
+    #[arg(long, value_name = "FILE")]
+    pub(super) prices: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) shared: Shared,
+}
+
+#[derive(Args)]
+pub(super) struct TuneArguments {
+    /// A file of questions, or tool-gate or answer-rubric
+    pub(super) pack: PathBuf,
+    /// A TOML file of [[dev]] and [[sealed]] cases
+    pub(super) suite: PathBuf,
+    /// The most requests to the decider on the dev cases
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    pub(super) budget: usize,
+    /// Where a new version is offered [default: the pack's name, ending in .candidate]
+    #[arg(long, value_name = "FILE")]
+    pub(super) out: Option<PathBuf>,
+    /// Who proposes wording [default: openai if it has a key or an address]
+    #[arg(long)]
+    pub(super) proposer: Option<WriterKind>,
+    /// The hosted model that proposes [default: LLM_MODEL]
+    #[arg(long, value_name = "NAME")]
+    pub(super) proposer_model: Option<String>,
+    #[command(flatten)]
+    pub(super) decider: DeciderFlags,
+}
+
+/// For a command that runs no tools.
+#[derive(Args)]
+pub(super) struct DeciderFlags {
+    /// Who decides [default: jev if it has a key or an address]
+    #[arg(long)]
+    decider: Option<DeciderKind>,
+    /// The embedded model: a chat GGUF file, a folder of safetensors, or a Hugging Face repository
+    #[arg(long, value_name = "PATH_OR_REPO")]
+    model: Option<String>,
+    /// The settings file [default: jevex/config.toml in your configuration folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl DeciderFlags {
+    pub(super) fn shared(&self) -> Shared {
+        let place = Place { config: self.config.clone(), ..Place::default() };
+        Shared { place, decider: self.decider, model: self.model.clone(), ..Shared::default() }
+    }
 }
 
 #[derive(Args)]

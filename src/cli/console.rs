@@ -2,14 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::policy::{Held, Person};
 use crate::progress::{Progress, Update};
-use crate::text::printable;
+use crate::text::{printable, steers};
 
 /// A smaller task ends before anyone wonders about it.
 const MIN_REPORTED_BYTES: u64 = 20_000_000;
@@ -17,6 +17,19 @@ const MIN_REPORTED_BYTES: u64 = 20_000_000;
 pub(super) fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     writeln!(out, "{text}").and_then(|()| out.flush()).context("cannot write to standard output")
+}
+
+/// One line of JSON. The characters that JSON allows but that could steer a terminal are escaped too.
+pub(super) fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let escaped = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    print(&serde_json::to_string(value)?.chars().map(escaped).collect::<String>())
+}
+
+/// How far work has come, and how long the rest should take.
+pub(super) fn progress_mark(began: Instant, done: usize, total: usize) -> String {
+    let left = began.elapsed().mul_f64((total - done) as f64 / done as f64);
+    let left = if done < total { format!(", about {} left", HumanDuration(left)) } else { String::new() };
+    format!("[{done}/{total}{left}]")
 }
 
 #[derive(Clone)]

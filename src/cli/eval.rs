@@ -3,10 +3,9 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use indicatif::HumanDuration;
 
 use super::arguments::EvalArguments;
-use super::console::{Console, print};
+use super::console::{Console, print, progress_mark};
 use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
 use crate::eval::{Evaluation, Output, Scored, Suite};
@@ -33,11 +32,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
     evaluation.check_servers().await?;
     let mut output = Output::open(&out)?;
     let began = Instant::now();
-    let watch = |scored: &Scored, done: usize, total: usize| {
-        let left = began.elapsed().mul_f64((total - done) as f64 / done as f64);
-        let left = if done < total { format!(", about {} left", HumanDuration(left)) } else { String::new() };
-        console.say(&format!("[{done}/{total}{left}] {scored}"));
-    };
+    let watch = |scored: &Scored, done, total| console.say(&format!("{} {scored}", progress_mark(began, done, total)));
     let interrupt = signals::interruption()?;
     let spinner = console.spin("evaluating");
     let results = tokio::select! {

@@ -1,8 +1,12 @@
 //! The `jevex` command.
 
+mod answer;
 mod arguments;
+mod batch;
 mod catalog;
+mod chat;
 mod console;
+mod decide;
 mod doctor;
 mod dotenv;
 mod eval;
@@ -11,17 +15,15 @@ mod route;
 mod settings;
 mod signals;
 mod tools;
+mod trace;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 
-use self::arguments::{Arguments, CatalogCommand, Command, RunArguments, TraceCommand};
-use self::console::{Console, print};
-use self::settings::Settings;
-use crate::trace::{self, Event, Record, show};
-use crate::{Status, run};
+use self::arguments::{Arguments, CatalogCommand, Command};
+use self::console::Console;
 
 const SUCCESS: u8 = 0;
 const ERROR: u8 = 1;
@@ -53,55 +55,23 @@ pub fn main() -> ExitCode {
 
 async fn execute(command: Command, console: &Console) -> Result<u8> {
     match command {
-        Command::Run(arguments) => return answer(arguments, console).await,
+        Command::Run(arguments) => return answer::run(arguments, console).await,
+        Command::Resume(arguments) => return answer::resume(arguments, console).await,
+        Command::Chat(arguments) => return chat::run(arguments, console).await,
+        Command::Batch(arguments) => return batch::run(arguments, console).await,
+        Command::Decide { pack, flags } => return decide::decide(&pack, &flags, console).await,
+        Command::Tune(arguments) => return decide::tune(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
         Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
         Command::Tools(place) => tools::list(&place, console).await?,
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
-        Command::Trace(TraceCommand::Show { file, full }) => print(&show::run(&trace::read(&file)?, full))?,
+        Command::Trace(command) => return trace::run(command, console),
         Command::Server { name, documents } => {
             name.serve(&documents, std::env::current_exe().ok(), rmcp::transport::stdio()).await?
         }
         Command::Extract { format } => crate::servers::extract(&format)?,
     }
     Ok(SUCCESS)
-}
-
-async fn answer(arguments: RunArguments, console: &Console) -> Result<u8> {
-    let request = arguments.request()?;
-    run::check_request(request)?;
-    let settings = Settings::resolve(&arguments.shared)?;
-    let roles = settings.roles(console.progress())?;
-    console.say(&roles.to_string());
-    let agent = roles.agent(settings.toolbox()?, settings.limits, console.person());
-    let interrupt = signals::interruption()?;
-    let mut ms = 0;
-    let mut watch = |record: &Record| {
-        ms = record.ms;
-        show::line(&record.event).iter().for_each(|line| console.say(line));
-    };
-    let spinner = console.spin("working");
-    let summary = agent.run_watched(request, arguments.trace.as_deref(), &mut watch, interrupt).await;
-    drop(spinner);
-    agent.close().await;
-    let summary = summary?;
-    console.say(&show::usage(&summary));
-    let status = match summary.status {
-        Status::Answer | Status::Clarify => SUCCESS,
-        Status::Error => ERROR,
-        Status::Interrupted => INTERRUPTED,
-        _ => STOPPED,
-    };
-    match status {
-        ERROR => console.say(&format!("error: {}", summary.response)),
-        INTERRUPTED => console.say(&summary.response),
-        _ if !arguments.json => print(&show::response(&summary))?,
-        _ => {}
-    }
-    if arguments.json {
-        print(&serde_json::to_string(&Record { v: trace::FORMAT, event: Event::Summary(summary), ms })?)?;
-    }
-    Ok(status)
 }

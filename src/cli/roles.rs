@@ -6,11 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::eval::ToolCaller;
-use crate::policy::Person;
 use crate::progress::Progress;
-use crate::run::Limits;
-use crate::toolbox::Toolbox;
-use crate::{Agent, Decider, Jev, OpenAi, Writer};
+use crate::{Decider, Jev, OpenAi, Writer};
 
 pub(super) struct Roles {
     pub(super) decider: Role<Jev>,
@@ -71,10 +68,6 @@ impl Roles {
             #[cfg(feature = "local")]
             Role::Embedded(model) => Arc::new(model.clone()),
         }
-    }
-
-    pub(super) fn agent(&self, toolbox: Toolbox, limits: Limits, person: Option<Arc<dyn Person>>) -> Agent {
-        Agent { decider: self.decider(), writer: self.writer(), toolbox, limits, person }
     }
 }
 

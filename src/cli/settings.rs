@@ -9,16 +9,17 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
+use super::console::Console;
 use super::dotenv;
 use super::roles::{Role, Roles, StandIn};
 use crate::catalog::Catalog;
 use crate::policy::Policy;
 use crate::progress::Progress;
-use crate::run::Limits;
+use crate::run::{Limits, Shadow};
 use crate::text::read_file;
 use crate::toolbox::{Kit, Toolbox};
 use crate::tools::{Deadlines, config};
-use crate::{Jev, OpenAi};
+use crate::{Agent, Jev, OpenAi};
 
 /// Each role's key, address and model.
 const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "TYPESAFE_MODEL"];
@@ -27,6 +28,8 @@ const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_M
 pub(super) struct Settings {
     /// The folder of documents, if one was named.
     documents: Option<PathBuf>,
+    /// False to go on with a run that had no folder.
+    pub(super) reads_documents: bool,
     pub(super) limits: Limits,
     pub(super) kit: Kit,
     /// The settings file, if there is one.
@@ -89,19 +92,17 @@ impl Settings {
         let file = path.as_deref().map(File::read).transpose()?.unwrap_or_default();
         let dotenv = dotenv::read(Path::new(".env"), &[DECIDER_VARIABLES, WRITER_VARIABLES].concat())?;
         let defaults = Limits::default();
-        let limits = Limits {
-            max_steps: flags.max_steps.or(file.max_steps).unwrap_or(defaults.max_steps),
-            min_confidence: flags.min_confidence.or(file.min_confidence).unwrap_or(defaults.min_confidence),
-            timeout_seconds: flags.timeout.or(file.timeout).unwrap_or(defaults.timeout_seconds),
-            check_claims: (flags.check_claims != flags.no_check_claims)
-                .then_some(flags.check_claims)
-                .or(file.check_claims),
+        let limits = flags.limits_over(Limits {
+            max_steps: file.max_steps.unwrap_or(defaults.max_steps),
+            min_confidence: file.min_confidence.unwrap_or(defaults.min_confidence),
+            timeout_seconds: file.timeout.unwrap_or(defaults.timeout_seconds),
+            check_claims: file.check_claims,
             ..defaults
-        };
-        limits.check()?;
+        })?;
         Ok(Self {
             kit: file.kit(flags, path.as_deref())?,
             documents: flags.place.documents.clone().or(file.documents),
+            reads_documents: true,
             limits,
             file: path,
             decider: file.decider.resolve(
@@ -128,6 +129,25 @@ impl Settings {
         })
     }
 
+    /// It names its models on stderr.
+    pub(super) fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
+        let roles = self.roles(console.progress())?;
+        console.say(&roles.to_string());
+        Ok(Agent {
+            decider: roles.decider(),
+            writer: roles.writer(),
+            toolbox: self.toolbox()?,
+            limits: self.limits,
+            person: console.person(),
+            shadow: shadow.map(|pack| Shadow::load(pack, &self.kit.catalog)).transpose()?,
+        })
+    }
+
+    pub(super) fn with_writer_model(mut self, model: Option<String>) -> Self {
+        self.writer.iter_mut().zip(model).for_each(|(service, model)| service.model = Some(model));
+        self
+    }
+
     pub(super) fn has_hosted_decider(&self) -> bool {
         self.decider.is_some()
     }
@@ -142,7 +162,22 @@ impl Settings {
     pub(super) fn toolbox(&self) -> Result<Toolbox> {
         self.kit.check()?;
         let program = std::env::current_exe().context("cannot find this program, to start its servers")?;
-        Ok(self.kit.of_children(self.kit.documents(self.documents.as_deref(), Path::new("documents"))?, &program))
+        let folder = self.reads_documents.then(|| self.kit.documents(self.documents.as_deref(), Path::new("documents")));
+        Ok(self.kit.of_children(folder.transpose()?.flatten(), &program))
+    }
+}
+
+impl Shared {
+    pub(super) fn limits_over(&self, base: Limits) -> Result<Limits> {
+        let limits = Limits {
+            max_steps: self.max_steps.unwrap_or(base.max_steps),
+            min_confidence: self.min_confidence.unwrap_or(base.min_confidence),
+            timeout_seconds: self.timeout.unwrap_or(base.timeout_seconds),
+            check_claims: (self.check_claims != self.no_check_claims).then_some(self.check_claims).or(base.check_claims),
+            ..base
+        };
+        limits.check()?;
+        Ok(limits)
     }
 }
 

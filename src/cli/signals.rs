@@ -31,3 +31,14 @@ pub(super) fn interruption() -> io::Result<impl Future<Output = ()>> {
         interrupt.recv().await;
     })
 }
+
+/// Resolves only when the system asks, and not at Ctrl-C.
+pub(super) fn termination() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    #[cfg(windows)]
+    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    Ok(async move {
+        terminate.recv().await;
+    })
+}

@@ -5,6 +5,7 @@ mod groups;
 mod jev;
 pub(crate) mod pack;
 mod question;
+pub(crate) mod question_pack;
 pub(crate) mod router_pack;
 
 #[cfg(feature = "local")]

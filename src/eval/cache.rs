@@ -52,7 +52,7 @@ impl ReplyCache {
 
 fn store(folder: &Path, path: &Path, reply: &impl Serialize) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
-    super::output::replace(path, &serde_json::to_vec(reply)?)
+    crate::text::replace_file(path, &serde_json::to_vec(reply)?)
 }
 
 pub(super) struct Cached<Model: ?Sized> {

@@ -1,22 +1,22 @@
 //! The output folder. Each run is kept as it ends, so an evaluation resumes wherever it stopped.
 
 use std::collections::HashMap;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::prices::{self, Prices};
+use crate::prices::{self, Prices};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
-use crate::text::read_file;
+use crate::journal::Journal;
+use crate::text::replace_file;
 
 pub(crate) struct Output {
     folder: PathBuf,
-    /// Every run that ever ended here, one a line. Its lock keeps other evaluations out.
-    journal: File,
+    /// Every run that ever ended here, one a line.
+    journal: Journal,
     runs: HashMap<String, Run>,
     prices: Prices,
 }
@@ -36,21 +36,13 @@ impl Output {
             foreign.unwrap_or_default()
         );
         fs::create_dir_all(folder.join("traces"))?;
-        let mut journal = OpenOptions::new().create(true).read(true).append(true).open(journal)?;
-        journal.try_lock().ok().context("another evaluation is using it")?;
-        let mut lines = Vec::new();
-        journal.read_to_end(&mut lines)?;
-        // A line that a crash tore is skipped, and its run repeated.
-        let runs = lines.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Run>(line).ok());
-        let runs = runs.map(|run| (run.key.clone(), run)).collect();
-        if lines.last().is_some_and(|byte| *byte != b'\n') {
-            writeln!(journal)?;
-        }
+        let (journal, runs) = Journal::open::<Run>(&journal)?;
+        let runs = runs.into_iter().map(|run| (run.key.clone(), run)).collect();
         let table = folder.join("prices.toml");
         if !table.exists() {
             fs::write(&table, prices::TABLE)?;
         }
-        let prices = toml::from_str(&read_file(&table)?).context("prices.toml")?;
+        let prices = Prices::read(Some(&table))?;
         Ok(Self { folder: folder.to_owned(), journal, runs, prices })
     }
 
@@ -67,9 +59,7 @@ impl Output {
     }
 
     pub(super) fn keep(&mut self, run: &Run) -> Result<()> {
-        let line = serde_json::to_string(run)? + "\n";
-        self.journal
-            .write_all(line.as_bytes())
+        self.journal.add(run)
             .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         self.runs.insert(run.key.clone(), run.clone());
         Ok(())
@@ -79,18 +69,11 @@ impl Output {
     pub(crate) fn publish(&self, results: &Results) -> Result<PathBuf> {
         let page = self.folder.join("report.html");
         let (json, html) = (serde_json::to_vec_pretty(results)?, report::html(results)?);
-        replace(&self.folder.join("results.json"), &json)
-            .and_then(|()| replace(&page, html.as_bytes()))
+        replace_file(&self.folder.join("results.json"), &json)
+            .and_then(|()| replace_file(&page, html.as_bytes()))
             .with_context(|| format!("cannot write to {}", self.folder.display()))?;
         Ok(page)
     }
-}
-
-/// Writes a file whole or not at all.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut partial = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    partial.write_all(bytes)?;
-    Ok(partial.persist(path).map(drop)?)
 }
 
 #[cfg(test)]

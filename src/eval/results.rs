@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::calibration::Calibration;
-use super::prices::Prices;
+use crate::prices::Prices;
 use super::score::{Scored, Verdict};
 use super::statistics::{interval, mean, quantile, sign_test};
 use super::{Arm, Evaluation};

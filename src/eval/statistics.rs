@@ -10,7 +10,7 @@ pub(super) fn interval(share: f64, count: usize) -> [f64; 2] {
 }
 
 /// The two-sided exact sign test, which for single runs is McNemar's.
-pub(super) fn sign_test(wins: usize, losses: usize) -> f64 {
+pub(crate) fn sign_test(wins: usize, losses: usize) -> f64 {
     let n = (wins + losses) as f64;
     // In logarithms, since 2 to the power of a large suite overflows.
     let mut log_term = -n * 2f64.ln();

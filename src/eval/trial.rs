@@ -76,6 +76,7 @@ impl<'a> Trial<'a> {
             writer: writer.clone(),
             toolbox: evaluation.toolbox(self.case),
             person: None,
+            shadow: None,
             limits: evaluation.limits,
         };
         let trace = self.unused_name(folder);

@@ -68,6 +68,12 @@ impl Links {
         Self { own, observed, said: Vec::new(), is_sealed: false }
     }
 
+    pub(super) fn hear(&mut self, reply: &str) {
+        let Self { own, observed, .. } = Self::new(reply);
+        self.own.extend(own);
+        self.observed.extend(observed);
+    }
+
     pub(super) fn check(&self, link: &str, is_users: bool) -> Result<(), String> {
         let shown = || visible(&shorten(link, 200));
         if is_users {

@@ -67,7 +67,7 @@ impl fmt::Display for Held {
 
 /// Applies a policy to one run, and remembers what that run has seen.
 pub(crate) struct Guard {
-    policy: Policy,
+    pub(crate) policy: Policy,
     words: UserWords,
     links: Links,
     has_read_private: bool,
@@ -80,6 +80,17 @@ impl Guard {
     pub(crate) fn new(policy: Policy, request: &str) -> Self {
         let (words, links) = (UserWords::new(request), Links::new(request));
         Self { policy, words, links, has_read_private: false, in_doubt: HashSet::new(), written: Vec::new() }
+    }
+
+    /// Takes more of the user's own words.
+    pub(crate) fn hear(&mut self, reply: &str) {
+        self.words.hear(reply);
+        self.links.hear(reply);
+    }
+
+    /// Takes note of a write whose outcome is unknown.
+    pub(crate) fn doubt(&mut self, call: &Call) {
+        self.in_doubt.insert(call.action.clone());
     }
 
     pub(crate) fn is_dry_run(&self) -> bool {
@@ -158,7 +169,7 @@ impl Guard {
     pub(crate) fn observe(&mut self, action: &Action, call: &Call, output: &Output) {
         let is_write = action.recipe.risk != Risk::Read;
         if is_write && !output.from_tool {
-            self.in_doubt.insert(call.action.clone());
+            self.doubt(call);
         }
         self.written.extend((is_write && output.ok).then(|| call.clone()));
         let leaves = self.words.leaves(action, call);

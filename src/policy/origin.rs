@@ -59,6 +59,13 @@ impl UserWords {
         Self { request: request.to_owned(), quoted: quoted(request), numbers: tokens.filter_map(number).collect() }
     }
 
+    pub(super) fn hear(&mut self, reply: &str) {
+        let (Self { quoted, numbers, .. }, start) = (Self::new(reply), self.request.len() + 1);
+        self.request.extend(["\n", reply]);
+        self.quoted.extend(quoted.into_iter().map(|span| start + span.start..start + span.end));
+        self.numbers.extend(numbers);
+    }
+
     /// Whether `text` stands in the request as whole tokens. A part of an address, a path, a number
     /// or a quotation is not the user's, and neither is another letter case.
     pub(super) fn hold(&self, text: &str) -> bool {

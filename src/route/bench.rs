@@ -1,7 +1,6 @@
 //! Scores routes on labelled conversations, beside a word search that keeps as many tools.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use super::turn::Catalogue;
 use super::{Cause, Router, Turn, wire};
 use crate::Error;
 use crate::error::fault;
+use crate::journal::Journal;
 use crate::servers::text::passages::Ranking;
 use crate::text::{digest, read_file};
 
@@ -105,12 +105,9 @@ impl Scenarios {
 
     /// Conversations that `journal` holds already are not asked again. `watch` hears of each that is done.
     pub(crate) async fn score(&self, router: &Router, journal: Option<&Path>, mut watch: impl FnMut(&str)) -> Result<Scores, Error> {
-        let stored = journal.and_then(|path| read_file(path).ok()).unwrap_or_default();
-        let stored = stored.lines().filter_map(|line| serde_json::from_str::<Decided>(line).ok());
-        let mut stored: HashMap<_, _> = stored.map(|it| (it.key, it.probabilities)).collect();
-        let unwritable = |error| fault!("cannot write the results: {error}");
-        let journal = journal.map(|path| std::fs::OpenOptions::new().append(true).create(true).open(path));
-        let mut journal = journal.transpose().map_err(unwritable)?;
+        let unwritable = |error| fault!("cannot use the file of --out: {error}");
+        let (mut journal, stored) = journal.map(Journal::open::<Decided>).transpose().map_err(unwritable)?.unzip();
+        let mut stored: HashMap<_, _> = stored.into_iter().flatten().map(|it| (it.key, it.probabilities)).collect();
         let decider = router.decider_name().unwrap_or_default();
         let setting = digest(format!("{decider} {:?} {:?}", router.pack, self.catalogue.tools));
         let mut scores = Scores { decider, threshold: router.threshold, ..Scores::default() };
@@ -121,8 +118,7 @@ impl Scenarios {
                 Some(probabilities) => probabilities,
                 None => {
                     let decided = Decided { key, probabilities: self.decide(router, number).await? };
-                    // It starts a new line, in case an interruption tore the last.
-                    journal.iter_mut().try_for_each(|file| write!(file, "\n{}", serde_json::json!(decided))).map_err(unwritable)?;
+                    journal.iter_mut().try_for_each(|journal| journal.add(&decided)).map_err(unwritable)?;
                     decided.probabilities
                 }
             };

@@ -27,13 +27,7 @@ impl Run {
             (Ok(_), phase) => Ok(phase),
             (Err(error), phase) => self.shrink(&error, "decider", self.budgets.decider).map(|budget| {
                 self.budgets.decider = budget;
-                match phase {
-                    Phase::Sifting { pool, .. } => self.sift(pool),
-                    Phase::Picking { attempt, .. } => self.pick_slots(attempt),
-                    Phase::Approving { attempt, .. } => self.approve(attempt),
-                    Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
-                    _ => self.choose(),
-                }
+                self.reasked(phase)
             }),
         };
         self.phase = next.unwrap_or_else(|phase| *phase);

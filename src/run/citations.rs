@@ -25,7 +25,8 @@ pub struct Citation {
 }
 
 /// For each figure that was stated or calculated with, the best line that holds it; for an answer
-/// without any, the best line. A source in which nothing is found is cited whole.
+/// without any, the best line. A source in which nothing is found is cited whole, unless
+/// only an earlier turn read it and others are cited.
 pub(super) fn of(history: &History, request: &str, answer: &str) -> Vec<Citation> {
     let used = format!("{answer}\n{}", history.operands().join("\n"));
     let mut wanted: BTreeSet<_> = figures(&used).difference(&figures(request)).cloned().collect();
@@ -52,14 +53,15 @@ pub(super) fn of(history: &History, request: &str, answer: &str) -> Vec<Citation
     for source in history.sources() {
         let own: Vec<_> =
             places.iter().filter(|it| *it.0 == source).map(|(_, place)| Some(place.to_string())).collect();
-        let own = if own.is_empty() { vec![None] } else { own };
+        let is_current = || history.steps_of_turn().any(|(_, output)| output.sources.contains(&source));
+        let own = if own.is_empty() && (places.is_empty() || is_current()) { vec![None] } else { own };
         citations.extend(own.into_iter().map(|place| Citation { source: source.clone(), place }));
     }
     citations.into_iter().collect()
 }
 
 /// The numbers and days in a text, each in one spelling.
-fn figures(text: &str) -> BTreeSet<String> {
+pub(crate) fn figures(text: &str) -> BTreeSet<String> {
     let (days, years): (Vec<_>, Vec<_>) =
         dates::find(text).iter().map(|date| (format!("{}/{}", date.day.month, date.day.day), date.day.year)).unzip();
     let numbers = numbers_in(text).into_iter().filter(|n| !years.iter().flatten().any(|year| n == year));

@@ -66,8 +66,10 @@ impl Run {
     }
 
     pub(super) fn answer(&self, response: String) -> Phase {
-        let evidence = citations::of(&self.history, &self.request, &response);
-        Phase::Done(Outcome { status: Status::Answer, response, sources: self.history.sources(), evidence })
+        let request = self.turns.last().map_or("", |turn| &turn.text);
+        let evidence = citations::of(&self.history, request, &response);
+        let sources: indexmap::IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
+        Phase::Done(Outcome { status: Status::Answer, response, sources: sources.into_iter().collect(), evidence })
     }
 }
 

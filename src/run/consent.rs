@@ -9,7 +9,7 @@ impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
         match self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call, attempt.is_trimmed) {
             None => Phase::Executing(attempt),
-            Some(held) if self.guard.is_dry_run() => self.unanswered(held),
+            Some(held) if self.guard.is_dry_run() => self.unanswered(held, attempt),
             Some(_) if self.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
             Some(held) => Phase::Confirming { held, attempt },
         }
@@ -19,14 +19,14 @@ impl Run {
     pub(crate) fn consented(&mut self, answer: Option<bool>) {
         let Phase::Confirming { held, attempt } = self.phase.clone() else { return };
         let Some(granted) = answer else {
-            self.phase = self.unanswered(held);
+            self.phase = self.unanswered(held, attempt);
             return;
         };
         self.events.push(Event::Consent { held, granted: Some(granted) });
         self.phase = if granted { Phase::Executing(attempt) } else { self.set_back(attempt, Problem::Declined, None) };
     }
 
-    fn unanswered(&mut self, held: Held) -> Phase {
+    fn unanswered(&mut self, held: Held, attempt: Attempt) -> Phase {
         let why = match self.guard.is_dry_run() {
             true => format!("this is a dry run. The next call would be:\n{held}"),
             false => format!(
@@ -35,7 +35,7 @@ impl Run {
             ),
         };
         self.events.push(Event::Consent { held, granted: None });
-        self.last_pick = None;
+        (self.last_pick, self.held) = (None, Some(attempt));
         self.stop(Status::NeedsApproval, &why)
     }
 }

@@ -98,24 +98,44 @@ impl Problem {
 }
 
 #[derive(Default)]
-pub(crate) struct History(Vec<(Attempt, Result<Output, Problem>)>);
+pub(crate) struct History {
+    entries: Vec<(Attempt, Result<Output, Problem>)>,
+    /// How many steps belong to earlier turns.
+    earlier: usize,
+}
 
 impl History {
     pub(crate) fn push(&mut self, attempt: Attempt, outcome: Result<Output, Problem>) {
-        self.0.push((attempt, outcome));
+        self.entries.push((attempt, outcome));
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     fn executed(&self) -> impl DoubleEndedIterator<Item = (&Attempt, &Output)> {
-        self.0.iter().filter_map(|(attempt, outcome)| Some((attempt, outcome.as_ref().ok()?)))
+        self.entries.iter().filter_map(|(attempt, outcome)| Some((attempt, outcome.as_ref().ok()?)))
     }
 
     /// The executed calls.
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = (&Call, &Output)> {
         self.executed().map(|(attempt, output)| (&attempt.call, output))
+    }
+
+    pub(super) fn steps_of_turn(&self) -> impl Iterator<Item = (&Call, &Output)> {
+        self.steps().skip(self.earlier)
+    }
+
+    pub(super) fn forget_setbacks(&mut self) {
+        self.entries.truncate(self.entries.len() - self.setbacks().count());
+    }
+
+    /// Keeps only the last `most` steps, and gives whether there were more.
+    pub(super) fn begin_turn(&mut self, most: usize) -> bool {
+        self.entries.retain(|(_, outcome)| outcome.is_ok());
+        let dropped = self.entries.drain(..self.entries.len().saturating_sub(most)).count();
+        self.earlier = self.entries.len();
+        dropped > 0
     }
 
     /// The steps whose results still hold: the last write and those after it, latest first.
@@ -130,7 +150,7 @@ impl History {
     }
 
     pub(super) fn was_declined(&self, call: &Call) -> bool {
-        self.0.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
+        self.entries.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
     }
 
     /// The assignment of the value that an attempt since the last step lacked.
@@ -143,7 +163,7 @@ impl History {
 
     /// The failed attempts since the last step, latest first.
     pub(super) fn setbacks(&self) -> impl Iterator<Item = (&Attempt, &Problem)> {
-        let latest = self.0.iter().rev();
+        let latest = self.entries.iter().rev();
         latest.map_while(|(attempt, outcome)| Some((attempt, outcome.as_ref().err()?)))
     }
 
@@ -185,7 +205,7 @@ impl History {
         };
         let mut texts = excerpt::fit(&self.texts(), budget, request, &pack.marks.omitted).into_iter();
         let mut steps = Vec::new();
-        for (attempt, outcome) in &self.0 {
+        for (attempt, outcome) in &self.entries {
             let mut entry = opening(attempt, MAX_ARGUMENT_BYTES);
             // Shown an invented figure, or the note that led to it, a decider goes on as if it were a result.
             if let Err(Problem::UngroundedValue | Problem::UngroundedText) = outcome {

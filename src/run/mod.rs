@@ -18,6 +18,9 @@ mod observed;
 mod outcome;
 mod primers;
 mod questions;
+pub(crate) mod replay;
+mod resuming;
+mod shadow;
 mod slots;
 mod writing;
 
@@ -26,6 +29,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::citations::Citation;
+pub(crate) use self::citations::figures;
 pub(crate) use self::claims::CLAIM;
 use self::discovery::Pool;
 use self::history::{Attempt, History, Problem};
@@ -34,6 +38,8 @@ pub(crate) use self::outcome::{Limits, Outcome, check_request};
 pub use self::outcome::{Models, Status, Summary};
 use self::primers::Primers;
 pub(crate) use self::questions::COMPLETE;
+use self::resuming::Turn;
+pub(crate) use self::shadow::Shadow;
 use crate::ModelError;
 use crate::catalog::{Action, Catalog, Menu, Risk};
 use crate::decide::{Pick, Request};
@@ -46,7 +52,9 @@ use crate::write::Assignment;
 const MIN_BUDGET: usize = 1_000;
 
 pub(crate) struct Run {
+    /// The latest turns, as the models read them.
     request: String,
+    turns: Vec<Turn>,
     catalog: Arc<Catalog>,
     menu: Menu,
     primers: Primers,
@@ -64,6 +72,8 @@ pub(crate) struct Run {
     last_draft: Option<String>,
     /// An answer with its unsupported sentences marked, in case its rewriting fails.
     doubted: Option<String>,
+    /// The call that ended the run for want of a consent.
+    held: Option<Attempt>,
     repeats: usize,
     events: Vec<Event>,
 }
@@ -128,6 +138,19 @@ enum Phase {
     Done(Outcome),
 }
 
+impl Phase {
+    fn request(&self) -> Option<&Request> {
+        match self {
+            Self::Choosing { request, .. }
+            | Self::Sifting { request, .. }
+            | Self::Picking { request, .. }
+            | Self::Checking { request, .. }
+            | Self::Approving { request, .. } => Some(request),
+            Self::Writing { .. } | Self::Confirming { .. } | Self::Executing(_) | Self::Done(_) => None,
+        }
+    }
+}
+
 /// The next phase, as `Err` where it cuts the step short.
 type Next<T = Phase> = Result<T, Box<Phase>>;
 
@@ -135,6 +158,7 @@ impl Run {
     pub(crate) fn new(start: &Start, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> Self {
         let mut run = Self {
             request: start.request.clone(),
+            turns: vec![Turn { text: start.request.clone(), after: None }],
             primers: Primers::new(&catalog, &Menu::default(), &History::default(), None),
             ranked: Vec::new(),
             guard: Guard::new(start.policy.clone(), &start.request),
@@ -148,6 +172,7 @@ impl Run {
             last_pick: None,
             last_draft: None,
             doubted: None,
+            held: None,
             repeats: 0,
             events: Vec::new(),
         };
@@ -168,25 +193,6 @@ impl Run {
         let is_known =
             |(key, new): (&String, &Arc<Action>)| self.menu.actions.get(key).is_some_and(|it| it.tool == new.tool);
         self.menu.actions.len() == menu.actions.len() && menu.actions.iter().all(is_known)
-    }
-
-    /// Takes the tools that the servers offer now. A change to the tool in hand voids all that was decided about it.
-    pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
-        self.equip(catalog, menu);
-        self.phase = match self.phase.clone() {
-            Phase::Choosing { .. } | Phase::Sifting { .. } => self.choose(),
-            Phase::Picking { attempt, .. }
-            | Phase::Writing { attempt, .. }
-            | Phase::Approving { attempt, .. }
-            | Phase::Confirming { attempt, .. }
-            | Phase::Executing(attempt)
-                if attempt.action.as_ref().map(|it| &it.tool)
-                    != self.menu.actions.get(&attempt.call.action).map(|it| &it.tool) =>
-            {
-                self.set_back(attempt, Problem::Changed, None)
-            }
-            phase => phase,
-        };
     }
 
     pub(crate) fn need(&self) -> Need<'_> {
@@ -250,8 +256,8 @@ impl Run {
         }
     }
 
-    /// Tells the run that its time is up.
-    pub(crate) fn expired(&mut self) {
+    /// The stop of a run whose time is up. Its need stays, for it to be resumed.
+    fn expiry(&self) -> Outcome {
         let seconds = self.limits.timeout_seconds;
         let mut why = format!("the time limit of {seconds} s ran out. Raise --timeout.");
         if let Need::Execution(action, call) = self.need()
@@ -259,7 +265,7 @@ impl Run {
         {
             why += &format!(" Whether {} took effect is unknown.", call.action);
         }
-        self.phase = self.stop(Status::Limit, &why);
+        self.stopped(Status::Limit, &why)
     }
 
     fn choose(&self) -> Phase {
@@ -323,11 +329,15 @@ impl Run {
     }
 
     fn at_step_limit(&self) -> bool {
-        self.history.steps().count() >= self.limits.max_steps
+        self.history.steps_of_turn().count() >= self.limits.max_steps
+    }
+
+    fn stop(&self, status: Status, why: &str) -> Phase {
+        Phase::Done(self.stopped(status, why))
     }
 
     /// A bounded stop: why, what was done, and the decider's best options.
-    fn stop(&self, status: Status, why: &str) -> Phase {
+    fn stopped(&self, status: Status, why: &str) -> Outcome {
         let call = |(call, output): (&Call, &Output)| {
             let call = crate::text::shorten(&call.to_string(), 200);
             if output.ok {
@@ -336,14 +346,14 @@ impl Run {
                 format!("{call}, which {}", if output.from_tool { "failed" } else { "got no reply" })
             }
         };
-        let done: Vec<_> = self.history.steps().map(call).collect();
+        let done: Vec<_> = self.history.steps_of_turn().map(call).collect();
         let done = if done.is_empty() { "nothing".into() } else { done.join("; ") };
         let mut response = format!("Stopped: {why}\nDone: {done}.");
         if let Some(pick) = &self.last_pick {
             let best: Vec<_> = pick.best(3).iter().map(|(key, p)| format!("{key} ({p:.2})")).collect();
             response += &format!("\nBest options: {}.", best.join(", "));
         }
-        Phase::Done(Outcome { sources: self.history.sources(), ..Outcome::new(status, response) })
+        Outcome { sources: self.history.sources(), ..Outcome::new(status, response) }
     }
 }
 

@@ -34,6 +34,14 @@ impl Observed {
         Self(KINDS.map(|kind| (kind, vec![find(kind, request, None, request)])).into())
     }
 
+    /// The user's later words lead their earlier ones.
+    pub(super) fn hear(&mut self, reply: &str) {
+        for (kind, texts) in &mut self.0 {
+            let earlier = std::mem::replace(&mut texts[0], find(*kind, reply, None, reply));
+            texts[0].extend(earlier);
+        }
+    }
+
     /// `source` is the page or folder that the result came from.
     pub(super) fn add(
         &mut self,

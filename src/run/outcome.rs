@@ -38,6 +38,13 @@ pub enum Status {
     Interrupted,
 }
 
+impl Status {
+    /// Whether resuming may lead further without new words from the user.
+    pub(crate) fn may_go_on(self) -> bool {
+        matches!(self, Self::Uncertain | Self::Limit | Self::NeedsApproval | Self::Error | Self::Interrupted)
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

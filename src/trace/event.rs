@@ -14,7 +14,7 @@ use crate::run::{Budgets, Limits};
 use crate::servers::notes::Notes;
 use crate::tools::{Call, Inventory, Output};
 use crate::write::{Assignment, Draft};
-use crate::{ModelError, Models, Summary};
+use crate::{ModelError, Models, Status, Summary};
 
 pub(crate) const FORMAT: u32 = 1;
 
@@ -33,6 +33,8 @@ pub(crate) struct Record {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Event {
     Start(Start),
+    /// It takes effect with the `setup` that follows it.
+    Resume(Resume),
     /// What the loop was built from. The catalog stays plain JSON, so that a trace opens
     /// whatever becomes of the catalog's types.
     Setup {
@@ -58,6 +60,7 @@ pub(crate) enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         note: Option<String>,
     },
+    Shadow(Shadowed),
     Proposal(Call),
     /// A call that the policy held, and the person's answer if there was one.
     Consent {
@@ -91,6 +94,32 @@ pub(crate) struct Start {
     pub(crate) versions: Versions,
     pub(crate) models: Models,
     pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Resume {
+    /// The user's next words.
+    pub(crate) reply: Option<String>,
+    /// How the run had ended, unless it was cut off.
+    pub(crate) after: Option<Status>,
+    /// Whether a write was under way.
+    pub(crate) in_doubt: bool,
+    pub(crate) limits: Limits,
+    pub(crate) policy: Policy,
+    pub(crate) models: Models,
+    pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+/// What a candidate pack made of a decision.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Shadowed {
+    pub(crate) pack: String,
+    pub(crate) answers: IndexMap<String, Pick>,
+    /// The questions that the run answered otherwise.
+    pub(crate) differs: Vec<String>,
+    pub(crate) request: Request,
+    #[serde(flatten)]
+    pub(crate) outcome: Exchange<Reply>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -155,8 +184,22 @@ pub(crate) struct Observation {
 }
 
 impl Observation {
+    pub(crate) fn output(&self) -> Output {
+        let Self { ok, sources, from_tool, notes, .. } = self;
+        Output { ok: *ok, text: self.text().to_owned(), sources: sources.clone(), from_tool: *from_tool, notes: notes.clone() }
+    }
+
     pub(crate) fn text(&self) -> &str {
         self.result.as_deref().or(self.error.as_deref()).unwrap_or_default()
+    }
+}
+
+impl Record {
+    pub(crate) fn summary(&self) -> Option<&Summary> {
+        match &self.event {
+            Event::Summary(summary) => Some(summary),
+            _ => None,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Trace files: JSON Lines that only their owner can read.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ pub(crate) struct TraceFile {
     path: PathBuf,
     file: File,
     length: u64,
+    /// Whether its last record has lost the end of its line.
+    lacks_newline: bool,
 }
 
 impl TraceFile {
@@ -21,7 +23,7 @@ impl TraceFile {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         match options.open(path) {
-            Ok(file) => Ok(Self { path: path.to_owned(), file, length: 0 }),
+            Ok(file) => Self::locked(path, file),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 Err(fault!("{} exists, and a trace is never overwritten; choose another name", path.display()))
             }
@@ -29,17 +31,42 @@ impl TraceFile {
         }
     }
 
+    /// Opens a trace to go on with. What follows its last whole record is dropped by the next one.
+    pub(crate) fn reopen(path: &Path) -> Result<(Self, Vec<Record>), Error> {
+        let file = OpenOptions::new().read(true).write(true).open(path);
+        let trace = Self::locked(path, file.map_err(|error| fault!("cannot open {}: {error}", path.display()))?)?;
+        let Contents { records, length, lacks_newline } = Contents::of(path, &trace.file)?;
+        Ok((Self { length, lacks_newline, ..trace }, records))
+    }
+
+    /// The system lifts the lock when the process ends, however it ends.
+    fn locked(path: &Path, file: File) -> Result<Self, Error> {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(fault!("another run is writing {}; wait for it, or stop it", path.display())),
+            // Some network file systems have no locks, which is no reason to keep no trace.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self { path: path.to_owned(), file, length: 0, lacks_newline: false }),
+        }
+    }
+
+    pub(super) fn sync(&self) -> Result<(), Error> {
+        self.file.sync_data().map_err(|error| fault!("cannot write the trace {}: {error}", self.path.display()))
+    }
+
     /// Appends a whole record or nothing. It fails unless `spare` more bytes would fit after it,
     /// so that a disk that fills up still has room for the summary.
     pub(super) fn append(&mut self, record: &Record, spare: usize) -> Result<(), Error> {
         let mut write = || {
-            let mut line = serde_json::to_vec(record)?;
+            let mut line = vec![b'\n'; self.lacks_newline.into()];
+            serde_json::to_writer(&mut line, record)?;
             line.push(b'\n');
             let length = line.len();
             line.resize(length + spare, b' ');
+            // Otherwise a crash could leave the rest of a longer, torn record behind this one.
+            self.file.set_len(self.length)?;
             self.file.seek(SeekFrom::Start(self.length))?;
             let written = self.file.write_all(&line);
             self.length += if written.is_ok() { length as u64 } else { 0 };
+            self.lacks_newline &= written.is_err();
             written.and(self.file.set_len(self.length))
         };
         write().map_err(|error: io::Error| {
@@ -50,22 +77,43 @@ impl TraceFile {
 
 /// Reads a trace. A torn last line, which a crash can leave, is dropped.
 pub(crate) fn read(path: &Path) -> Result<Vec<Record>, Error> {
-    let name = path.display();
-    let unreadable = |error| fault!("cannot read {name}: {error}");
-    let mut lines = BufReader::new(File::open(path).map_err(unreadable)?).split(b'\n').zip(1..).peekable();
-    let mut records = Vec::new();
-    while let Some((line, number)) = lines.next() {
-        let line = line.map_err(unreadable)?;
-        match serde_json::from_slice::<Record>(&line) {
-            Ok(record) if record.v == FORMAT => records.push(record),
-            Ok(Record { v, .. }) => return Err(fault!("{name} has trace format {v}; upgrade jevex to read it")),
-            Err(_) if line.trim_ascii().is_empty() => {}
-            Err(error) if error.is_eof() && number > 1 && lines.peek().is_none() => {}
-            Err(error) => return Err(fault!("line {number} of {name} is not a jevex trace record: {error}")),
+    let file = File::open(path).map_err(|error| fault!("cannot read {}: {error}", path.display()))?;
+    Ok(Contents::of(path, &file)?.records)
+}
+
+#[derive(Default)]
+struct Contents {
+    records: Vec<Record>,
+    /// The bytes up to the end of the last whole record.
+    length: u64,
+    lacks_newline: bool,
+}
+
+impl Contents {
+    fn of(path: &Path, file: &File) -> Result<Self, Error> {
+        let (name, mut reader) = (path.display(), BufReader::new(file));
+        let (mut contents, mut line, mut end) = (Self::default(), Vec::new(), 0);
+        for number in 1.. {
+            line.clear();
+            match reader.read_until(b'\n', &mut line).map_err(|error| fault!("cannot read {name}: {error}"))? {
+                0 => break,
+                bytes => end += bytes as u64,
+            }
+            let is_last = reader.fill_buf().is_ok_and(<[u8]>::is_empty);
+            match serde_json::from_slice::<Record>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+                Ok(record) if record.v == FORMAT => {
+                    contents.records.push(record);
+                    (contents.length, contents.lacks_newline) = (end, !line.ends_with(b"\n"));
+                }
+                Ok(Record { v, .. }) => return Err(fault!("{name} has trace format {v}; upgrade jevex to read it")),
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(error) if is_last && number > 1 && !error.is_data() => {}
+                Err(error) => return Err(fault!("line {number} of {name} is not a jevex trace record: {error}")),
+            }
         }
+        if contents.records.is_empty() {
+            return Err(fault!("{name} is empty; write a trace with --trace FILE"));
+        }
+        Ok(contents)
     }
-    if records.is_empty() {
-        return Err(fault!("{name} is empty; write a trace with --trace FILE"));
-    }
-    Ok(records)
 }

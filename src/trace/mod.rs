@@ -6,7 +6,7 @@ pub(crate) mod show;
 
 use std::time::Instant;
 
-pub(crate) use self::event::{Event, FORMAT, Record, Start, Versions};
+pub(crate) use self::event::{Event, Exchange, FORMAT, Record, Resume, Shadowed, Start, Versions};
 pub(crate) use self::file::{TraceFile, read};
 use crate::run::Outcome;
 use crate::{Error, Status, Summary, Usage};
@@ -21,15 +21,69 @@ pub(crate) type Observer<'a> = &'a mut (dyn FnMut(&Record) + Send);
 pub(crate) struct Recorder<'a> {
     file: Option<TraceFile>,
     observer: Observer<'a>,
-    began: Instant,
+    /// When the present stretch began, and the milliseconds of those before it.
+    began: Option<Instant>,
+    earlier_ms: u64,
     summary: Summary,
     spare: usize,
+    /// Whether nothing has been recorded since the last summary.
     finished: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(start: &Start, file: Option<TraceFile>, observer: Observer<'a>) -> Self {
-        let summary = Summary {
+        let summary = Summary::opening(start);
+        Self { file, observer, began: None, earlier_ms: 0, spare: spare_for(&summary), summary, finished: true }
+    }
+
+    /// One that appends to `records`, and writes nothing unless it is asked to.
+    pub(crate) fn after(start: &Start, records: &[Record], file: TraceFile, observer: Observer<'a>) -> Self {
+        let (summary, earlier_ms) = (tally(start, records), records.last().map_or(0, |record| record.ms));
+        Self { file: Some(file), observer, began: None, earlier_ms, spare: spare_for(&summary), summary, finished: true }
+    }
+
+    pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
+        self.summary.count(&event);
+        if let Event::Resume(_) = event {
+            self.spare = spare_for(&self.summary);
+        }
+        let is_last = matches!(event, Event::Summary(_));
+        let ms = self.earlier_ms.saturating_add(self.began.get_or_insert_with(Instant::now).elapsed().as_millis() as u64);
+        let record = Record { v: FORMAT, event, ms };
+        // The time between two turns is nobody's.
+        (self.finished, self.earlier_ms, self.began) = if is_last { (true, ms, None) } else { (false, self.earlier_ms, self.began) };
+        if let Some(file) = &mut self.file {
+            file.append(&record, if is_last { 0 } else { self.spare })?;
+        }
+        (self.observer)(&record);
+        Ok(())
+    }
+
+    pub(crate) fn sync(&self) -> Result<(), Error> {
+        self.file.as_ref().map_or(Ok(()), TraceFile::sync)
+    }
+
+    pub(crate) fn finish(&mut self, outcome: Outcome) -> Summary {
+        if let Err(error) = self.conclude(outcome) {
+            // If even this does not fit, the caller still gets the error in the summary.
+            let _ = self.conclude(Outcome::new(Status::Error, error.0));
+        }
+        self.summary.clone()
+    }
+
+    fn conclude(&mut self, outcome: Outcome) -> Result<(), Error> {
+        self.summary = self.summary.clone().ending_in(outcome);
+        self.record(Event::Summary(self.summary.clone()))
+    }
+}
+
+fn spare_for(summary: &Summary) -> usize {
+    SUMMARY_BYTES + serde_json::json!(summary.request).to_string().len()
+}
+
+impl Summary {
+    fn opening(start: &Start) -> Self {
+        Self {
             request: start.request.clone(),
             status: Status::Interrupted,
             response: String::new(),
@@ -38,39 +92,38 @@ impl<'a> Recorder<'a> {
             models: start.models.clone(),
             jev: Usage::default(),
             llm: Usage::default(),
-        };
-        let spare = SUMMARY_BYTES + serde_json::json!(start.request).to_string().len();
-        Self { file, observer, began: Instant::now(), summary, spare, finished: false }
+        }
     }
 
-    pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
-        let mut spare = self.spare;
-        match &event {
-            Event::DeciderCall { outcome, .. } => self.summary.jev.count(outcome.reply().map(|r| r.usage)),
-            Event::WriterCall { outcome, .. } => self.summary.llm.count(outcome.reply().map(|r| r.usage)),
-            Event::Summary(_) => spare = 0,
+    fn count(&mut self, event: &Event) {
+        match event {
+            Event::DeciderCall { outcome, .. } => self.jev.count(outcome.reply().map(|reply| reply.usage)),
+            Event::WriterCall { outcome, .. } => self.llm.count(outcome.reply().map(|draft| draft.usage)),
+            Event::Resume(Resume { reply, after, models, .. }) => {
+                // The answer to a question belongs to the request that raised it.
+                reply.iter().filter(|_| *after != Some(Status::Clarify)).for_each(|reply| self.request.clone_from(reply));
+                self.models = models.clone();
+            }
             _ => {}
         }
-        let record = Record { v: FORMAT, event, ms: self.began.elapsed().as_millis() as u64 };
-        if let Some(file) = &mut self.file {
-            file.append(&record, spare)?;
-        }
-        (self.observer)(&record);
-        Ok(())
     }
 
-    pub(crate) fn finish(&mut self, outcome: Outcome) -> Summary {
-        self.finished = true;
-        if let Err(error) = self.conclude(outcome) {
-            // If even this does not fit, the caller still gets the error in the summary.
-            let _ = self.conclude(Outcome::new(Status::Error, error.0));
-        }
-        self.summary.clone()
+    pub(crate) fn ending_in(self, Outcome { status, response, sources, evidence }: Outcome) -> Self {
+        Self { status, response, sources, evidence, ..self }
     }
+}
 
-    fn conclude(&mut self, Outcome { status, response, sources, evidence }: Outcome) -> Result<(), Error> {
-        self.summary = Summary { status, response, sources, evidence, ..self.summary.clone() };
-        self.record(Event::Summary(self.summary.clone()))
+/// The request, the models and the usage that `records` come to, with no ending.
+pub(crate) fn tally(start: &Start, records: &[Record]) -> Summary {
+    let mut summary = Summary::opening(start);
+    records.iter().for_each(|record| summary.count(&record.event));
+    summary
+}
+
+pub(crate) fn start_of(records: &[Record]) -> Result<&Start, Error> {
+    match records.first().map(|record| &record.event) {
+        Some(Event::Start(start)) => Ok(start),
+        _ => Err(Error("the trace does not begin with a `start` record; give a whole file written by --trace".into())),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Events in words, for live progress and for `jevex trace show`.
 
 use super::event::Exchange;
-use super::{Event, Record};
+use super::{Event, Record, Shadowed};
 use crate::text::{printable, shorten};
 use crate::{Summary, Usage};
 
@@ -36,6 +36,12 @@ pub(crate) fn line(event: &Event) -> Option<String> {
         Event::Setback { problem, detail: Some(detail), .. } => {
             ("setback", format!("{problem}: {}", shorten(detail, 2 * PREVIEW_BYTES)))
         }
+        Event::Resume(resume) => ("resumed", resume.reply.clone().unwrap_or("with no reply".into())),
+        Event::Shadow(Shadowed { outcome: Exchange::Error(cause), .. }) => ("shadow", format!("failed: {cause}")),
+        Event::Shadow(Shadowed { answers, differs, .. }) => {
+            let answers: Vec<_> = answers.values().map(|pick| format!("{} (confidence {:.2})", pick.choice, pick.confidence)).collect();
+            ("shadow", answers.join(", ") + if differs.is_empty() { "" } else { "; it differs" })
+        }
         Event::Notice { message } => ("notice", message.clone()),
         _ => return None,
     };
@@ -44,16 +50,17 @@ pub(crate) fn line(event: &Event) -> Option<String> {
 
 /// The response, and the sources that code appends to an answer.
 pub(crate) fn response(summary: &Summary) -> String {
-    let mut text = summary.response.clone();
-    if summary.status == crate::Status::Answer && !summary.sources.is_empty() {
-        let cited = |source: &String| {
-            let own = summary.evidence.iter().filter(|citation| citation.source == *source);
-            let places: Vec<_> = own.filter_map(|citation| citation.place.as_deref()).collect();
-            if places.is_empty() { source.clone() } else { format!("{source} ({})", places.join(", ")) }
-        };
-        text += &format!("\n\nSources: {}", summary.sources.iter().map(cited).collect::<Vec<_>>().join(", "));
-    }
-    printable(&text)
+    printable(&(summary.response.clone() + &sources(summary).map(|it| format!("\n\nSources: {it}")).unwrap_or_default()))
+}
+
+pub(crate) fn sources(summary: &Summary) -> Option<String> {
+    let cited = |source: &String| {
+        let own = summary.evidence.iter().filter(|citation| citation.source == *source);
+        let places: Vec<_> = own.filter_map(|citation| citation.place.as_deref()).collect();
+        if places.is_empty() { source.clone() } else { format!("{source} ({})", places.join(", ")) }
+    };
+    let all: Vec<_> = summary.sources.iter().map(cited).collect();
+    (summary.status == crate::Status::Answer && !all.is_empty()).then(|| all.join(", "))
 }
 
 pub(crate) fn usage(summary: &Summary) -> String {

@@ -10,6 +10,7 @@ pub(crate) struct WriterPack {
     pub(crate) version: String,
     pub(crate) instructions: String,
     pub(crate) layout: Layout,
+    pub(crate) conversation: Conversation,
     pub(crate) tasks: Tasks,
     pub(crate) shapes: Shapes,
     pub(crate) repairs: Repairs,
@@ -97,4 +98,13 @@ pub(crate) struct Leanings {
     pub(crate) null: f32,
     /// A value that nobody gave is a guess, unless it led null by this much.
     pub(crate) guess: f32,
+}
+
+/// How each later turn joins the request, by how the one before it ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Conversation {
+    pub(crate) after_answer: String,
+    pub(crate) after_question: String,
+    pub(crate) after_stop: String,
 }

@@ -208,6 +208,16 @@ pub(crate) fn numbers_in(text: &str) -> Vec<BigDecimal> {
     figures.flat_map(signed).chain(mentions.iter().filter_map(|date| date.day.year.map(Into::into))).collect()
 }
 
+/// Where the dates and the numbers of `text` stand, in order.
+pub(crate) fn figure_spans(text: &str) -> Vec<Range<usize>> {
+    let (mentions, rest) = without_dates(text);
+    let numbers = numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
+    let mut spans: Vec<_> = mentions.into_iter().map(|mention| mention.span).chain(numbers).collect();
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|later, earlier| later.start < earlier.end);
+    spans
+}
+
 /// The dates of `text`, and the text with them blanked, so that 7 March does not vouch for a 7.
 fn without_dates(text: &str) -> (Vec<Mention>, String) {
     let mentions = dates::find(text);

@@ -1,11 +1,15 @@
 //! The price table.
 
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::text::read_file;
 use crate::{Summary, Tokens};
 
 /// What a new output folder gets, for its user to edit.
-pub(super) const TABLE: &str = "\
+pub(crate) const TABLE: &str = "\
 # Prices per million tokens. Edit them and run the same command again: no case is run twice.
 # On the embedded model, cost is what the same tokens would come to at these prices.
 currency = \"USD\"
@@ -25,29 +29,35 @@ output = 1.60
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Prices {
-    pub(super) currency: String,
-    pub(super) decider: Price,
-    pub(super) writer: Price,
+pub(crate) struct Prices {
+    pub(crate) currency: String,
+    pub(crate) decider: Price,
+    pub(crate) writer: Price,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Price {
-    pub(super) input: f64,
-    pub(super) cached_input: f64,
-    pub(super) output: f64,
+pub(crate) struct Price {
+    pub(crate) input: f64,
+    pub(crate) cached_input: f64,
+    pub(crate) output: f64,
 }
 
 impl Prices {
+    /// Those of `file`, or else the list prices.
+    pub(crate) fn read(file: Option<&Path>) -> Result<Self> {
+        let parse = || Ok::<_, anyhow::Error>(toml::from_str(&file.map_or(Ok(TABLE.into()), read_file)?)?);
+        parse().with_context(|| format!("cannot read the prices in {}", file.unwrap_or(Path::new("jevex")).display()))
+    }
+
     /// Unknown if a provider did not report its tokens.
-    pub(super) fn cost(&self, summary: &Summary) -> Option<f64> {
+    pub(crate) fn cost(&self, summary: &Summary) -> Option<f64> {
         Some(self.decider.cost(summary.jev.tokens)? + self.writer.cost(summary.llm.tokens)?)
     }
 }
 
 impl Price {
-    fn cost(self, tokens: Tokens) -> Option<f64> {
+    pub(crate) fn cost(self, tokens: Tokens) -> Option<f64> {
         let fresh = tokens.input_tokens?.saturating_sub(tokens.cached_tokens);
         let parts =
             [(fresh, self.input), (tokens.cached_tokens, self.cached_input), (tokens.output_tokens?, self.output)];

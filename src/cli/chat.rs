@@ -1,0 +1,98 @@
+//! `jevex chat`: one session, whose models and servers stay up between turns.
+
+use std::io::{self, BufRead, IsTerminal};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use rustyline::error::ReadlineError;
+use rustyline::{Config, DefaultEditor};
+
+use super::answer::{present, watcher};
+use super::arguments::ChatArguments;
+use super::console::Console;
+use super::settings::Settings;
+use super::{INTERRUPTED, SUCCESS, signals};
+use crate::session::Session;
+use crate::{Agent, Status};
+
+const HELP: &str = "Type a request. /new forgets the conversation, Ctrl-C stops a turn, and /quit or Ctrl-D ends.";
+
+/// Without a terminal, lines are read as they are.
+struct Prompt(Option<DefaultEditor>);
+
+pub(super) async fn run(arguments: ChatArguments, console: &Console) -> Result<u8> {
+    let agent = Settings::resolve(&arguments.shared)?.agent(None, console)?;
+    let status = tokio::select! {
+        status = converse(&agent, arguments.trace.as_deref(), console) => status,
+        () = signals::termination()? => Ok(INTERRUPTED),
+    };
+    agent.close().await;
+    status
+}
+
+async fn converse(agent: &Agent, trace: Option<&Path>, console: &Console) -> Result<u8> {
+    let editing = Config::builder().auto_add_history(true).build();
+    let mut prompt = Prompt(io::stdin().is_terminal().then(|| DefaultEditor::with_config(editing)).transpose()?);
+    prompt.0.iter().for_each(|_| console.say(HELP));
+    for number in 1.. {
+        let trace = trace.map(|path| if number > 1 { path.with_added_extension(number.to_string()) } else { path.to_owned() });
+        let mut ms = 0;
+        let mut watch = watcher(console, &mut ms);
+        let (mut observer, mut session) = (Some(&mut watch), None::<Session<'_>>);
+        loop {
+            let line = prompt.next().await?;
+            let line = match line.as_deref().map(|line| line.trim_start_matches('\u{feff}').trim()) {
+                None | Some("/quit" | "/exit") => return Ok(SUCCESS),
+                Some("") => continue,
+                Some("/new") => break,
+                Some("/help") => {
+                    console.say(HELP);
+                    continue;
+                }
+                Some(line) => line,
+            };
+            if let Err(error) = crate::run::check_request(line) {
+                console.say(&format!("error: {error}"));
+                continue;
+            }
+            let (spinner, interrupt) = (console.spin("working"), signals::interruption()?);
+            let summary = match (&mut session, observer.take()) {
+                (Some(session), _) => session.resume(Some(line), interrupt).await?,
+                (None, observer) => {
+                    let observer = observer.context("the conversation has no session")?;
+                    let (begun, summary) = Session::begin(agent, line, trace.as_deref(), observer, interrupt).await?;
+                    session = Some(begun);
+                    summary
+                }
+            };
+            drop(spinner);
+            let is_over = summary.status == Status::Interrupted && prompt.0.is_none();
+            present(summary, 0, false, console)?;
+            if is_over {
+                return Ok(INTERRUPTED);
+            }
+        }
+    }
+    Ok(SUCCESS)
+}
+
+impl Prompt {
+    /// `None` at the end of the input.
+    async fn next(&mut self) -> Result<Option<String>> {
+        let Some(mut editor) = self.0.take() else {
+            let line = tokio::task::spawn_blocking(|| io::stdin().lock().lines().next().transpose());
+            return tokio::select! {
+                line = line => line?.context("cannot read standard input"),
+                error = signals::interruption()?.map(|()| signals::Interrupted) => Err(error.into()),
+            };
+        };
+        let (line, editor) = tokio::task::spawn_blocking(move || (editor.readline("> "), editor)).await?;
+        self.0 = Some(editor);
+        match line {
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
+            line => Ok(Some(line?)),
+        }
+    }
+}

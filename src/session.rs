@@ -1,0 +1,101 @@
+//! A run together with its trace, through any number of stops and turns.
+
+use std::path::Path;
+
+use crate::error::fault;
+use crate::run::replay::replay;
+use crate::run::{Outcome, Run, check_request, driver};
+use crate::trace::{Event, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
+use crate::{Agent, Error, Status, Summary};
+
+/// A trace that is locked, and the run that it holds.
+pub(crate) struct Stored {
+    pub(crate) start: Start,
+    pub(crate) records: Vec<Record>,
+    file: TraceFile,
+}
+
+pub(crate) struct Session<'a> {
+    agent: &'a Agent,
+    start: Start,
+    /// `None` until the servers have been up.
+    run: Option<Run>,
+    recorder: Recorder<'a>,
+    /// How it last ended, unless it was cut off.
+    ended: Option<Status>,
+}
+
+impl Stored {
+    pub(crate) fn open(path: &Path) -> Result<Self, Error> {
+        let (file, records) = TraceFile::reopen(path)?;
+        Ok(Self { start: crate::trace::start_of(&records)?.clone(), records, file })
+    }
+
+    /// Its last record, if that is a summary.
+    pub(crate) fn summary(&self) -> Option<&Summary> {
+        self.records.last()?.summary()
+    }
+
+    /// Those of its latest stretch.
+    pub(crate) fn limits(&self) -> crate::run::Limits {
+        let resumed = |record: &Record| match &record.event {
+            Event::Resume(resume) => Some(resume.limits),
+            _ => None,
+        };
+        self.records.iter().rev().find_map(resumed).unwrap_or(self.start.limits)
+    }
+}
+
+impl<'a> Session<'a> {
+    /// Runs a request to its first ending.
+    pub(crate) async fn begin(
+        agent: &'a Agent,
+        request: &str,
+        trace: Option<&Path>,
+        observer: Observer<'a>,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<(Self, Summary), Error> {
+        check_request(request)?;
+        let start = agent.start(request);
+        let recorder = Recorder::new(&start, trace.map(TraceFile::create).transpose()?, observer);
+        let mut session = Self { agent, start, run: None, recorder, ended: None };
+        let summary = session.work(None, interrupt).await;
+        Ok((session, summary))
+    }
+
+    pub(crate) fn restore(agent: &'a Agent, stored: Stored, observer: Observer<'a>) -> Result<Self, Error> {
+        let replayed = replay(&stored.start, &stored.records);
+        if let Some(parting) = replayed.parting {
+            return Err(fault!("this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Run the request anew."));
+        }
+        let ended = stored.summary().map(|summary| summary.status);
+        let recorder = Recorder::after(&stored.start, &stored.records, stored.file, observer);
+        Ok(Self { agent, start: stored.start, run: replayed.run, recorder, ended })
+    }
+
+    /// Goes on to the next ending, with the user's next words if there are any.
+    pub(crate) async fn resume(&mut self, reply: Option<&str>, interrupt: impl Future<Output = ()>) -> Result<Summary, Error> {
+        reply.map(check_request).transpose()?;
+        let Start { limits, policy, models, time, .. } = self.agent.start("");
+        let in_doubt = self.run.as_ref().is_some_and(Run::is_in_doubt);
+        let resume = Resume { reply: reply.map(str::to_owned), after: self.ended, in_doubt, limits, policy, models, time };
+        Ok(self.work(Some(resume), interrupt).await)
+    }
+
+    async fn work(&mut self, resume: Option<Resume>, interrupt: impl Future<Output = ()>) -> Summary {
+        let work = async {
+            if resume.is_none() {
+                self.recorder.record(Event::Start(self.start.clone()))?;
+            }
+            driver::drive(self.agent, &self.start, &mut self.run, resume, &mut self.recorder).await
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = work => outcome,
+            () = interrupt => Ok(interruption()),
+        };
+        let summary = self.recorder.finish(outcome.unwrap_or_else(|error| Outcome::new(Status::Error, error.0)));
+        self.ended = Some(summary.status);
+        summary
+    }
+}
