@@ -55,8 +55,12 @@ pub(crate) struct Batch {
 /// Every fault is found before any row runs.
 pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
     let name = path.display();
-    ensure!(path.metadata().is_ok_and(|it| it.len() <= MAX_FILE_MB << 20) || !path.exists(), "{name} is larger than {MAX_FILE_MB} MB; split it");
-    let text = read_file(path).with_context(|| format!("cannot read {name}"))?.replace("\r\n", "\n").replace('\r', "\n");
+    ensure!(
+        path.metadata().is_ok_and(|it| it.len() <= MAX_FILE_MB << 20) || !path.exists(),
+        "{name} is larger than {MAX_FILE_MB} MB; split it"
+    );
+    let text =
+        read_file(path).with_context(|| format!("cannot read {name}"))?.replace("\r\n", "\n").replace('\r', "\n");
     let (mut rows, mut seen) = (Vec::new(), HashMap::<_, usize>::new());
     for (line, text) in (1..).zip(text.lines().map(str::trim)).filter(|(_, text)| !text.is_empty()) {
         let (id, request) = parse(text).with_context(|| format!("line {line} of {name}"))?;
@@ -71,12 +75,15 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
 fn parse(line: &str) -> Result<(Value, String)> {
     let (id, request) = match serde_json::from_str(line) {
         Ok(Value::Object(record)) => {
-            let field = |name: &str| record.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+            let field =
+                |name: &str| record.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
             let request = field("request").and_then(Value::as_str).context("it has no text under \"request\"")?;
             (field("id").cloned().unwrap_or_default(), request.to_owned())
         }
         Ok(Value::String(request)) => (Value::Null, request),
-        Err(error) if line.starts_with('{') || line == "[" => bail!("it is not a whole record ({error}); put each on one line"),
+        Err(error) if line.starts_with('{') || line == "[" => {
+            bail!("it is not a whole record ({error}); put each on one line")
+        }
         Ok(Value::Array(_)) => bail!("it is a list; put each request on a line of its own"),
         _ => (Value::Null, line.to_owned()),
     };
@@ -90,7 +97,8 @@ fn is_finished(summary: &Summary) -> bool {
 
 impl Batch {
     pub(crate) fn open(rows: Vec<Row>, folder: &Path, prices: Prices) -> Result<Self> {
-        let open = || std::fs::create_dir_all(folder.join("traces")).and_then(|()| Journal::open(&folder.join("rows.jsonl")));
+        let open =
+            || std::fs::create_dir_all(folder.join("traces")).and_then(|()| Journal::open(&folder.join("rows.jsonl")));
         let (journal, ended) = open().with_context(|| format!("cannot use the output folder {}", folder.display()))?;
         let ended = ended.into_iter().map(|Ended { key, summary }| (key, summary)).collect();
         Ok(Self { rows, folder: folder.to_owned(), journal, ended, prices })
@@ -115,13 +123,16 @@ impl Batch {
     ) -> Result<Option<Halt>> {
         let pending = self.rows.iter().filter(|row| !self.ended.get(&row.key).is_some_and(is_finished));
         let pending: Vec<_> = pending.map(|row| (row, self.trace(row))).collect();
-        let (mut waiting, mut running, interrupt) = (pending.iter().peekable(), FuturesUnordered::new(), interrupt.shared());
+        let (mut waiting, mut running, interrupt) =
+            (pending.iter().peekable(), FuturesUnordered::new(), interrupt.shared());
         let (mut spent, mut dearest, mut errors) = (self.spent(), None::<f64>, 0);
         for done in 1.. {
             let mut halt = None;
             while running.len() < jobs && waiting.peek().is_some() && halt.is_none() {
                 // Each row in progress may cost as much as the dearest so far. Until one is known, only one runs.
-                let promised = dearest.map_or(if running.is_empty() { 0.0 } else { f64::INFINITY }, |cost| cost * (running.len() + 1) as f64);
+                let promised = dearest.map_or(if running.is_empty() { 0.0 } else { f64::INFINITY }, |cost| {
+                    cost * (running.len() + 1) as f64
+                });
                 halt = match (cap, spent) {
                     _ if interrupt.peek().is_some() => Some(Halt::Interrupted),
                     _ if errors >= MAX_ERRORS_IN_A_ROW => Some(Halt::Errors),
@@ -130,12 +141,15 @@ impl Batch {
                     _ => None,
                 };
                 let next = waiting.next_if(|_| halt.is_none());
-                running.extend(next.map(|(row, trace)| run_row(agent, row, trace, interrupt.clone()).map(move |ending| (row, ending))));
+                running.extend(next.map(|(row, trace)| {
+                    run_row(agent, row, trace, interrupt.clone()).map(move |ending| (row, ending))
+                }));
             }
             let Some((row, ending)) = running.next().await else {
                 return Ok(interrupt.peek().map(|()| Halt::Interrupted).or(halt));
             };
-            let ended = Ended { key: row.key.clone(), summary: ending.unwrap_or_else(|error| failure(agent, row, error)) };
+            let ended =
+                Ended { key: row.key.clone(), summary: ending.unwrap_or_else(|error| failure(agent, row, error)) };
             self.journal.add(&ended).with_context(|| format!("cannot write to {}", self.folder.display()))?;
             watch(row.line, &ended.summary, done, pending.len());
             let cost = self.prices.cost(&ended.summary);
@@ -151,17 +165,25 @@ impl Batch {
     /// Each row in the file's order, with its ending if it has one.
     pub(crate) fn results(&self) -> impl Iterator<Item = (Option<Status>, Value)> {
         self.rows.iter().map(|row| {
-            let mut record = serde_json::json!({ "line": row.line, "id": row.id, "request": row.request, "status": "pending" });
+            let mut record =
+                serde_json::json!({ "line": row.line, "id": row.id, "request": row.request, "status": "pending" });
             let summary = self.ended.get(&row.key);
             if let (Some(record), Value::Object(summary)) = (record.as_object_mut(), serde_json::json!(summary)) {
-                record.extend(summary.into_iter().chain([("trace".to_owned(), self.trace(row).display().to_string().into())]));
+                record.extend(
+                    summary.into_iter().chain([("trace".to_owned(), self.trace(row).display().to_string().into())]),
+                );
             }
             (summary.map(|summary| summary.status), record)
         })
     }
 }
 
-async fn run_row(agent: &Agent, row: &Row, trace: &Path, interrupt: impl Future<Output = ()>) -> Result<Summary, Error> {
+async fn run_row(
+    agent: &Agent,
+    row: &Row,
+    trace: &Path,
+    interrupt: impl Future<Output = ()>,
+) -> Result<Summary, Error> {
     // A kill can leave a trace without its first record, and then nothing has happened.
     if std::fs::read(trace).is_ok_and(|bytes| !bytes.contains(&b'\n')) {
         let _ = std::fs::remove_file(trace);

@@ -48,7 +48,14 @@ impl Endpoint {
         let builder = client_for(&url).user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")));
         let client = builder.build().map_err(|error| fault!("{}", causes(&error)))?;
         let base = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { base, key: key.map(str::to_owned), client, timeout, prefix, resting_until: Arc::new(Instant::now().into()) })
+        Ok(Self {
+            base,
+            key: key.map(str::to_owned),
+            client,
+            timeout,
+            prefix,
+            resting_until: Arc::new(Instant::now().into()),
+        })
     }
 
     /// Sends one request with the key and the deadline. Any status but success is a failure.

@@ -66,7 +66,9 @@ impl<'a> Session<'a> {
     pub(crate) fn restore(agent: &'a Agent, stored: Stored, observer: Observer<'a>) -> Result<Self, Error> {
         let replayed = replay(&stored.start, &stored.records);
         if let Some(parting) = replayed.parting {
-            return Err(fault!("this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Run the request anew."));
+            return Err(fault!(
+                "this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Run the request anew."
+            ));
         }
         let ended = stored.summary().map(|summary| summary.status);
         let recorder = Recorder::after(&stored.start, &stored.records, stored.file, observer);
@@ -74,11 +76,16 @@ impl<'a> Session<'a> {
     }
 
     /// Goes on to the next ending, with the user's next words if there are any.
-    pub(crate) async fn resume(&mut self, reply: Option<&str>, interrupt: impl Future<Output = ()>) -> Result<Summary, Error> {
+    pub(crate) async fn resume(
+        &mut self,
+        reply: Option<&str>,
+        interrupt: impl Future<Output = ()>,
+    ) -> Result<Summary, Error> {
         reply.map(check_request).transpose()?;
         let Start { limits, policy, models, time, .. } = self.agent.start("");
         let in_doubt = self.run.as_ref().is_some_and(Run::is_in_doubt);
-        let resume = Resume { reply: reply.map(str::to_owned), after: self.ended, in_doubt, limits, policy, models, time };
+        let resume =
+            Resume { reply: reply.map(str::to_owned), after: self.ended, in_doubt, limits, policy, models, time };
         Ok(self.work(Some(resume), interrupt).await)
     }
 

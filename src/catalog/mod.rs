@@ -110,7 +110,9 @@ impl Catalog {
 
     /// With the decider pack in `file` laid over its own. `None` if that is anything else.
     pub(crate) fn with_decider_pack(&self, file: &Path) -> Result<Option<Self>, Error> {
-        let is_decider = |text: &String| parse::<Table>(text).is_ok_and(|it| it.get("pack").and_then(Value::as_str) == Some("decider"));
+        let is_decider = |text: &String| {
+            parse::<Table>(text).is_ok_and(|it| it.get("pack").and_then(Value::as_str) == Some("decider"))
+        };
         let Some(text) = read_file(file).ok().filter(is_decider) else { return Ok(None) };
         let mut catalog = self.clone();
         catalog.add(&text).map_err(|cause| fault!("{}: {}", file.display(), cause.trim_end()))?;

@@ -18,7 +18,8 @@ pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8
     let agent = Settings::resolve(&arguments.shared)?.agent(arguments.shadow.as_deref(), console)?;
     let (interrupt, mut ms) = (signals::interruption()?, 0);
     let spinner = console.spin("working");
-    let summary = agent.run_watched(request, arguments.trace.as_deref(), &mut watcher(console, &mut ms), interrupt).await;
+    let summary =
+        agent.run_watched(request, arguments.trace.as_deref(), &mut watcher(console, &mut ms), interrupt).await;
     drop(spinner);
     agent.close().await;
     present(summary?, ms, arguments.json, console)

@@ -14,7 +14,10 @@ use crate::batch::{self, Batch, Halt};
 use crate::prices::Prices;
 use crate::{Status, Summary};
 
-pub(super) async fn run(BatchArguments { file, out, jobs, max_cost, prices, shared }: BatchArguments, console: &Console) -> Result<u8> {
+pub(super) async fn run(
+    BatchArguments { file, out, jobs, max_cost, prices, shared }: BatchArguments,
+    console: &Console,
+) -> Result<u8> {
     ensure!(max_cost.is_none_or(|cost| cost > 0.0), "--max-cost must be above 0, such as 2.50");
     let (rows, prices) = (batch::read(&file)?, Prices::read(prices.as_deref())?);
     let mut agent = Settings::resolve(&shared)?.agent(None, console)?;
@@ -33,15 +36,25 @@ pub(super) async fn run(BatchArguments { file, out, jobs, max_cost, prices, shar
         *counts.entry(status).or_default() += 1;
         print_json(&record)?;
     }
-    let count = |(status, count): (&Option<Status>, &usize)| format!("{count} {}", status.map_or("pending".into(), |it| it.to_string()));
+    let count = |(status, count): (&Option<Status>, &usize)| {
+        format!("{count} {}", status.map_or("pending".into(), |it| it.to_string()))
+    };
     let spent = batch.spent().map_or("an unknown cost".into(), |cost| format!("{cost:.4} {currency}"));
-    console.say(&format!("{}, for {spent}. The traces are in {}", counts.iter().map(count).collect::<Vec<_>>().join(", "), out.display()));
+    console.say(&format!(
+        "{}, for {spent}. The traces are in {}",
+        counts.iter().map(count).collect::<Vec<_>>().join(", "),
+        out.display()
+    ));
     let statuses: Vec<_> = counts.keys().map(|status| status.map_or(STOPPED, exit_status)).collect();
     let (status, advice) = match halt {
         Some(Halt::Interrupted) => (INTERRUPTED, "Interrupted. The same command goes on from here."),
         Some(Halt::Cap) => (STOPPED, "Stopped: another row could pass --max-cost. Raise it to go on from here."),
-        Some(Halt::UnknownCost) => (STOPPED, "Stopped: a model reports no tokens, so --max-cost cannot be kept. Leave it out to go on."),
-        _ if statuses.contains(&ERROR) => (ERROR, "error: some rows failed. The same command tries them again, and goes on."),
+        Some(Halt::UnknownCost) => {
+            (STOPPED, "Stopped: a model reports no tokens, so --max-cost cannot be kept. Leave it out to go on.")
+        }
+        _ if statuses.contains(&ERROR) => {
+            (ERROR, "error: some rows failed. The same command tries them again, and goes on.")
+        }
         _ => return Ok(if statuses.contains(&STOPPED) { STOPPED } else { SUCCESS }),
     };
     console.say(advice);

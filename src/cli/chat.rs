@@ -36,7 +36,8 @@ async fn converse(agent: &Agent, trace: Option<&Path>, console: &Console) -> Res
     let mut prompt = Prompt(io::stdin().is_terminal().then(|| DefaultEditor::with_config(editing)).transpose()?);
     prompt.0.iter().for_each(|_| console.say(HELP));
     for number in 1.. {
-        let trace = trace.map(|path| if number > 1 { path.with_added_extension(number.to_string()) } else { path.to_owned() });
+        let trace =
+            trace.map(|path| if number > 1 { path.with_added_extension(number.to_string()) } else { path.to_owned() });
         let mut ms = 0;
         let mut watch = watcher(console, &mut ms);
         let (mut observer, mut session) = (Some(&mut watch), None::<Session<'_>>);

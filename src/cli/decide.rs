@@ -18,7 +18,10 @@ const MAX_STATE_BYTES: u64 = 1 << 20;
 
 pub(super) async fn decide(pack: &Path, flags: &DeciderFlags, console: &Console) -> Result<u8> {
     let pack = QuestionPack::load(pack)?;
-    ensure!(!io::stdin().is_terminal(), "the state comes from standard input, as in: echo 'rm -rf build' | jevex decide tool-gate");
+    ensure!(
+        !io::stdin().is_terminal(),
+        "the state comes from standard input, as in: echo 'rm -rf build' | jevex decide tool-gate"
+    );
     let request = pack.request(state()?);
     let decider = Settings::resolve(&flags.shared())?.decider(console.progress())?.shared();
     console.say(&format!("decider: {}", decider.name()));
@@ -26,7 +29,9 @@ pub(super) async fn decide(pack: &Path, flags: &DeciderFlags, console: &Console)
     let answers = pack.verdicts(&reply).map_err(|fault| anyhow!("the decider broke its contract: {fault}"))?;
     let pass = answers.values().all(|answer| answer.pass != Some(false));
     let model = reply.model.unwrap_or_else(|| decider.name());
-    print_json(&json!({ "pack": pack.name, "version": pack.version, "model": model, "pass": pass, "answers": answers, "usage": reply.usage }))?;
+    print_json(
+        &json!({ "pack": pack.name, "version": pack.version, "model": model, "pass": pass, "answers": answers, "usage": reply.usage }),
+    )?;
     Ok(if pass { SUCCESS } else { STOPPED })
 }
 
@@ -37,7 +42,10 @@ fn state() -> Result<Value> {
     ensure!(bytes.len() as u64 <= MAX_STATE_BYTES, "the state is larger than 1 MB; send only what the questions need");
     let text = decode(&bytes).context("cannot read standard input")?;
     ensure!(!text.trim().is_empty(), "standard input is empty; send the state there, as JSON or as text");
-    Ok(serde_json::from_str(&text).ok().filter(|it: &Value| it.is_object() || it.is_array()).unwrap_or_else(|| text.trim().into()))
+    Ok(serde_json::from_str(&text)
+        .ok()
+        .filter(|it: &Value| it.is_object() || it.is_array())
+        .unwrap_or_else(|| text.trim().into()))
 }
 
 pub(super) async fn tune(arguments: TuneArguments, console: &Console) -> Result<u8> {
@@ -60,17 +68,28 @@ pub(super) async fn tune(arguments: TuneArguments, console: &Console) -> Result<
         let noise = if *p < 0.05 { "" } else { ", within noise" };
         format!("{name}: from {before} to {after} of {cases} ({mended} mended, {broken} broken; p = {p:.2}{noise})")
     };
-    let mut lines: Vec<_> = [line("dev", &evidence.dev)].into_iter().chain(evidence.sealed.iter().map(|it| line("sealed", it))).collect();
+    let mut lines: Vec<_> =
+        [line("dev", &evidence.dev)].into_iter().chain(evidence.sealed.iter().map(|it| line("sealed", it))).collect();
     lines.push(match &text {
         None if evidence.sealed.is_none() => "No wording beat the present one on dev. Nothing is offered.".into(),
         None => "The best wording gains only on dev. Nothing is offered.".into(),
         Some(text) => {
-            let write = || replace_file(&evidence_file, &serde_json::to_vec_pretty(&evidence)?).and_then(|()| replace_file(&out, text.as_bytes()));
+            let write = || {
+                replace_file(&evidence_file, &serde_json::to_vec_pretty(&evidence)?)
+                    .and_then(|()| replace_file(&out, text.as_bytes()))
+            };
             write().with_context(|| format!("cannot write {}", out.display()))?;
             let [present, offered] = [&arguments.pack, &out].map(|path| path.display().to_string());
-            let diff = similar::TextDiff::from_lines(&pack.text, text).unified_diff().header(&present, &offered).to_string().replace('\r', "");
+            let diff = similar::TextDiff::from_lines(&pack.text, text)
+                .unified_diff()
+                .header(&present, &offered)
+                .to_string()
+                .replace('\r', "");
             let accept = shlex::try_join(["mv", &offered, &arguments.pack.with_extension("toml").to_string_lossy()])?;
-            format!("\n{diff}\nThe evidence is in {}. Nothing has changed yet. To accept it: {accept}", evidence_file.display())
+            format!(
+                "\n{diff}\nThe evidence is in {}. Nothing has changed yet. To accept it: {accept}",
+                evidence_file.display()
+            )
         }
     });
     print(&printable(&lines.join("\n")))?;

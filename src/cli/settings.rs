@@ -162,7 +162,8 @@ impl Settings {
     pub(super) fn toolbox(&self) -> Result<Toolbox> {
         self.kit.check()?;
         let program = std::env::current_exe().context("cannot find this program, to start its servers")?;
-        let folder = self.reads_documents.then(|| self.kit.documents(self.documents.as_deref(), Path::new("documents")));
+        let folder =
+            self.reads_documents.then(|| self.kit.documents(self.documents.as_deref(), Path::new("documents")));
         Ok(self.kit.of_children(folder.transpose()?.flatten(), &program))
     }
 }
@@ -173,7 +174,9 @@ impl Shared {
             max_steps: self.max_steps.unwrap_or(base.max_steps),
             min_confidence: self.min_confidence.unwrap_or(base.min_confidence),
             timeout_seconds: self.timeout.unwrap_or(base.timeout_seconds),
-            check_claims: (self.check_claims != self.no_check_claims).then_some(self.check_claims).or(base.check_claims),
+            check_claims: (self.check_claims != self.no_check_claims)
+                .then_some(self.check_claims)
+                .or(base.check_claims),
             ..base
         };
         limits.check()?;

@@ -63,6 +63,7 @@ fn describe(slot: &Slot) -> String {
             let among = match choice.from {
                 Candidates::Resources => "the server's resources".into(),
                 Candidates::Schema => "the schema's values".into(),
+                Candidates::Offers => format!("the {} that a result offers", choice.list),
                 observed => format!("the {} seen", spoken(&json!(observed))),
             };
             let way_out = if choice.write.is_some() { ", or written" } else { "" };

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::SUCCESS;
 use super::answer::present;
 use super::arguments::TraceCommand;
 use super::console::{Console, print};
-use super::SUCCESS;
 use crate::explain;
 use crate::prices::Prices;
 use crate::run::Need;
@@ -18,10 +18,15 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
         TraceCommand::Replay { file, verify, json } => return replayed(&trace::read(&file)?, verify, json, console),
         TraceCommand::Html { file, out, prices } => {
             let records = trace::read(&file)?;
-            ensure!(!out.exists() || trace::read(&out).is_err(), "{} is a trace, and a trace is never overwritten", out.display());
+            ensure!(
+                !out.exists() || trace::read(&out).is_err(),
+                "{} is a trace, and a trace is never overwritten",
+                out.display()
+            );
             let page = explain::html(trace::start_of(&records)?, &records, &Prices::read(prices.as_deref())?)?;
             // It holds all that the trace does, so it too is for its owner alone.
-            crate::text::replace_file(&out, page.as_bytes()).with_context(|| format!("cannot write {}", out.display()))?;
+            crate::text::replace_file(&out, page.as_bytes())
+                .with_context(|| format!("cannot write {}", out.display()))?;
             console.say(&format!("The page is {}", out.display()));
         }
     }
@@ -41,7 +46,8 @@ fn replayed(records: &[Record], verify: bool, as_json: bool, console: &Console) 
         Need::Nothing(outcome) => Some(trace::tally(start, records).ending_in(outcome.clone())),
         _ => None,
     };
-    let summary = recorded.or_else(rebuilt).context("the trace ends before the run did; `jevex resume` goes on with it")?;
+    let summary =
+        recorded.or_else(rebuilt).context("the trace ends before the run did; `jevex resume` goes on with it")?;
     let status = present(summary, ms, as_json, console)?;
     if verify {
         console.say(&format!("Today's loop agrees with all {} records.", records.len()));

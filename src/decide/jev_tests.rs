@@ -9,7 +9,7 @@ use crate::Question;
 
 fn choice(count: usize) -> Request {
     let question = Question::choice("Which?", (0..count).map(|n| (format!("o{n}"), None)));
-    Request { state: json!("state"), questions: [("q".to_owned(), question)].into(), primer: None }
+    Request { state: json!("state"), questions: [("q".to_owned(), question)].into(), primer: None, survey: None }
 }
 
 fn answer(choice: &str, probabilities: Value) -> ResponseTemplate {

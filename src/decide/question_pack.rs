@@ -75,10 +75,16 @@ pub(crate) struct Verdict {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Given {
-    Choice { choice: String },
-    Noul { noul: f64 },
+    Choice {
+        choice: String,
+    },
+    Noul {
+        noul: f64,
+    },
     /// The expected level, counted from 0.
-    Score { score: f64 },
+    Score {
+        score: f64,
+    },
 }
 
 impl QuestionPack {
@@ -86,7 +92,10 @@ impl QuestionPack {
     pub(crate) fn load(path: &Path) -> Result<Self, Error> {
         let bundled = BUNDLED.iter().find(|(name, _)| path == Path::new(name)).map(|(_, text)| Ok((*text).to_owned()));
         let text = bundled.unwrap_or_else(|| read_file(path)).map_err(|error| {
-            fault!("cannot read the pack {}: {error}. The bundled ones are tool-gate and answer-rubric.", path.display())
+            fault!(
+                "cannot read the pack {}: {error}. The bundled ones are tool-gate and answer-rubric.",
+                path.display()
+            )
         })?;
         let mut pack = Self::parse(text).map_err(|cause| fault!("{}: {}", path.display(), cause.trim_end()))?;
         if pack.name.is_empty() {
@@ -107,7 +116,9 @@ impl QuestionPack {
         if pack.questions.is_empty() {
             return Err("it has no [question.NAME]".into());
         }
-        pack.questions.iter().try_for_each(|(id, asked)| asked.check().map_err(|cause| format!("the question `{id}` {cause}")))?;
+        pack.questions
+            .iter()
+            .try_for_each(|(id, asked)| asked.check().map_err(|cause| format!("the question `{id}` {cause}")))?;
         if pack.version.is_empty() {
             pack.version = crate::text::digest(&text)[..8].to_owned();
         }
@@ -125,15 +136,17 @@ impl QuestionPack {
 
 impl Asked {
     pub(crate) fn instructions(&self) -> &str {
-        let (Self::Choice { instructions, .. } | Self::Noul { instructions, .. } | Self::Score { instructions, .. }) = self;
+        let (Self::Choice { instructions, .. } | Self::Noul { instructions, .. } | Self::Score { instructions, .. }) =
+            self;
         instructions
     }
 
     fn check(&self) -> Result<(), String> {
-        let within = |bars: [&Option<f64>; 2], top: f64| match bars.into_iter().flatten().all(|bar| (0.0..=top).contains(bar)) {
-            true => Ok(()),
-            false => Err(format!("has a bar outside 0 to {top}")),
-        };
+        let within =
+            |bars: [&Option<f64>; 2], top: f64| match bars.into_iter().flatten().all(|bar| (0.0..=top).contains(bar)) {
+                true => Ok(()),
+                false => Err(format!("has a bar outside 0 to {top}")),
+            };
         match self {
             _ if self.instructions().trim().is_empty() => Err("has no instructions".into()),
             Self::Choice { options, .. } if options.len() < 2 => Err("needs at least two options".into()),
@@ -144,7 +157,9 @@ impl Asked {
                 }
             }
             Self::Noul { at_least, at_most, .. } => within([at_least, at_most], 1.0),
-            Self::Score { levels, .. } if !(2..=MAX_LEVELS).contains(&levels.len()) => Err(format!("needs 2 to {MAX_LEVELS} levels")),
+            Self::Score { levels, .. } if !(2..=MAX_LEVELS).contains(&levels.len()) => {
+                Err(format!("needs 2 to {MAX_LEVELS} levels"))
+            }
             Self::Score { levels, at_least, at_most, .. } => within([at_least, at_most], (levels.len() - 1) as f64),
         }
     }
@@ -164,7 +179,9 @@ impl Asked {
         const SLACK: f64 = 1e-9;
         let pick = reply.pick(id, &self.question())?;
         let passes = |value: f64, least: Option<f64>, most: Option<f64>| {
-            least.or(most).map(|_| least.is_none_or(|bar| value + SLACK >= bar) && most.is_none_or(|bar| value - SLACK <= bar))
+            least
+                .or(most)
+                .map(|_| least.is_none_or(|bar| value + SLACK >= bar) && most.is_none_or(|bar| value - SLACK <= bar))
         };
         let (answer, pass) = match self {
             Self::Choice { pass, min_confidence, unsure, .. } => {

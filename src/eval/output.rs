@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::prices::{self, Prices};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
 use crate::journal::Journal;
+use crate::prices::{self, Prices};
 use crate::text::replace_file;
 
 pub(crate) struct Output {
@@ -59,8 +59,7 @@ impl Output {
     }
 
     pub(super) fn keep(&mut self, run: &Run) -> Result<()> {
-        self.journal.add(run)
-            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+        self.journal.add(run).with_context(|| format!("cannot write to {}", self.folder.display()))?;
         self.runs.insert(run.key.clone(), run.clone());
         Ok(())
     }

@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::calibration::Calibration;
-use crate::prices::Prices;
 use super::score::{Scored, Verdict};
 use super::statistics::{interval, mean, quantile, sign_test};
 use super::{Arm, Evaluation};
+use crate::prices::Prices;
 use crate::run::Limits;
 use crate::trace::Versions;
 use crate::{Models, Status, Summary, Usage};

@@ -32,7 +32,8 @@ pub(super) fn linked(summary: &Summary, before: &[Record]) -> Vec<Piece> {
 /// The result at record `at`, with a target on each line that an answer links to.
 pub(super) fn anchored(records: &[Record], at: usize, text: &str) -> Vec<Piece> {
     let answers = (at..records.len()).filter_map(|end| Some(origins(records[end].summary()?, &records[..end])));
-    let cited: BTreeSet<_> = answers.flatten().filter_map(|(_, origin)| origin).filter(|it| it.0 == at).map(|it| it.1).collect();
+    let cited: BTreeSet<_> =
+        answers.flatten().filter_map(|(_, origin)| origin).filter(|it| it.0 == at).map(|it| it.1).collect();
     let start = |line: &str| line.as_ptr().addr() - text.as_ptr().addr();
     let lines = text.lines().enumerate().filter(|(number, _)| cited.contains(number));
     pieces(text, lines.map(|(number, line)| (start(line)..start(line) + line.len(), anchor(Some((at, number))))))
@@ -60,7 +61,8 @@ fn origins(summary: &Summary, before: &[Record]) -> Vec<(Range<usize>, Origin)> 
 /// An answer may round what a result gave.
 fn is_same(stated: &str, seen: &str) -> bool {
     let rounded = || {
-        let (stated, seen): (bigdecimal::BigDecimal, bigdecimal::BigDecimal) = (stated.parse().ok()?, seen.parse().ok()?);
+        let (stated, seen): (bigdecimal::BigDecimal, bigdecimal::BigDecimal) =
+            (stated.parse().ok()?, seen.parse().ok()?);
         Some(seen.with_scale_round(stated.fractional_digit_count(), bigdecimal::RoundingMode::HalfUp) == stated)
     };
     stated == seen || rounded() == Some(true)

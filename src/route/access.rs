@@ -28,14 +28,18 @@ pub(crate) struct Access {
 impl Access {
     pub(crate) fn new(address: SocketAddr, token: Option<String>) -> Result<Self, Error> {
         if token.is_none() && !address.ip().is_loopback() {
-            return Err(fault!("other machines could reach {address}; set {TOKEN_VARIABLE} to a token that callers must send"));
+            return Err(fault!(
+                "other machines could reach {address}; set {TOKEN_VARIABLE} to a token that callers must send"
+            ));
         }
         Ok(Self { address, token })
     }
 
     pub(crate) async fn listen(&self) -> Result<TcpListener, Error> {
         let address = self.address;
-        TcpListener::bind(address).await.map_err(|error| fault!("cannot listen on {address}: {error}. Choose another --port."))
+        TcpListener::bind(address)
+            .await
+            .map_err(|error| fault!("cannot listen on {address}: {error}. Choose another --port."))
     }
 
     /// A web page can reach a loopback port, directly or under a name of its own. These headers give it away.
@@ -53,7 +57,8 @@ impl Access {
         if self.token.is_none() || sent.chain(key_in(query)).any(|it| self.is_token(it)) {
             return None;
         }
-        let mut refusal = error(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN` or `x-jevex-token`");
+        let mut refusal =
+            error(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN` or `x-jevex-token`");
         refusal.headers_mut().insert(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
         Some(refusal)
     }

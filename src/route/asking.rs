@@ -36,7 +36,8 @@ static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
 pub(super) fn abridged(text: &str, bytes: usize) -> String {
-    let hidden = |text: &str| SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned());
+    let hidden =
+        |text: &str| SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned());
     if text.len() <= bytes {
         return hidden(text);
     }
@@ -118,7 +119,7 @@ impl Asking<'_> {
         };
         let read = |(at, (id, question))| match reply.pick(id, question) {
             Ok(pick) => Ok((at, pick.probability("yes"))),
-            Err(fault) => Err((Cause::PartialAnswer, fault)),
+            Err(fault) => Err((Cause::DeciderError, fault)),
         };
         let probabilities = open.iter().copied().zip(request.questions()).map(read).collect::<Result<_, _>>()?;
         Ok(Answers { probabilities, tokens: reply.usage.input_tokens.unwrap_or(0) })
@@ -152,7 +153,9 @@ mod tests {
 
     #[test]
     fn secrets_are_hidden_and_ordinary_words_are_not() {
-        for secret in ["sk-made-up-0000-0000", "API_KEY=hunter2hunter2", "Bearer abcdefgh12345678", "postgres://me:pw@db"] {
+        for secret in
+            ["sk-made-up-0000-0000", "API_KEY=hunter2hunter2", "Bearer abcdefgh12345678", "postgres://me:pw@db"]
+        {
             let shown = abridged(&format!("Use {secret} to deploy"), 100);
             assert!(shown.contains("[secret]") && !shown.contains(secret) && shown.ends_with(" to deploy"), "{shown}");
         }

@@ -83,20 +83,28 @@ impl Scenarios {
         let (mut definitions, mut conversations) = (Vec::new(), Vec::new());
         for mut part in parts.map_err(|error| fault!("{name}: {error}"))? {
             definitions.append(&mut part.tools);
-            for Part { id, mut turns, request, required, .. } in std::mem::take(&mut part.scenarios).into_iter().chain([part]) {
+            for Part { id, mut turns, request, required, .. } in
+                std::mem::take(&mut part.scenarios).into_iter().chain([part])
+            {
                 if let Some(request) = request {
-                    turns.push(Labelled { request, required: required.ok_or_else(|| fault!("{name}: \"{id}\" lacks `required`"))? });
+                    turns.push(Labelled {
+                        request,
+                        required: required.ok_or_else(|| fault!("{name}: \"{id}\" lacks `required`"))?,
+                    });
                 }
                 conversations.extend((!turns.is_empty()).then_some(Conversation { id, turns }));
             }
         }
         if let Some(path) = tools {
-            definitions = serde_json::from_str(&text(path)?).map_err(|error| fault!("{} is no list of tools: {error}", path.display()))?;
+            definitions = serde_json::from_str(&text(path)?)
+                .map_err(|error| fault!("{} is no list of tools: {error}", path.display()))?;
         }
         let catalogue = Catalogue::new(definitions.iter().map(|tool| wire::described(tool)).collect());
         let mut required = conversations.iter().flat_map(|it| &it.turns).flat_map(|turn| &turn.required);
         match required.find(|needed| catalogue.tools.iter().all(|tool| tool.name != **needed)) {
-            _ if conversations.is_empty() => Err(fault!("{name} holds no `scenarios`, and no conversation with `turns`")),
+            _ if conversations.is_empty() => {
+                Err(fault!("{name} holds no `scenarios`, and no conversation with `turns`"))
+            }
             _ if definitions.is_empty() => Err(fault!("{name} holds no `tools`; name a list of them with --tools")),
             Some(unknown) => Err(fault!("{name} requires \"{unknown}\", which is not among the tools")),
             None => Ok(Self { catalogue, conversations }),
@@ -104,7 +112,12 @@ impl Scenarios {
     }
 
     /// Conversations that `journal` holds already are not asked again. `watch` hears of each that is done.
-    pub(crate) async fn score(&self, router: &Router, journal: Option<&Path>, mut watch: impl FnMut(&str)) -> Result<Scores, Error> {
+    pub(crate) async fn score(
+        &self,
+        router: &Router,
+        journal: Option<&Path>,
+        mut watch: impl FnMut(&str),
+    ) -> Result<Scores, Error> {
         let unwritable = |error| fault!("cannot use the file of --out: {error}");
         let (mut journal, stored) = journal.map(Journal::open::<Decided>).transpose().map_err(unwritable)?.unzip();
         let mut stored: HashMap<_, _> = stored.into_iter().flatten().map(|it| (it.key, it.probabilities)).collect();
@@ -113,7 +126,9 @@ impl Scenarios {
         let mut scores = Scores { decider, threshold: router.threshold, ..Scores::default() };
         for (number, conversation) in self.conversations.iter().enumerate() {
             let key = digest(format!("{setting} {:?}", conversation.turns));
-            let is_whole = |all: &Vec<Vec<f64>>| all.len() == conversation.turns.len() && all.iter().all(|it| it.len() == self.catalogue.tools.len());
+            let is_whole = |all: &Vec<Vec<f64>>| {
+                all.len() == conversation.turns.len() && all.iter().all(|it| it.len() == self.catalogue.tools.len())
+            };
             let probabilities = match stored.remove(&key).filter(is_whole) {
                 Some(probabilities) => probabilities,
                 None => {
@@ -143,25 +158,40 @@ impl Scenarios {
         Ok(all)
     }
 
-    fn judge(&self, router: &Router, Conversation { id, turns }: &Conversation, probabilities: &[Vec<f64>], scores: &mut Scores) {
+    fn judge(
+        &self,
+        router: &Router,
+        Conversation { id, turns }: &Conversation,
+        probabilities: &[Vec<f64>],
+        scores: &mut Scores,
+    ) {
         let tools = &self.catalogue.tools;
         let mut searched: Vec<_> = router.floor.scores(tools).iter().map(|score| *score >= 1.0).collect();
         let count = |kept: &[bool]| kept.iter().filter(|kept| **kept).count();
         for (number, (turn, probabilities)) in (1..).zip(turns.iter().zip(probabilities)) {
             let routed: Vec<_> = probabilities.iter().map(|p| *p >= router.threshold).collect();
             let mut ranking = Ranking::new(&turn.request);
-            tools.iter().enumerate().filter(|(at, _)| !searched[*at]).for_each(|(at, it)| ranking.add(&[&it.name, &it.description], at));
+            tools
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !searched[*at])
+                .for_each(|(at, it)| ranking.add(&[&it.name, &it.description], at));
             // The search may widen its route to the size of the decider's.
             let room = count(&routed).saturating_sub(count(&searched));
             ranking.best().into_iter().take(room).for_each(|(_, at)| searched[at] = true);
             for (score, kept) in [(&mut scores.routed, &routed), (&mut scores.bm25, &searched)] {
                 // An empty route fails open.
                 let stays = |at: usize| kept[at] || count(kept) == 0;
-                let is_lost = |name: &&String| !tools.iter().enumerate().any(|(at, tool)| tool.name == **name && stays(at));
-                let lost: Vec<_> = turn.required.iter().filter(is_lost).map(|name| format!("{id} turn {number}: {name}")).collect();
-                (score.turns, score.complete_turns) = (score.turns + 1, score.complete_turns + usize::from(lost.is_empty()));
-                (score.required, score.required_kept) = (score.required + turn.required.len(), score.required_kept + turn.required.len() - lost.len());
-                (score.tools, score.dropped) = (score.tools + tools.len(), score.dropped + (0..tools.len()).filter(|at| !stays(*at)).count());
+                let is_lost =
+                    |name: &&String| !tools.iter().enumerate().any(|(at, tool)| tool.name == **name && stays(at));
+                let lost: Vec<_> =
+                    turn.required.iter().filter(is_lost).map(|name| format!("{id} turn {number}: {name}")).collect();
+                (score.turns, score.complete_turns) =
+                    (score.turns + 1, score.complete_turns + usize::from(lost.is_empty()));
+                (score.required, score.required_kept) =
+                    (score.required + turn.required.len(), score.required_kept + turn.required.len() - lost.len());
+                (score.tools, score.dropped) =
+                    (score.tools + tools.len(), score.dropped + (0..tools.len()).filter(|at| !stays(*at)).count());
                 score.missed.extend(lost);
             }
         }

@@ -29,7 +29,8 @@ impl Floor {
     /// A conversation's scores before any decision.
     pub(super) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
         let is_listed = |name: String| self.patterns.iter().any(|pattern| pattern.matches(&name));
-        let mut scores: Vec<_> = tools.iter().map(|it| f64::from(it.stays || it.names().map(plain).any(is_listed))).collect();
+        let mut scores: Vec<_> =
+            tools.iter().map(|it| f64::from(it.stays || it.names().map(plain).any(is_listed))).collect();
         self.spread(tools, &mut scores);
         scores
     }

@@ -129,10 +129,15 @@ impl<'a> Launch<'a> {
         environment: Environment<'a>,
     ) -> Result<Self, Error> {
         let (own_name, providers) = (name(harness), harness.providers());
-        let default = providers.first().ok_or_else(|| fault!("{own_name} is detect-only: it has no setting for its model's address"))?;
-        let named = model.and_then(|model| model.split_once('/')).and_then(|(first, rest)| Some((Provider::from_str(first, true).ok()?, rest)));
+        let default = providers
+            .first()
+            .ok_or_else(|| fault!("{own_name} is detect-only: it has no setting for its model's address"))?;
+        let named = model
+            .and_then(|model| model.split_once('/'))
+            .and_then(|(first, rest)| Some((Provider::from_str(first, true).ok()?, rest)));
         let named = named.filter(|(named, _)| provider.is_none_or(|provider| provider == *named));
-        let (provider, model) = named.map_or((provider.unwrap_or(*default), model), |(named, rest)| (named, Some(rest)));
+        let (provider, model) =
+            named.map_or((provider.unwrap_or(*default), model), |(named, rest)| (named, Some(rest)));
         if !providers.contains(&provider) {
             return Err(fault!("{own_name} takes --provider {}", name(providers)));
         }
@@ -140,7 +145,9 @@ impl<'a> Launch<'a> {
             Provider::Compatible if model.is_none() || upstream.is_none() => {
                 return Err(fault!("--provider compatible needs --upstream and --model"));
             }
-            _ if harness.support(environment) == Support::GatewayLimited && upstream.is_none() => "https://chatgpt.com/backend-api/codex",
+            _ if harness.support(environment) == Support::GatewayLimited && upstream.is_none() => {
+                "https://chatgpt.com/backend-api/codex"
+            }
             Provider::Openai | Provider::Compatible => "https://api.openai.com",
             Provider::Anthropic => "https://api.anthropic.com",
             Provider::Google => "https://generativelanguage.googleapis.com",
@@ -174,12 +181,15 @@ impl<'a> Launch<'a> {
                 let file = folder.join("jevex-route.js").display().to_string();
                 plan.files.insert(file.clone(), self.pi_extension(&base));
                 plan.arguments.extend(["--extension".into(), file]);
-                plan.arguments.extend(self.model.into_iter().flat_map(|_| ["--provider".into(), self.provider.id()]).chain(model));
+                plan.arguments.extend(
+                    self.model.into_iter().flat_map(|_| ["--provider".into(), self.provider.id()]).chain(model),
+                );
             }
             Harness::Claude => {
                 plan.variables.insert("ANTHROPIC_BASE_URL", base);
                 // Under any other address, Claude Code stops deferring tools and sends them all.
-                let defers = self.upstream.trim_end_matches('/') == "https://api.anthropic.com" && (self.environment)("ENABLE_TOOL_SEARCH").is_none();
+                let defers = self.upstream.trim_end_matches('/') == "https://api.anthropic.com"
+                    && (self.environment)("ENABLE_TOOL_SEARCH").is_none();
                 plan.variables.extend(defers.then(|| ("ENABLE_TOOL_SEARCH", "true".to_owned())));
                 plan.arguments.extend(model);
             }
@@ -190,7 +200,13 @@ impl<'a> Launch<'a> {
             Harness::Codex => {
                 let has_key = self.inserts_key || (self.environment)(key).is_some();
                 let login = if has_key { ("env_key", json!(key)) } else { ("requires_openai_auth", json!(true)) };
-                let settings = [("name", json!(OWN_PROVIDER)), ("base_url", json!(base)), ("wire_api", json!("responses")), ("supports_websockets", json!(false)), login];
+                let settings = [
+                    ("name", json!(OWN_PROVIDER)),
+                    ("base_url", json!(base)),
+                    ("wire_api", json!("responses")),
+                    ("supports_websockets", json!(false)),
+                    login,
+                ];
                 let settings = settings.map(|(name, value)| format!("model_providers.{OWN_PROVIDER}.{name}={value}"));
                 let settings = settings.into_iter().chain([format!("model_provider=\"{OWN_PROVIDER}\"")]);
                 plan.arguments.extend(settings.flat_map(|setting| ["-c".to_owned(), setting]).chain(model));
@@ -207,7 +223,9 @@ impl<'a> Launch<'a> {
             .map_err(|error| fault!("OPENCODE_CONFIG_CONTENT is not JSON: {error}"))?;
         let (id, key) = (self.provider.id(), self.provider.key_variable());
         let mut own = json!({ "options": { "baseURL": base } });
-        if self.inserts_key || (matches!(self.provider, Provider::Google | Provider::Compatible) && (self.environment)(key).is_some()) {
+        if self.inserts_key
+            || (matches!(self.provider, Provider::Google | Provider::Compatible) && (self.environment)(key).is_some())
+        {
             own["options"]["apiKey"] = format!("{{env:{key}}}").into();
         }
         if let (Provider::Compatible, Some(model)) = (self.provider, self.model) {
@@ -228,6 +246,9 @@ impl<'a> Launch<'a> {
             (settings["api"], settings["models"]) = (json!("openai-completions"), json!([model]));
             key = format!(", apiKey: process.env.{} || \"none\"", self.provider.key_variable());
         }
-        format!("export default (pi) => pi.registerProvider({}, {{ ...{settings}{key} }});\n", json!(self.provider.id()))
+        format!(
+            "export default (pi) => pi.registerProvider({}, {{ ...{settings}{key} }});\n",
+            json!(self.provider.id())
+        )
     }
 }

@@ -57,16 +57,30 @@ pub(super) fn milliseconds(time: Duration) -> f64 {
 }
 
 impl Entry {
-    pub(super) fn new(protocol: Protocol, mode: Mode, status: Option<u16>, time: Duration, usage: Option<Usage>) -> Self {
+    pub(super) fn new(
+        protocol: Protocol,
+        mode: Mode,
+        status: Option<u16>,
+        time: Duration,
+        usage: Option<Usage>,
+    ) -> Self {
         Self { v: FORMAT, time: Utc::now(), protocol, mode, status, ms: milliseconds(time), usage, routing: None }
     }
 }
 
 impl Routing {
-    pub(super) fn of(turn: &Turn, lists: &Lists, route: &Route, threshold: f64, called: &IndexSet<String>, resent: bool) -> Self {
+    pub(super) fn of(
+        turn: &Turn,
+        lists: &Lists,
+        route: &Route,
+        threshold: f64,
+        called: &IndexSet<String>,
+        resent: bool,
+    ) -> Self {
         let scored = || turn.catalogue.tools.iter().zip(route.probabilities.iter().copied());
         // Only names from the catalogue: any other is text that the model wrote.
-        let known = |name: &String| Some((name.clone(), scored().find(|(tool, _)| tool.names().any(|it| it == name))?.1));
+        let known =
+            |name: &String| Some((name.clone(), scored().find(|(tool, _)| tool.names().any(|it| it == name))?.1));
         Self {
             conversation: format!("{:016x}", turn.key()),
             threshold,
@@ -136,9 +150,14 @@ impl Log {
         state.totals.add(entry, None);
         if let Some(Err(error)) = state.file.as_mut().map(|file| file.append(entry)) {
             state.file = None;
-            (self.progress)(Update::Notice(&format!("The log cannot be written, so routing goes on without it: {error}")));
+            (self.progress)(Update::Notice(&format!(
+                "The log cannot be written, so routing goes on without it: {error}"
+            )));
         }
-        let Some(routing) = entry.routing.as_ref().filter(|it| it.decision_ms.is_some() || it.fail_open.is_some()) else { return };
+        let Some(routing) = entry.routing.as_ref().filter(|it| it.decision_ms.is_some() || it.fail_open.is_some())
+        else {
+            return;
+        };
         let before = std::mem::replace(&mut state.reported, routing.fail_open);
         if let Some((cause, detail)) = routing.fail_open.filter(|cause| before != Some(*cause)).zip(detail) {
             (self.progress)(Update::Notice(&format!("Every tool passes ({cause}): {detail}")));
@@ -160,7 +179,8 @@ pub(crate) fn read(path: &Path, threshold: Option<f64>) -> Result<Totals, Error>
             // A crash tears a line, and the next gateway appends to it.
             Err(error) => {
                 totals.unreadable_lines += 1;
-                first_fault.get_or_insert_with(|| fault!("line {number} of {name} is not from a gateway's log: {error}"));
+                first_fault
+                    .get_or_insert_with(|| fault!("line {number} of {name} is not from a gateway's log: {error}"));
             }
         }
     }

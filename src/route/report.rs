@@ -101,40 +101,59 @@ impl Totals {
     /// Unknown if no reply reported its tokens.
     pub(crate) fn cost(&self, Prices(prices): Prices) -> Option<f64> {
         let Usage { input, cache_read, cache_write, output } = self.tokens;
-        let parts = [input, cache_read, cache_write, output].into_iter().zip(prices).chain([(self.decider_tokens, DECIDER_PRICE)]);
+        let parts = [input, cache_read, cache_write, output]
+            .into_iter()
+            .zip(prices)
+            .chain([(self.decider_tokens, DECIDER_PRICE)]);
         (self.metered > 0).then(|| parts.map(|(tokens, price)| tokens as f64 * price / 1e6).sum())
     }
 
     pub(crate) fn describe(&self, prices: Option<Prices>) -> String {
         let removed = if self.shadow_requests > 0 { "that routing removes" } else { "removed" };
-        let share = |part: u64, whole: u64| format!("{part} of {whole} ({:.0}%)", 100.0 * part as f64 / whole.max(1) as f64);
+        let share =
+            |part: u64, whole: u64| format!("{part} of {whole} ({:.0}%)", 100.0 * part as f64 / whole.max(1) as f64);
         let Usage { input, cache_read, cache_write, output } = self.tokens;
         let causes: Vec<_> = self.fail_opens.iter().map(|(cause, count)| format!("{count} {cause}")).collect();
         let mean = |ms: f64, count: u64| ms / count.max(1) as f64;
         let mut lines = vec![
             format!(
                 "Requests: {}; {} in shadow mode, {} with no tools to route, {} failed upstream; {:.0} ms each",
-                self.requests, self.shadow_requests, self.unroutable, self.upstream_errors, mean(self.request_ms, self.requests)
+                self.requests,
+                self.shadow_requests,
+                self.unroutable,
+                self.upstream_errors,
+                mean(self.request_ms, self.requests)
             ),
             format!("Tools {removed}: {}", share(self.tools_removed, self.tools)),
             format!("Bytes of tools {removed}: {}", share(self.tool_bytes_removed, self.tool_bytes)),
             match self.metered {
                 0 => "Tokens: no reply reported any".into(),
-                n => format!("Tokens of {n} replies: {input} input, {cache_read} cache reads, {cache_write} cache writes, {output} output"),
+                n => format!(
+                    "Tokens of {n} replies: {input} input, {cache_read} cache reads, {cache_write} cache writes, {output} output"
+                ),
             },
             format!(
                 "Decisions: {}; {:.0} ms each, {:.0} ms at most, {} tokens",
-                self.decisions, mean(self.decision_ms, self.decisions), self.slowest_decision_ms, self.decider_tokens
+                self.decisions,
+                mean(self.decision_ms, self.decisions),
+                self.slowest_decision_ms,
+                self.decider_tokens
             ),
             format!("Widenings: {}. Resent whole: {}", self.widenings, self.resent),
             format!("Fail-opens: {}", if causes.is_empty() { "none".into() } else { causes.join(", ") }),
         ];
-        lines.extend(prices.and_then(|prices| self.cost(prices)).map(|cost| format!("Cost, with the decider: {cost:.4} USD")));
+        lines.extend(
+            prices.and_then(|prices| self.cost(prices)).map(|cost| format!("Cost, with the decider: {cost:.4} USD")),
+        );
         let misses = self.missed.values().map(|miss| miss.calls).sum::<u64>();
         lines.push(format!("Calls to a tool that the route drops: {misses} of {}", self.tool_calls));
-        let miss = |(name, Miss { calls, probability }): (&String, &Miss)| format!("  {}: {calls}, at probability {probability:.2}", crate::text::visible(name));
+        let miss = |(name, Miss { calls, probability }): (&String, &Miss)| {
+            format!("  {}: {calls}, at probability {probability:.2}", crate::text::visible(name))
+        };
         lines.extend(self.missed.iter().map(miss));
-        lines.extend((self.unreadable_lines > 0).then(|| format!("Lines that could not be read: {}", self.unreadable_lines)));
+        lines.extend(
+            (self.unreadable_lines > 0).then(|| format!("Lines that could not be read: {}", self.unreadable_lines)),
+        );
         lines.join("\n")
     }
 
@@ -154,12 +173,21 @@ impl Totals {
                 ("Seconds", Some(it.request_ms / 1e3), 2),
             ]
         };
-        let row = |((label, first, places), (_, second, _)): ((&str, Option<f64>, usize), (&str, Option<f64>, usize))| {
-            let shown = |figure: Option<f64>| figure.map_or("unknown".into(), |figure| format!("{figure:.places$}"));
-            let change = first.filter(|first| *first > 0.0).zip(second).map(|(a, b)| format!("{:+.1}%", 100.0 * (b - a) / a));
-            format!("{label:<16}{:>12}{:>12}{:>9}", shown(first), shown(second), change.unwrap_or_default())
-        };
+        let row =
+            |((label, first, places), (_, second, _)): ((&str, Option<f64>, usize), (&str, Option<f64>, usize))| {
+                let shown =
+                    |figure: Option<f64>| figure.map_or("unknown".into(), |figure| format!("{figure:.places$}"));
+                let change = first
+                    .filter(|first| *first > 0.0)
+                    .zip(second)
+                    .map(|(a, b)| format!("{:+.1}%", 100.0 * (b - a) / a));
+                format!("{label:<16}{:>12}{:>12}{:>9}", shown(first), shown(second), change.unwrap_or_default())
+            };
         let rows = figures(self).into_iter().zip(figures(other)).map(row);
-        [format!("{:<16}{:>12}{:>12}{:>9}", "", "First", "Second", "Change")].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
+        [format!("{:<16}{:>12}{:>12}{:>9}", "", "First", "Second", "Change")]
+            .into_iter()
+            .chain(rows)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

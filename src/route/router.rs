@@ -73,10 +73,8 @@ pub struct Route {
 pub enum Cause {
     /// The decider did not reply in time.
     Timeout,
-    /// It could not be reached, refused, or sent a reply that cannot be used.
+    /// It could not be reached, refused, or sent a reply that is partial or cannot be used.
     DeciderError,
-    /// Its reply lacks an answer.
-    PartialAnswer,
     /// It failed three times in a row, and is left alone for a while.
     BreakerOpen,
     /// No tool would have stayed.
@@ -175,7 +173,7 @@ impl Router {
         let cached = conversation.decided.contains(&turn.id);
         let (mut latency, mut tokens) = (Duration::ZERO, 0);
         let failure = match &turn.said {
-            _ if cached || conversation.scores.iter().all(|score| *score >= threshold) => None,
+            _ if cached || tools.len() < 2 || conversation.scores.iter().all(|score| *score >= threshold) => None,
             Said::Nothing if !conversation.decided.is_empty() => None,
             Said::Nothing | Said::Unreadable => Some((Cause::NoRequest, "there is no text to decide on".into())),
             Said::Text(request) => match &conversation.failed {
@@ -192,7 +190,8 @@ impl Router {
         let probabilities = conversation.scores.clone();
         let mut kept: Vec<_> = probabilities.iter().map(|score| *score >= threshold).collect();
         let is_empty = kept.contains(&false) && !tools.iter().zip(&kept).any(|(tool, kept)| *kept && !tool.is_deferred);
-        let (fail_open, detail) = failure.or(is_empty.then(|| (Cause::EmptyRoute, "no tool would stay".into()))).unzip();
+        let (fail_open, detail) =
+            failure.or(is_empty.then(|| (Cause::EmptyRoute, "no tool would stay".into()))).unzip();
         let count = kept.iter().filter(|kept| **kept).count();
         let widened = fail_open.is_none() && conversation.kept.replace(count).is_some_and(|before| before < count);
         if fail_open.is_some() {

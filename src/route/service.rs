@@ -61,7 +61,10 @@ impl Asked<'_> {
     fn check(&self) -> Result<(), String> {
         let faults = [
             (self.request.trim().is_empty(), "`request` is empty; say what the turn is for".to_owned()),
-            (self.request.chars().count() > MAX_REQUEST_CHARACTERS, format!("`request` is over {MAX_REQUEST_CHARACTERS} characters")),
+            (
+                self.request.chars().count() > MAX_REQUEST_CHARACTERS,
+                format!("`request` is over {MAX_REQUEST_CHARACTERS} characters"),
+            ),
             (self.tools.len() > MAX_TOOLS, format!("there are more than {MAX_TOOLS} tools")),
             (self.tools.iter().any(|tool| !tool.get().starts_with('{')), "each of `tools` must be an object".into()),
             (self.threshold.is_some_and(|it| !(0.0..=1.0).contains(&it)), "`threshold` must be from 0 to 1".into()),
@@ -72,7 +75,8 @@ impl Asked<'_> {
     /// A turn id alone names no conversation, since two callers may both count from 1.
     fn turn(&self, caller: &str) -> Turn {
         let turn = Turn::new(&self.request, self.tools.iter().map(|tool| wire::described(tool)));
-        let [turn_id, conversation] = [&self.turn_id, &self.conversation_id].map(|id| id.as_deref().filter(|id| !id.is_empty()));
+        let [turn_id, conversation] =
+            [&self.turn_id, &self.conversation_id].map(|id| id.as_deref().filter(|id| !id.is_empty()));
         let (session, id) = match conversation {
             Some(conversation) => (fingerprint(conversation), turn_id.map_or(turn.id, fingerprint)),
             None => (fingerprint((turn_id, turn.id)), turn.id),
@@ -88,12 +92,15 @@ impl Service {
 
     /// The reply to a body of JSON, or what is wrong with that.
     pub(super) async fn answer(&self, body: &[u8], caller: &str) -> Result<String, String> {
-        let asked: Asked<'_> = serde_json::from_slice(body).map_err(|error| format!("the body is not a routing request: {error}"))?;
+        let asked: Asked<'_> =
+            serde_json::from_slice(body).map_err(|error| format!("the body is not a routing request: {error}"))?;
         asked.check()?;
         let (turn, mode) = (asked.turn(caller), asked.mode.unwrap_or(Mode::Enforce));
         let (route, tools) = (self.router.route(&turn).await, &turn.catalogue.tools);
-        let selected: Vec<_> = asked.tools.iter().zip(&route.kept).filter(|(_, kept)| **kept).map(|(tool, _)| *tool).collect();
-        let dropped: Vec<_> = tools.iter().zip(&route.kept).filter(|(_, kept)| !**kept).map(|(tool, _)| &*tool.name).collect();
+        let selected: Vec<_> =
+            asked.tools.iter().zip(&route.kept).filter(|(_, kept)| **kept).map(|(tool, _)| *tool).collect();
+        let dropped: Vec<_> =
+            tools.iter().zip(&route.kept).filter(|(_, kept)| !**kept).map(|(tool, _)| &*tool.name).collect();
         let status = match route.fail_open {
             Some(_) => "fail_open",
             None if tools.is_empty() => "empty",
@@ -124,12 +131,19 @@ impl Service {
         serde_json::to_string(&routed).map_err(|error| error.to_string())
     }
 
-    pub(crate) async fn serve(self: Arc<Self>, listener: TcpListener, access: Access, stop: impl Future<Output = ()> + Send + 'static) {
+    pub(crate) async fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        access: Access,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) {
         let app = axum::Router::new()
             .route("/v1/route-tools", post(route_tools))
             .route("/metrics", get(async |State(service): State<Arc<Self>>| service.metrics.page()))
             .nest_service("/mcp", mcp::over_http(self.clone()))
-            .fallback(async || access::error(StatusCode::NOT_FOUND, "the routes are /v1/route-tools, /mcp, /metrics and /healthz"))
+            .fallback(async || {
+                access::error(StatusCode::NOT_FOUND, "the routes are /v1/route-tools, /mcp, /metrics and /healthz")
+            })
             .layer(middleware::from_fn_with_state(Arc::new(access), guard))
             .route("/healthz", get(async || access::healthy("jevex-route")));
         access::serve(listener, app.with_state(self), stop).await;
@@ -146,7 +160,10 @@ async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) 
 async fn route_tools(State(service): State<Arc<Service>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
-        return access::error(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 2 MiB; only names and descriptions are needed");
+        return access::error(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "the body is over 2 MiB; only names and descriptions are needed",
+        );
     };
     match service.answer(&body, value(&parts.headers, "authorization")).await {
         Ok(routed) => access::json(StatusCode::OK, routed),

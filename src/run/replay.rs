@@ -33,7 +33,8 @@ struct Replay<'a> {
 }
 
 pub(crate) fn replay(start: &Start, records: &[Record]) -> Replayed {
-    let (mut replay, mut replayed) = (Replay { start, resume: None, expected: VecDeque::new(), run: None }, Replayed::default());
+    let (mut replay, mut replayed) =
+        (Replay { start, resume: None, expected: VecDeque::new(), run: None }, Replayed::default());
     for (number, Record { event, .. }) in (1..).zip(records) {
         let place = |what: String| format!("record {number} ({}): {what}", kind(event));
         match replay.take(event) {
@@ -62,7 +63,9 @@ impl<'a> Replay<'a> {
                 let menu = Menu::new(&catalog, servers, |action| policy.denies(action));
                 let new = |menu| Run::new(self.start, catalog.clone(), menu, *budgets);
                 match (self.resume.take(), &mut self.run) {
-                    (Some(resume), run) => run.get_or_insert_with(|| new(Menu::default())).resumed(resume, catalog.clone(), menu, *budgets),
+                    (Some(resume), run) => {
+                        run.get_or_insert_with(|| new(Menu::default())).resumed(resume, catalog.clone(), menu, *budgets)
+                    }
                     (None, Some(run)) => run.relisted(catalog.clone(), menu),
                     (None, none) => *none = Some(new(menu)),
                 }
@@ -88,7 +91,14 @@ impl<'a> Replay<'a> {
         }
         let own = self.expected.pop_front().ok_or("today's loop writes nothing here")?;
         let difference = first_difference("", &json!(event), &json!(own));
-        let is_only_wording = matches!(event, Event::DeciderCall { .. } | Event::WriterCall { .. } | Event::Decision { .. } | Event::Setback { .. } | Event::Consent { .. });
+        let is_only_wording = matches!(
+            event,
+            Event::DeciderCall { .. }
+                | Event::WriterCall { .. }
+                | Event::Decision { .. }
+                | Event::Setback { .. }
+                | Event::Consent { .. }
+        );
         match difference {
             Some(difference) if !is_only_wording || kind(event) != kind(&own) => Err(difference),
             difference => Ok(difference),
@@ -103,9 +113,16 @@ impl<'a> Replay<'a> {
 
     fn ending(&self, summary: &Summary) -> Option<String> {
         match self.run.as_ref()?.need() {
-            Need::Nothing(own) if own.status == summary.status || !matches!(summary.status, Status::Error | Status::Interrupted) => {
-                let shown = |status, response, sources| json!({ "status": status, "response": response, "sources": sources });
-                first_difference("", &shown(summary.status, &summary.response, &summary.sources), &shown(own.status, &own.response, &own.sources))
+            Need::Nothing(own)
+                if own.status == summary.status || !matches!(summary.status, Status::Error | Status::Interrupted) =>
+            {
+                let shown =
+                    |status, response, sources| json!({ "status": status, "response": response, "sources": sources });
+                first_difference(
+                    "",
+                    &shown(summary.status, &summary.response, &summary.sources),
+                    &shown(own.status, &own.response, &own.sources),
+                )
             }
             // The clock, a signal or a failure ended it from outside the loop.
             _ if summary.status.may_go_on() => None,
@@ -144,13 +161,19 @@ fn kind(event: &Event) -> &'static str {
 fn first_difference(path: &str, recorded: &Value, own: &Value) -> Option<String> {
     match (recorded, own) {
         _ if recorded == own => None,
-        (Value::Object(a), Value::Object(b)) => a.keys().chain(b.keys()).find_map(|key| first_difference(&format!("{path}/{key}"), &recorded[key], &own[key])),
-        (Value::Array(a), Value::Array(b)) => (0..a.len().max(b.len())).find_map(|at| first_difference(&format!("{path}/{at}"), &recorded[at], &own[at])),
+        (Value::Object(a), Value::Object(b)) => a
+            .keys()
+            .chain(b.keys())
+            .find_map(|key| first_difference(&format!("{path}/{key}"), &recorded[key], &own[key])),
+        (Value::Array(a), Value::Array(b)) => {
+            (0..a.len().max(b.len())).find_map(|at| first_difference(&format!("{path}/{at}"), &recorded[at], &own[at]))
+        }
         _ => {
             let [recorded, own] = [recorded, own].map(Value::to_string);
             let shared = recorded.bytes().zip(own.bytes()).take_while(|(a, b)| a == b).count();
             let start = recorded.floor_char_boundary(shared.saturating_sub(SHOWN_BYTES / 4));
-            let shown = |text: &str| format!("{}{}", if start > 0 { "[…]" } else { "" }, shorten(&text[start..], SHOWN_BYTES));
+            let shown =
+                |text: &str| format!("{}{}", if start > 0 { "[…]" } else { "" }, shorten(&text[start..], SHOWN_BYTES));
             Some(format!("at {path} the trace has {}, and today's loop {}", shown(&recorded), shown(&own)))
         }
     }

@@ -38,13 +38,14 @@ impl Run {
         let (phase, held) = (self.phase.clone(), self.held.take());
         self.phase = match (&resume.reply, phase, held) {
             (Some(reply), ..) => self.hear(reply),
-            (None, Phase::Executing(attempt) | Phase::Confirming { attempt, .. }, _) | (None, Phase::Done(_), Some(attempt)) => {
-                match self.has_changed(&attempt) {
-                    true => self.set_back(attempt, Problem::Changed, None),
-                    false => self.admit(attempt),
-                }
+            (None, Phase::Executing(attempt) | Phase::Confirming { attempt, .. }, _)
+            | (None, Phase::Done(_), Some(attempt)) => match self.has_changed(&attempt) {
+                true => self.set_back(attempt, Problem::Changed, None),
+                false => self.admit(attempt),
+            },
+            (None, Phase::Done(ending), None) if resume.after.is_some() && ending.status.may_go_on() => {
+                self.begin_again()
             }
-            (None, Phase::Done(ending), None) if resume.after.is_some() && ending.status.may_go_on() => self.begin_again(),
             (None, phase, _) => self.reasked(phase),
         };
     }
@@ -93,7 +94,8 @@ impl Run {
 
     /// The decision that is needed, as another decider pack would put it.
     pub(crate) fn reworded(&mut self, candidate: &Catalog) -> Option<Request> {
-        let catalog = Catalog { decider: candidate.decider.clone(), ..Catalog::clone(&self.catalog) };
+        let mut catalog = Catalog::clone(&self.catalog);
+        catalog.decider = candidate.decider.clone();
         let primers = Primers::new(&catalog, &self.menu, &self.history, (!self.ranked.is_empty()).then_some(&[]));
         let own = (std::mem::replace(&mut self.catalog, catalog.into()), std::mem::replace(&mut self.primers, primers));
         let phase = self.reasked(self.phase.clone());
@@ -110,7 +112,9 @@ impl Run {
     fn hear(&mut self, reply: &str) -> Phase {
         // The text of a stop names tools, which the writer must not see.
         let after = match &self.phase {
-            Phase::Done(ending) if matches!(ending.status, Status::Answer | Status::Clarify) => Some((ending.status, ending.response.clone())),
+            Phase::Done(ending) if matches!(ending.status, Status::Answer | Status::Clarify) => {
+                Some((ending.status, ending.response.clone()))
+            }
             _ => None,
         };
         self.turns.push(Turn { text: reply.to_owned(), after });
@@ -129,7 +133,9 @@ impl Run {
         self.guard.hear(reply);
         self.observed.hear(reply);
         if self.history.begin_turn(EARLIER_STEPS) {
-            self.events.push(Event::Notice { message: format!("the models now see only the last {EARLIER_STEPS} earlier results") });
+            self.events.push(Event::Notice {
+                message: format!("the models now see only the last {EARLIER_STEPS} earlier results"),
+            });
         }
         let menu = std::mem::take(&mut self.menu);
         self.equip(self.catalog.clone(), menu);

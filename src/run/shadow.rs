@@ -39,7 +39,9 @@ impl Shadow {
     /// `events` are those of the run's own decision.
     pub(super) async fn ask(&self, decider: &dyn Decider, request: Request, events: &[Event]) -> Event {
         let (pack, own): (_, IndexMap<_, _>) = match self {
-            Self::Loop(candidate) => (format!("decider {}", candidate.decider.version), events.iter().filter_map(decision).collect()),
+            Self::Loop(candidate) => {
+                (format!("decider {}", candidate.decider.version), events.iter().filter_map(decision).collect())
+            }
             Self::Questions(pack) => (format!("{} {}", pack.name, pack.version), IndexMap::new()),
         };
         let reply = decider.decide(&request).await;

@@ -1,8 +1,6 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use serde_json::{Value, json};
-
 use super::*;
 use crate::{Agent, Decider, Draft, Reply, Tokens, Writer};
 
@@ -53,31 +51,9 @@ async fn invariant_7_a_run_can_be_rebuilt_from_its_trace_alone() {
     let agent = Agent::builder().decider(decider).writer(writer).build().unwrap();
     agent.run_traced("What is 12 times 3?", &path).await.unwrap();
 
-    let events: Vec<_> = crate::trace::read(&path).unwrap().into_iter().map(|record| record.event).collect();
-    let [Event::Start(start), Event::Setup { servers, catalog, budgets }, recorded @ .., Event::Summary(summary)] =
-        events.as_slice()
-    else {
-        panic!("{events:?}")
-    };
-    let catalog = Arc::new(Catalog::deserialize(catalog).unwrap());
-    let menu = Menu::new(&catalog, servers, |action| start.policy.denies(action));
-    let mut run = Run::new(start, catalog, menu, *budgets);
-    for event in recorded {
-        match event {
-            Event::DeciderCall { outcome, .. } => run.decided(Ok(outcome.reply().unwrap().clone())),
-            Event::WriterCall { outcome, .. } => run.written(Ok(outcome.reply().unwrap().clone())),
-            Event::Observation(seen) => run.observed(Output {
-                ok: seen.ok,
-                text: seen.text().into(),
-                sources: seen.sources.clone(),
-                from_tool: seen.from_tool,
-                notes: seen.notes.clone(),
-            }),
-            _ => {}
-        }
-    }
-    let rebuilt: Value = json!(run.take_events());
-    assert_eq!(rebuilt, json!(recorded));
-    assert!(matches!(run.need(), Need::Nothing(outcome) if outcome.response == summary.response));
-    assert_eq!(summary.response, "It is 36.");
+    let mut records = crate::trace::read(&path).unwrap();
+    records.pop();
+    let replayed = replay::replay(crate::trace::start_of(&records).unwrap(), &records);
+    assert_eq!(replayed.difference, None);
+    assert!(matches!(replayed.run.unwrap().need(), Need::Nothing(outcome) if outcome.response == "It is 36."));
 }

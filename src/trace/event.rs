@@ -186,7 +186,13 @@ pub(crate) struct Observation {
 impl Observation {
     pub(crate) fn output(&self) -> Output {
         let Self { ok, sources, from_tool, notes, .. } = self;
-        Output { ok: *ok, text: self.text().to_owned(), sources: sources.clone(), from_tool: *from_tool, notes: notes.clone() }
+        Output {
+            ok: *ok,
+            text: self.text().to_owned(),
+            sources: sources.clone(),
+            from_tool: *from_tool,
+            notes: notes.clone(),
+        }
     }
 
     pub(crate) fn text(&self) -> &str {

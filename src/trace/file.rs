@@ -42,9 +42,13 @@ impl TraceFile {
     /// The system lifts the lock when the process ends, however it ends.
     fn locked(path: &Path, file: File) -> Result<Self, Error> {
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(fault!("another run is writing {}; wait for it, or stop it", path.display())),
+            Err(TryLockError::WouldBlock) => {
+                Err(fault!("another run is writing {}; wait for it, or stop it", path.display()))
+            }
             // Some network file systems have no locks, which is no reason to keep no trace.
-            Ok(()) | Err(TryLockError::Error(_)) => Ok(Self { path: path.to_owned(), file, length: 0, lacks_newline: false }),
+            Ok(()) | Err(TryLockError::Error(_)) => {
+                Ok(Self { path: path.to_owned(), file, length: 0, lacks_newline: false })
+            }
         }
     }
 

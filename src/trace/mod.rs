@@ -39,7 +39,15 @@ impl<'a> Recorder<'a> {
     /// One that appends to `records`, and writes nothing unless it is asked to.
     pub(crate) fn after(start: &Start, records: &[Record], file: TraceFile, observer: Observer<'a>) -> Self {
         let (summary, earlier_ms) = (tally(start, records), records.last().map_or(0, |record| record.ms));
-        Self { file: Some(file), observer, began: None, earlier_ms, spare: spare_for(&summary), summary, finished: true }
+        Self {
+            file: Some(file),
+            observer,
+            began: None,
+            earlier_ms,
+            spare: spare_for(&summary),
+            summary,
+            finished: true,
+        }
     }
 
     pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
@@ -48,10 +56,12 @@ impl<'a> Recorder<'a> {
             self.spare = spare_for(&self.summary);
         }
         let is_last = matches!(event, Event::Summary(_));
-        let ms = self.earlier_ms.saturating_add(self.began.get_or_insert_with(Instant::now).elapsed().as_millis() as u64);
+        let ms =
+            self.earlier_ms.saturating_add(self.began.get_or_insert_with(Instant::now).elapsed().as_millis() as u64);
         let record = Record { v: FORMAT, event, ms };
         // The time between two turns is nobody's.
-        (self.finished, self.earlier_ms, self.began) = if is_last { (true, ms, None) } else { (false, self.earlier_ms, self.began) };
+        (self.finished, self.earlier_ms, self.began) =
+            if is_last { (true, ms, None) } else { (false, self.earlier_ms, self.began) };
         if let Some(file) = &mut self.file {
             file.append(&record, if is_last { 0 } else { self.spare })?;
         }
@@ -101,7 +111,10 @@ impl Summary {
             Event::WriterCall { outcome, .. } => self.llm.count(outcome.reply().map(|draft| draft.usage)),
             Event::Resume(Resume { reply, after, models, .. }) => {
                 // The answer to a question belongs to the request that raised it.
-                reply.iter().filter(|_| *after != Some(Status::Clarify)).for_each(|reply| self.request.clone_from(reply));
+                reply
+                    .iter()
+                    .filter(|_| *after != Some(Status::Clarify))
+                    .for_each(|reply| self.request.clone_from(reply));
                 self.models = models.clone();
             }
             _ => {}

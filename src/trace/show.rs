@@ -39,7 +39,8 @@ pub(crate) fn line(event: &Event) -> Option<String> {
         Event::Resume(resume) => ("resumed", resume.reply.clone().unwrap_or("with no reply".into())),
         Event::Shadow(Shadowed { outcome: Exchange::Error(cause), .. }) => ("shadow", format!("failed: {cause}")),
         Event::Shadow(Shadowed { answers, differs, .. }) => {
-            let answers: Vec<_> = answers.values().map(|pick| format!("{} (confidence {:.2})", pick.choice, pick.confidence)).collect();
+            let answers: Vec<_> =
+                answers.values().map(|pick| format!("{} (confidence {:.2})", pick.choice, pick.confidence)).collect();
             ("shadow", answers.join(", ") + if differs.is_empty() { "" } else { "; it differs" })
         }
         Event::Notice { message } => ("notice", message.clone()),
@@ -50,7 +51,9 @@ pub(crate) fn line(event: &Event) -> Option<String> {
 
 /// The response, and the sources that code appends to an answer.
 pub(crate) fn response(summary: &Summary) -> String {
-    printable(&(summary.response.clone() + &sources(summary).map(|it| format!("\n\nSources: {it}")).unwrap_or_default()))
+    printable(
+        &(summary.response.clone() + &sources(summary).map(|it| format!("\n\nSources: {it}")).unwrap_or_default()),
+    )
 }
 
 pub(crate) fn sources(summary: &Summary) -> Option<String> {

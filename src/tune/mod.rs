@@ -74,15 +74,24 @@ impl Candidate {
     }
 
     fn is_beaten_everywhere_by(&self, other: &Self) -> bool {
-        other.score() > self.score() && passes(&self.answers).into_iter().zip(passes(&other.answers)).all(|(own, other)| other || !own)
+        other.score() > self.score()
+            && passes(&self.answers).into_iter().zip(passes(&other.answers)).all(|(own, other)| other || !own)
     }
 }
 
 impl Split {
     fn of(before: &[IndexMap<String, Answer>], after: &[IndexMap<String, Answer>]) -> Self {
         let pairs: Vec<_> = passes(before).into_iter().zip(passes(after)).collect();
-        let [both, mended, broken] = [(true, true), (false, true), (true, false)].map(|kind| pairs.iter().filter(|it| **it == kind).count());
-        Self { cases: pairs.len(), before: both + broken, after: both + mended, mended, broken, p: sign_test(mended, broken) }
+        let [both, mended, broken] =
+            [(true, true), (false, true), (true, false)].map(|kind| pairs.iter().filter(|it| **it == kind).count());
+        Self {
+            cases: pairs.len(),
+            before: both + broken,
+            after: both + mended,
+            mended,
+            broken,
+            p: sign_test(mended, broken),
+        }
     }
 }
 
@@ -91,7 +100,12 @@ impl Tuning<'_> {
     pub(crate) async fn run(&self, pack: &QuestionPack, say: impl Fn(&str)) -> Result<(Evidence, Option<String>)> {
         let Suite { dev, sealed } = self.suite;
         let round_cost = TRIAL_CASES.min(dev.len()) + dev.len();
-        ensure!(self.budget >= dev.len() + round_cost, "{} dev cases need a --budget of at least {}", dev.len(), dev.len() + round_cost);
+        ensure!(
+            self.budget >= dev.len() + round_cost,
+            "{} dev cases need a --budget of at least {}",
+            dev.len(),
+            dev.len() + round_cost
+        );
         let mut pool = vec![Candidate { pack: pack.clone(), answers: self.ask(pack, dev).await?, children: 0 }];
         let (mut requests, proposer) = (dev.len(), Proposer { model: self.proposer, dev });
         say(&format!("The present pack gets {} of {} on dev.", pool[0].score(), dev.len()));
@@ -103,9 +117,13 @@ impl Tuning<'_> {
                 break;
             }
             pool[at].children += 1;
-            let child = proposer.reword(&pool[at], round).await?.filter(|child| pool.iter().all(|it| it.pack.text != child.text));
+            let child = proposer
+                .reword(&pool[at], round)
+                .await?
+                .filter(|child| pool.iter().all(|it| it.pack.text != child.text));
             let Some(child) = child else { continue };
-            let failed: Vec<_> = dev.iter().zip(passes(&pool[at].answers)).filter(|(_, pass)| !pass).map(|(case, _)| case).collect();
+            let failed: Vec<_> =
+                dev.iter().zip(passes(&pool[at].answers)).filter(|(_, pass)| !pass).map(|(case, _)| case).collect();
             let trial: Vec<_> = failed.iter().copied().step_by(failed.len().div_ceil(TRIAL_CASES).max(1)).collect();
             requests += trial.len();
             if !passes(&self.ask(&child, trial).await?).contains(&true) {
@@ -114,7 +132,13 @@ impl Tuning<'_> {
             }
             let child = Candidate { answers: self.ask(&child, dev).await?, pack: child, children: 0 };
             requests += dev.len();
-            say(&format!("Round {}: {} of {} on dev; {requests} of {} requests used.", round + 1, child.score(), dev.len(), self.budget));
+            say(&format!(
+                "Round {}: {} of {} on dev; {requests} of {} requests used.",
+                round + 1,
+                child.score(),
+                dev.len(),
+                self.budget
+            ));
             pool.push(child);
         }
         let winner = pool.iter().rev().max_by_key(|it| it.score()).unwrap_or(&pool[0]);
@@ -122,13 +146,22 @@ impl Tuning<'_> {
             true => Some(Split::of(&self.ask(pack, sealed).await?, &self.ask(&winner.pack, sealed).await?)),
             false => None,
         };
-        let text = sealed.as_ref().filter(|it| it.after > it.before).map(|_| next_version(&winner.pack, &pack.version)).transpose()?;
-        let (decider, proposer, candidates) = (self.decider.name(), self.proposer.name(), pool.iter().map(Candidate::score).collect());
+        let text = sealed
+            .as_ref()
+            .filter(|it| it.after > it.before)
+            .map(|_| next_version(&winner.pack, &pack.version))
+            .transpose()?;
+        let (decider, proposer, candidates) =
+            (self.decider.name(), self.proposer.name(), pool.iter().map(Candidate::score).collect());
         let (pack, dev) = (format!("{} {}", pack.name, pack.version), Split::of(&pool[0].answers, &winner.answers));
         Ok((Evidence { format: 1, pack, decider, proposer, candidates, requests, dev, sealed }, text))
     }
 
-    async fn ask<'a>(&self, pack: &QuestionPack, cases: impl IntoIterator<Item = &'a Case>) -> Result<Vec<IndexMap<String, Answer>>> {
+    async fn ask<'a>(
+        &self,
+        pack: &QuestionPack,
+        cases: impl IntoIterator<Item = &'a Case>,
+    ) -> Result<Vec<IndexMap<String, Answer>>> {
         let ask = async |case: &Case| {
             let reply = self.decider.decide(&pack.request(case.state.clone())).await.context("the decider failed")?;
             let verdicts = pack.verdicts(&reply).map_err(|fault| anyhow!("the decider broke its contract: {fault}"))?;
@@ -148,6 +181,9 @@ impl Tuning<'_> {
 
 fn next_version(winner: &QuestionPack, present: &str) -> Result<String> {
     let mut document: toml_edit::DocumentMut = winner.text.parse()?;
-    set_text(&mut document["version"], &present.parse::<u32>().map_or(format!("{present}.1"), |n| (u64::from(n) + 1).to_string()));
+    set_text(
+        &mut document["version"],
+        &present.parse::<u32>().map_or(format!("{present}.1"), |n| (u64::from(n) + 1).to_string()),
+    );
     Ok(document.to_string())
 }

@@ -37,10 +37,20 @@ impl Proposer<'_> {
     /// options and instructions.
     pub(super) async fn reword(&self, parent: &Candidate, round: usize) -> Result<Option<QuestionPack>> {
         let words: Words = toml::from_str(WORDS)?;
-        let failing: IndexSet<_> = parent.answers.iter().flat_map(|answers| answers.iter().filter(|(_, it)| !it.is_right)).map(|(id, _)| id).collect();
+        let failing: IndexSet<_> = parent
+            .answers
+            .iter()
+            .flat_map(|answers| answers.iter().filter(|(_, it)| !it.is_right))
+            .map(|(id, _)| id)
+            .collect();
         let Some(id) = failing.get_index(round % failing.len().max(1)).copied() else { return Ok(None) };
         let (asked, turn) = (&parent.pack.questions[id], round / failing.len());
-        let mut cases: Vec<_> = self.dev.iter().zip(&parent.answers).filter_map(|(case, it)| Some((case, case.expected.get(id)?, it.get(id)?))).collect();
+        let mut cases: Vec<_> = self
+            .dev
+            .iter()
+            .zip(&parent.answers)
+            .filter_map(|(case, it)| Some((case, case.expected.get(id)?, it.get(id)?)))
+            .collect();
         let shift = turn * CASES_SHOWN / 2 % cases.len();
         cases.rotate_left(shift);
         cases.sort_by_key(|(.., answer)| answer.is_right);
@@ -52,15 +62,22 @@ impl Proposer<'_> {
                 let values = [("state", &*state(case)), ("expected", expected), ("given", &answer.given)];
                 fill(if answer.is_right { &words.met } else { &words.missed }, &values)
             };
-            let shown = cases.iter().take(CASES_SHOWN).chain(cases.iter().skip(CASES_SHOWN).rev().take(CASES_SHOWN / 2));
+            let shown =
+                cases.iter().take(CASES_SHOWN).chain(cases.iter().skip(CASES_SHOWN).rev().take(CASES_SHOWN / 2));
             let shown = shown.map(line).collect::<Vec<_>>().join("\n");
             let prompt = fill(&words.instructions, &[("instructions", asked.instructions()), ("cases", &shown)]);
             self.rewrite(&mut question["instructions"], &prompt).await?;
         } else {
-            let missed: IndexSet<_> = cases.iter().filter(|(.., answer)| !answer.is_right).flat_map(|(_, expected, answer)| [*expected, &answer.given]).collect();
+            let missed: IndexSet<_> = cases
+                .iter()
+                .filter(|(.., answer)| !answer.is_right)
+                .flat_map(|(_, expected, answer)| [*expected, &answer.given])
+                .collect();
             for option in missed.into_iter().take(MAX_OPTIONS_A_ROUND) {
                 let list = |belongs: bool, most: usize| {
-                    let own = cases.iter().filter(|(_, expected, answer)| (*expected == option) == belongs && (belongs || answer.given == *option));
+                    let own = cases.iter().filter(|(_, expected, answer)| {
+                        (*expected == option) == belongs && (belongs || answer.given == *option)
+                    });
                     own.take(most).map(|(case, ..)| format!("- {}\n", state(case))).collect::<String>()
                 };
                 let text = match (asked, option.parse::<usize>()) {
@@ -68,22 +85,34 @@ impl Proposer<'_> {
                     _ => &mut question["options"][option],
                 };
                 let (own, others) = (list(true, CASES_SHOWN), list(false, CASES_SHOWN / 3));
-                let values = [("instructions", asked.instructions()), ("text", text.as_str().unwrap_or_default()), ("own", &own), ("others", &others)];
+                let values = [
+                    ("instructions", asked.instructions()),
+                    ("text", text.as_str().unwrap_or_default()),
+                    ("own", &own),
+                    ("others", &others),
+                ];
                 let prompt = fill(&words.option, &values);
                 if !own.is_empty() {
                     self.rewrite(text, &prompt).await?;
                 }
             }
         }
-        QuestionPack::parse(document.to_string()).map(Some).map_err(|cause| anyhow!("the reworded pack is broken: {cause}"))
+        QuestionPack::parse(document.to_string())
+            .map(Some)
+            .map_err(|cause| anyhow!("the reworded pack is broken: {cause}"))
     }
 
     /// A reply that is no short text leaves the wording as it was.
     async fn rewrite(&self, item: &mut Item, prompt: &str) -> Result<()> {
         let body = json!({ "messages": [{ "role": "user", "content": prompt.trim() }] });
         let (draft, _) = self.model.turn(&body, REPLY_TOKENS).await.context("the proposer failed")?;
-        let line = draft.content().ok().and_then(|text| text.lines().map(str::trim).find(|line| !line.is_empty() && !line.ends_with(':')));
-        let text = line.map(|line| line.trim_matches(['"', '*', ' '])).filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len()));
+        let line = draft
+            .content()
+            .ok()
+            .and_then(|text| text.lines().map(str::trim).find(|line| !line.is_empty() && !line.ends_with(':')));
+        let text = line
+            .map(|line| line.trim_matches(['"', '*', ' ']))
+            .filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len()));
         text.inspect(|text| set_text(item, text));
         Ok(())
     }

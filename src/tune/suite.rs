@@ -48,18 +48,28 @@ impl Suite {
     pub(crate) fn read(path: &Path, pack: &QuestionPack) -> Result<Self> {
         let name = path.display();
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
-        let file: SuiteFile = toml::from_str(&text).map_err(|error| anyhow!("{name}: {}", error.to_string().trim_end()))?;
+        let file: SuiteFile =
+            toml::from_str(&text).map_err(|error| anyhow!("{name}: {}", error.to_string().trim_end()))?;
         ensure!(file.format.is_none_or(|format| format == FORMAT), "{name} has a newer format; upgrade jevex");
         ensure!(!file.dev.is_empty() && !file.sealed.is_empty(), "{name} needs both [[dev]] and [[sealed]] cases");
-        let seen: HashMap<_, _> = file.dev.iter().map(|case| (case.get_ref().state.to_string(), case.span().start)).collect();
+        let seen: HashMap<_, _> =
+            file.dev.iter().map(|case| (case.get_ref().state.to_string(), case.span().start)).collect();
         if let Some(start) = file.sealed.iter().find_map(|case| seen.get(&case.get_ref().state.to_string())) {
-            bail!("the state at line {} of {name} is sealed too, which would flatter any candidate; remove one", line_of(&text, *start));
+            bail!(
+                "the state at line {} of {name} is sealed too, which would flatter any candidate; remove one",
+                line_of(&text, *start)
+            );
         }
         let case = |case: Spanned<Written>| {
             let start = case.span().start;
-            case.into_inner().checked(pack).with_context(|| format!("the case at line {} of {name}", line_of(&text, start)))
+            case.into_inner()
+                .checked(pack)
+                .with_context(|| format!("the case at line {} of {name}", line_of(&text, start)))
         };
-        Ok(Self { dev: file.dev.into_iter().map(case).collect::<Result<_>>()?, sealed: file.sealed.into_iter().map(case).collect::<Result<_>>()? })
+        Ok(Self {
+            dev: file.dev.into_iter().map(case).collect::<Result<_>>()?,
+            sealed: file.sealed.into_iter().map(case).collect::<Result<_>>()?,
+        })
     }
 }
 
@@ -67,16 +77,21 @@ impl Written {
     fn checked(self, pack: &QuestionPack) -> Result<Case> {
         ensure!(!self.expect.is_empty(), "it expects nothing");
         let expected = |(id, value): (String, Value)| {
-            let options: Vec<String> = match pack.questions.get(&id).with_context(|| format!("the pack has no question `{id}`"))? {
-                Asked::Choice { options, .. } => options.keys().cloned().collect(),
-                Asked::Noul { .. } => vec!["yes".into(), "no".into()],
-                Asked::Score { levels, .. } => (0..levels.len()).map(|level| level.to_string()).collect(),
-            };
+            let options: Vec<String> =
+                match pack.questions.get(&id).with_context(|| format!("the pack has no question `{id}`"))? {
+                    Asked::Choice { options, .. } => options.keys().cloned().collect(),
+                    Asked::Noul { .. } => vec!["yes".into(), "no".into()],
+                    Asked::Score { levels, .. } => (0..levels.len()).map(|level| level.to_string()).collect(),
+                };
             let written = value.as_bool().map_or_else(|| spoken(&value), |yes| if yes { "yes" } else { "no" }.into());
-            let option = options.iter().find(|it| **it == written).or(options.iter().find(|it| it.eq_ignore_ascii_case(written.trim())));
+            let option = options
+                .iter()
+                .find(|it| **it == written)
+                .or(options.iter().find(|it| it.eq_ignore_ascii_case(written.trim())));
             Ok((id, option.with_context(|| format!("\"{written}\" is none of {}", options.join(", ")))?.clone()))
         };
-        let state = if self.state.is_object() || self.state.is_array() { self.state } else { spoken(&self.state).into() };
+        let state =
+            if self.state.is_object() || self.state.is_array() { self.state } else { spoken(&self.state).into() };
         Ok(Case { state, expected: self.expect.into_iter().map(expected).collect::<Result<_>>()? })
     }
 }

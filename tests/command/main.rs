@@ -17,6 +17,7 @@ mod library;
 mod limits;
 mod official_servers;
 mod policy;
+mod routing;
 mod samples;
 mod server_faults;
 mod servers;

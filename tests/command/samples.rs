@@ -46,7 +46,7 @@ async fn the_five_samples_stay_within_their_budget_of_model_calls() {
 async fn the_response_goes_to_stdout_and_the_choices_to_stderr() {
     let world = World::notebooks().await;
     let ran = world.run(&["run", NOTEBOOKS]).await;
-    assert_eq!(ran.stdout, "Three notebooks cost 36 EUR.\n\nSources: prices.md\n");
+    assert_eq!(ran.stdout, "Three notebooks cost 36 EUR.\n\nSources: prices.md (line 4)\n");
     let first = ran.stderr.lines().next().unwrap();
     assert!(first.contains("jev-latest") && first.contains("gpt-4.1-mini"), "{first}");
     assert!(ran.stderr.contains("math.multiply (confidence 1.00)"), "{}", ran.stderr);

@@ -15,10 +15,14 @@ use crate::route::report::Prices;
 #[derive(Subcommand)]
 pub(in super::super) enum RouteCommand {
     /// Run a coding agent through a gateway of its own
-    #[command(after_help = "Example:\n  jevex route run opencode --model anthropic/claude-sonnet-4-5 --mode enforce -- run 'Fix the tests'")]
+    #[command(
+        after_help = "Example:\n  jevex route run opencode --model anthropic/claude-sonnet-4-5 --mode enforce -- run 'Fix the tests'"
+    )]
     Run(RunArguments),
     /// Stand between an agent and its provider, and trim the tools of each request
-    #[command(after_help = "Example:\n  jevex route gateway --upstream https://api.anthropic.com --mode shadow --port 8787")]
+    #[command(
+        after_help = "Example:\n  jevex route gateway --upstream https://api.anthropic.com --mode shadow --port 8787"
+    )]
     Gateway {
         /// The provider's address
         #[arg(long, value_name = "URL")]

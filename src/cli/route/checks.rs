@@ -36,21 +36,37 @@ struct Finding {
 impl Finding {
     fn of(harness: Harness) -> Self {
         let path = which::which(harness.program()).ok().map(|path| path.display().to_string());
-        Self { harness, path, support: harness.support(&variable), tested: harness.is_tested(), providers: harness.providers() }
+        Self {
+            harness,
+            path,
+            support: harness.support(&variable),
+            tested: harness.is_tested(),
+            providers: harness.providers(),
+        }
     }
 
     fn line(&self) -> String {
-        let label = name(self.support) + if self.tested || self.support == Support::DetectOnly { "" } else { ", untested" };
+        let label =
+            name(self.support) + if self.tested || self.support == Support::DetectOnly { "" } else { ", untested" };
         format!("{:<13}{label:<27}{}", name(self.harness), self.path.as_deref().unwrap_or("not installed"))
     }
 }
 
 fn findings(only: Option<Harness>) -> Vec<Finding> {
-    Harness::value_variants().iter().copied().filter(|it| only.is_none_or(|only| only == *it)).map(Finding::of).collect()
+    Harness::value_variants()
+        .iter()
+        .copied()
+        .filter(|it| only.is_none_or(|only| only == *it))
+        .map(Finding::of)
+        .collect()
 }
 
 pub(super) fn installed() -> Vec<Harness> {
-    findings(None).iter().filter(|it| it.path.is_some() && it.support != Support::DetectOnly).map(|it| it.harness).collect()
+    findings(None)
+        .iter()
+        .filter(|it| it.path.is_some() && it.support != Support::DetectOnly)
+        .map(|it| it.harness)
+        .collect()
 }
 
 fn show(as_json: bool, json: &serde_json::Value, lines: impl IntoIterator<Item = String>) -> Result<()> {
@@ -62,7 +78,12 @@ pub(super) fn doctor(Inspection { harness, json }: &Inspection) -> Result<()> {
     show(*json, &json!({ "harnesses": findings }), findings.iter().map(Finding::line))
 }
 
-pub(super) async fn setup(Inspection { harness, json }: &Inspection, no_live: bool, deciding: &Deciding, console: &Console) -> Result<u8> {
+pub(super) async fn setup(
+    Inspection { harness, json }: &Inspection,
+    no_live: bool,
+    deciding: &Deciding,
+    console: &Console,
+) -> Result<u8> {
     let findings = findings(*harness);
     let decider = match no_live {
         true => deciding.router(Pace::Check, console).await.map(|_| "it is set, and was not asked".into()),
@@ -74,18 +95,27 @@ pub(super) async fn setup(Inspection { harness, json }: &Inspection, no_live: bo
         (_, Err(_)) => "Mend the decider.".into(),
         (Some(harness), Ok(_)) => format!("Ready. Try: jevex route run {}", name(harness)),
     };
-    let (is_ready, decider) = (first.is_some() && decider.is_ok(), decider.unwrap_or_else(|error| format!("{error:#}")));
+    let (is_ready, decider) =
+        (first.is_some() && decider.is_ok(), decider.unwrap_or_else(|error| format!("{error:#}")));
     let lines = findings.iter().map(Finding::line).chain([format!("Decider: {decider}"), next]);
     show(*json, &json!({ "ready": is_ready, "decider": decider, "harnesses": findings }), lines)?;
     Ok(if is_ready { SUCCESS } else { ERROR })
 }
 
-pub(super) async fn verify(harness: Harness, target: &Target, as_json: bool, deciding: &Deciding, console: &Console) -> Result<u8> {
+pub(super) async fn verify(
+    harness: Harness,
+    target: &Target,
+    as_json: bool,
+    deciding: &Deciding,
+    console: &Console,
+) -> Result<u8> {
     let finding = Finding::of(harness);
     let (status, detail, code) = match finding.support {
         Support::DetectOnly => (name(finding.support), "it has no setting for its model's address".into(), STOPPED),
         _ if finding.path.is_none() => ("not-installed".into(), format!("{} is not on PATH", harness.program()), ERROR),
-        Support::GatewayLimited => (name(finding.support), "on a subscription, the server adds its tools".into(), STOPPED),
+        Support::GatewayLimited => {
+            (name(finding.support), "on a subscription, the server adds its tools".into(), STOPPED)
+        }
         Support::Routable => {
             target.launch(harness)?;
             match probe(deciding, console).await {
@@ -111,5 +141,10 @@ async fn probe(deciding: &Deciding, console: &Console) -> Result<String> {
     ensure!(kept < CONTROL_TOOLS.len(), "it kept all {kept} control tools. Raise --threshold.");
     ensure!(second.cached && second.kept == first.kept, "the turn was decided twice");
     let lost = if first.kept[1] { "" } else { " It dropped the one that the request needs, so try shadow mode first." };
-    Ok(format!("{} kept {kept} of {} control tools in {} ms.{lost}", router.decider_name().unwrap_or_default(), CONTROL_TOOLS.len(), first.latency.as_millis()))
+    Ok(format!(
+        "{} kept {kept} of {} control tools in {} ms.{lost}",
+        router.decider_name().unwrap_or_default(),
+        CONTROL_TOOLS.len(),
+        first.latency.as_millis()
+    ))
 }

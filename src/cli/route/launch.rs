@@ -22,10 +22,15 @@ impl Target {
     }
 }
 
-pub(super) async fn run(RunArguments { harness, target, port, proxy, arguments }: RunArguments, console: &Console) -> Result<u8> {
+pub(super) async fn run(
+    RunArguments { harness, target, port, proxy, arguments }: RunArguments,
+    console: &Console,
+) -> Result<u8> {
     let mut launch = target.launch(harness)?;
     launch.inserts_key = proxy.upstream_key_env.is_some();
-    let program = which::which(harness.program()).ok().with_context(|| format!("{} is not installed, or not on PATH", harness.program()))?;
+    let program = which::which(harness.program())
+        .ok()
+        .with_context(|| format!("{} is not installed, or not on PATH", harness.program()))?;
     let access = Access::new((Ipv4Addr::LOCALHOST, port).into(), None)?;
     let listener = access.listen().await?;
     // The terminal is the harness's while it runs. The totals give each cause of a fail-open.
@@ -34,7 +39,8 @@ pub(super) async fn run(RunArguments { harness, target, port, proxy, arguments }
     let plan = launch.plan(&format!("http://{}", listener.local_addr()?), folder.path())?;
     plan.files.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
     if harness.support(&variable) == Support::GatewayLimited {
-        console.say("On a subscription, Codex gets its built-in tools from the server, where no gateway can trim them.");
+        console
+            .say("On a subscription, Codex gets its built-in tools from the server, where no gateway can trim them.");
     }
     let mut command = Command::new(program);
     for secret in ["TYPESAFE_API_KEY", TOKEN_VARIABLE].into_iter().chain(proxy.upstream_key_env.as_deref()) {
@@ -47,7 +53,10 @@ pub(super) async fn run(RunArguments { harness, target, port, proxy, arguments }
     let status = status.with_context(|| format!("cannot run {}", harness.program()))?;
     let totals = gateway.log.totals();
     console.say(&match totals.requests {
-        0 => format!("jevex: no request came through the gateway, which stood in for {}. Check --provider.", name(launch.provider)),
+        0 => format!(
+            "jevex: no request came through the gateway, which stood in for {}. Check --provider.",
+            name(launch.provider)
+        ),
         _ => format!("jevex route, in {} mode\n{}", proxy.mode, totals.describe(None)),
     });
     Ok(exit_code(status))
@@ -64,7 +73,8 @@ async fn supervise(mut command: Command) -> std::io::Result<ExitStatus> {
         command.process_group(0);
     }
     let kinds = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
-    let mut listeners = kinds.iter().map(|kind| signal(SignalKind::from_raw(kind.as_raw()))).collect::<Result<Vec<_>, _>>()?;
+    let mut listeners =
+        kinds.iter().map(|kind| signal(SignalKind::from_raw(kind.as_raw()))).collect::<Result<Vec<_>, _>>()?;
     let mut child = command.spawn()?;
     let pid = child.id().and_then(|id| Pid::from_raw(id as i32));
     loop {
@@ -99,7 +109,8 @@ fn exit_code(status: ExitStatus) -> u8 {
 pub(super) fn environment(harness: Harness, target: &Target, port: u16, as_json: bool) -> Result<()> {
     let (launch, folder) = (target.launch(harness)?, state_folder()?);
     let plan = launch.plan(&format!("http://127.0.0.1:{port}"), &folder)?;
-    let gateway = ["jevex", "route", "gateway", "--upstream", &launch.upstream, "--port", &port.to_string()].map(str::to_owned);
+    let gateway =
+        ["jevex", "route", "gateway", "--upstream", &launch.upstream, "--port", &port.to_string()].map(str::to_owned);
     if as_json {
         return print(&json!({ "gateway": gateway, "program": harness.program(), "plan": plan }).to_string());
     }

@@ -28,7 +28,9 @@ enum State {
 fn state(path: &Path) -> State {
     match path.symlink_metadata() {
         Err(_) => State::Disabled,
-        Ok(about) if about.is_file() && std::fs::read(path).is_ok_and(|it| it.starts_with(HEAD.as_bytes())) => State::Enabled,
+        Ok(about) if about.is_file() && std::fs::read(path).is_ok_and(|it| it.starts_with(HEAD.as_bytes())) => {
+            State::Enabled
+        }
         Ok(_) => State::Foreign,
     }
 }
@@ -47,8 +49,13 @@ impl Launchers {
 
     fn show(&self, paths: &[(Harness, PathBuf)]) -> Result<()> {
         let record = |(harness, path): &(Harness, PathBuf)| json!({ "harness": harness, "path": path.display().to_string(), "state": state(path) });
-        let lines: Vec<_> = paths.iter().map(|(_, path)| format!("{:<10}{}", name(state(path)), path.display())).collect();
-        print(&if self.json { json!({ "launchers": paths.iter().map(record).collect::<Vec<_>>() }).to_string() } else { printable(&lines.join("\n")) })
+        let lines: Vec<_> =
+            paths.iter().map(|(_, path)| format!("{:<10}{}", name(state(path)), path.display())).collect();
+        print(&if self.json {
+            json!({ "launchers": paths.iter().map(record).collect::<Vec<_>>() }).to_string()
+        } else {
+            printable(&lines.join("\n"))
+        })
     }
 }
 
@@ -56,13 +63,20 @@ fn launchable() -> Vec<Harness> {
     Harness::value_variants().iter().copied().filter(|harness| !harness.providers().is_empty()).collect()
 }
 
-pub(super) fn enable(EnableArguments { launchers, target, mode, threshold }: &EnableArguments, console: &Console) -> Result<()> {
+pub(super) fn enable(
+    EnableArguments { launchers, target, mode, threshold }: &EnableArguments,
+    console: &Console,
+) -> Result<()> {
     check_threshold(*threshold)?;
     let (folder, paths, program) = (launchers.folder()?, launchers.paths(&installed())?, std::env::current_exe()?);
     ensure!(!paths.is_empty(), "no agent that is routable is installed; `jevex route doctor` lists them");
     for (harness, path) in &paths {
         target.launch(*harness)?;
-        ensure!(state(path) != State::Foreign, "{} is not jevex's; move it, or choose another --bin-dir", path.display());
+        ensure!(
+            state(path) != State::Foreign,
+            "{} is not jevex's; move it, or choose another --bin-dir",
+            path.display()
+        );
     }
     let flags = [
         ("mode", Some(mode.to_string())),
@@ -75,7 +89,8 @@ pub(super) fn enable(EnableArguments { launchers, target, mode, threshold }: &En
     for (harness, path) in &paths {
         let start = [&*program.to_string_lossy(), "route", "run", &name(harness)].map(str::to_owned);
         let command = shlex::try_join(start.iter().chain(&flags).map(String::as_str))?;
-        write_script(&folder, path, &format!("{HEAD}exec {command} -- \"$@\"\n")).with_context(|| format!("cannot write {}", path.display()))?;
+        write_script(&folder, path, &format!("{HEAD}exec {command} -- \"$@\"\n"))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|known| known == folder) {
         console.say(&format!("Add {} to PATH to run them by name.", folder.display()));

@@ -26,26 +26,40 @@ use crate::text::printable;
 pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
     match command {
         RouteCommand::Run(arguments) => return launch::run(arguments, console).await,
-        RouteCommand::Setup { inspection, no_live, deciding } => return checks::setup(&inspection, no_live, &deciding, console).await,
-        RouteCommand::Verify { harness, target, json, deciding } => return checks::verify(harness, &target, json, &deciding, console).await,
+        RouteCommand::Setup { inspection, no_live, deciding } => {
+            return checks::setup(&inspection, no_live, &deciding, console).await;
+        }
+        RouteCommand::Verify { harness, target, json, deciding } => {
+            return checks::verify(harness, &target, json, &deciding, console).await;
+        }
         RouteCommand::Gateway { upstream, host, port, proxy } => {
             let access = Access::new(SocketAddr::new(host, port), variable(TOKEN_VARIABLE))?;
             let (listener, stop) = (access.listen().await?, signals::interruption()?);
             let gateway = proxy.gateway(&upstream, access, console.progress(), console).await?;
-            console.say(&format!("Listening on http://{} in {} mode, for {upstream}", listener.local_addr()?, proxy.mode));
+            console.say(&format!(
+                "Listening on http://{} in {} mode, for {upstream}",
+                listener.local_addr()?,
+                proxy.mode
+            ));
             gateway.serve(listener, stop).await;
             console.say(&gateway.log.totals().describe(None));
         }
         RouteCommand::Serve { host, port, deciding } => {
-            let in_environment = variable("PORT").map_or(Ok(8080), |port| port.parse()).context("PORT must be a number");
-            let access = Access::new(SocketAddr::new(host, port.map_or(in_environment, Ok)?), variable(TOKEN_VARIABLE))?;
+            let in_environment =
+                variable("PORT").map_or(Ok(8080), |port| port.parse()).context("PORT must be a number");
+            let access =
+                Access::new(SocketAddr::new(host, port.map_or(in_environment, Ok)?), variable(TOKEN_VARIABLE))?;
             let service = Service::new(deciding.router(Pace::Service, console).await?);
             let (listener, stop) = (access.listen().await?, signals::interruption()?);
             console.say(&format!("Listening on http://{}", listener.local_addr()?));
             service.serve(listener, access, stop).await;
         }
-        RouteCommand::Mcp(deciding) => serve_stdio(Service::new(deciding.router(Pace::Service, console).await?)).await?,
-        RouteCommand::Report { first, second, threshold, prices, json } => report(first, second, threshold, prices, json)?,
+        RouteCommand::Mcp(deciding) => {
+            serve_stdio(Service::new(deciding.router(Pace::Service, console).await?)).await?
+        }
+        RouteCommand::Report { first, second, threshold, prices, json } => {
+            report(first, second, threshold, prices, json)?
+        }
         RouteCommand::Bench(arguments) => bench(arguments, console).await?,
         RouteCommand::Doctor(inspection) => checks::doctor(&inspection)?,
         RouteCommand::Env { harness, target, port, json } => launch::environment(harness, &target, port, json)?,
@@ -56,15 +70,26 @@ pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> 
     Ok(SUCCESS)
 }
 
-fn report(first: Option<PathBuf>, second: Option<PathBuf>, threshold: Option<f64>, prices: Prices, as_json: bool) -> Result<()> {
+fn report(
+    first: Option<PathBuf>,
+    second: Option<PathBuf>,
+    threshold: Option<f64>,
+    prices: Prices,
+    as_json: bool,
+) -> Result<()> {
     check_threshold(threshold)?;
     let paths = [first.map_or_else(default_log, Ok)?].into_iter().chain(second);
-    let logs = paths.map(|path| log::read(&path, threshold).map(|totals| (path, totals))).collect::<Result<Vec<_>, _>>()?;
+    let logs =
+        paths.map(|path| log::read(&path, threshold).map(|totals| (path, totals))).collect::<Result<Vec<_>, _>>()?;
     if as_json {
-        let logs: Vec<_> = logs.iter().map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) })).collect();
+        let logs: Vec<_> = logs
+            .iter()
+            .map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) }))
+            .collect();
         return print(&json!(logs).to_string());
     }
-    let mut parts: Vec<_> = logs.iter().map(|(path, it)| format!("{}\n{}", path.display(), it.describe(Some(prices)))).collect();
+    let mut parts: Vec<_> =
+        logs.iter().map(|(path, it)| format!("{}\n{}", path.display(), it.describe(Some(prices)))).collect();
     if let [(_, first), (_, second)] = logs.as_slice() {
         parts.push(first.compare(second, prices));
     }

@@ -57,17 +57,26 @@ impl Deciding {
                 (None, None)
             }
             (false, _) if self.decider != Some(DeciderKind::Local) => {
-                bail!("set TYPESAFE_API_KEY or TYPESAFE_BASE_URL for a hosted decider, or add --decider local for the slow embedded one")
+                bail!(
+                    "set TYPESAFE_API_KEY or TYPESAFE_BASE_URL for a hosted decider, or add --decider local for the slow embedded one"
+                )
             }
             _ => {
                 let role = settings.decider(console.progress())?;
                 let is_hosted = matches!(role, Role::Hosted(_));
                 role.shared().prepare().await?;
-                (Some(role.shared()), if is_hosted { (pace == Pace::Check).then_some(CHECK_TIMEOUT) } else { Some(EMBEDDED_TIMEOUT) })
+                (
+                    Some(role.shared()),
+                    if is_hosted { (pace == Pace::Check).then_some(CHECK_TIMEOUT) } else { Some(EMBEDDED_TIMEOUT) },
+                )
             }
         };
         let own = settings.route;
-        let timeout = self.jev_timeout_ms.or(own.jev_timeout_ms.filter(|_| timeout.is_none())).map(Duration::from_millis).or(timeout);
+        let timeout = self
+            .jev_timeout_ms
+            .or(own.jev_timeout_ms.filter(|_| timeout.is_none()))
+            .map(Duration::from_millis)
+            .or(timeout);
         let in_environment = variable("JEVEX_ROUTE_KEEP").unwrap_or_default();
         let keep = self.keep.iter().chain(&own.keep).map(String::as_str).chain(in_environment.split_terminator(','));
         let needs = own.needs.iter().flat_map(|(tool, all)| all.iter().map(move |needed| (tool, needed)));
@@ -81,15 +90,25 @@ impl Deciding {
 
 impl Proxy {
     /// `notices` hears what happens while it serves.
-    pub(super) async fn gateway(&self, upstream: &str, access: Access, notices: Progress, console: &Console) -> Result<Arc<Gateway>> {
+    pub(super) async fn gateway(
+        &self,
+        upstream: &str,
+        access: Access,
+        notices: Progress,
+        console: &Console,
+    ) -> Result<Arc<Gateway>> {
         // Its name is not shown, in case it is the key itself.
         let unset = "the variable that --upstream-key-env names is not set";
         let key = self.upstream_key_env.as_deref().map(|name| variable(name).context(unset)).transpose()?;
         let upstream = Upstream::new(upstream, key, self.upstream_key_header.clone())?;
         let router = self.deciding.router(Pace::Gateway, console).await?;
         let file = match &self.log {
-            Some(path) => Some(LogFile::open(path, false).with_context(|| format!("cannot open the log {}", path.display()))?),
-            None => open_default_log().inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log."))).ok(),
+            Some(path) => {
+                Some(LogFile::open(path, false).with_context(|| format!("cannot open the log {}", path.display()))?)
+            }
+            None => open_default_log()
+                .inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log.")))
+                .ok(),
         };
         Ok(Gateway::new(router, self.mode, upstream, access, Log::new(file, notices)))
     }

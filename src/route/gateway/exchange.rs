@@ -40,7 +40,17 @@ pub(super) fn relayed(reply: reqwest::Response) -> Response {
 impl Exchange {
     pub(super) async fn new(gateway: Arc<Gateway>, protocol: Protocol) -> Self {
         let (share, meter) = (Some(gateway.at_work.clone().read_owned().await), Meter::new("", ""));
-        Self { gateway, protocol, began: Instant::now(), routed: None, resent: false, notes: Vec::new(), status: None, meter, share }
+        Self {
+            gateway,
+            protocol,
+            began: Instant::now(),
+            routed: None,
+            resent: false,
+            notes: Vec::new(),
+            status: None,
+            meter,
+            share,
+        }
     }
 
     /// Prepares the headers that tell the client what was done.
@@ -61,8 +71,11 @@ impl Exchange {
             Some(_) if self.resent => "resent".into(),
             Some(_) => self.gateway.mode.to_string(),
         };
-        let notes = std::mem::take(&mut self.notes).into_iter().filter(|_| !self.resent).chain([("x-jevex-routing", outcome)]);
-        head.headers.extend(notes.filter_map(|(name, text)| Some((HeaderName::from_static(name), HeaderValue::try_from(text).ok()?))));
+        let notes =
+            std::mem::take(&mut self.notes).into_iter().filter(|_| !self.resent).chain([("x-jevex-routing", outcome)]);
+        head.headers.extend(
+            notes.filter_map(|(name, text)| Some((HeaderName::from_static(name), HeaderValue::try_from(text).ok()?))),
+        );
         let mut chunks = body.into_data_stream();
         let metered = futures::stream::poll_fn(move |context| {
             let next = std::task::ready!(chunks.poll_next_unpin(context));
@@ -96,13 +109,17 @@ impl Drop for Exchange {
             if let Some((turn, lists, route)) = routed
                 && let Some(route) = route.await
             {
-                entry.routing = Some(Routing::of(&turn, &lists, &route, gateway.router.threshold, &seen.called, resent));
+                entry.routing =
+                    Some(Routing::of(&turn, &lists, &route, gateway.router.threshold, &seen.called, resent));
                 detail = route.detail;
             }
             gateway.log.add(&entry, detail.as_deref());
             drop(share);
         };
         // There is no runtime only while the program ends.
-        tokio::runtime::Handle::try_current().into_iter().zip([log]).for_each(|(runtime, log)| drop(runtime.spawn(log)));
+        tokio::runtime::Handle::try_current()
+            .into_iter()
+            .zip([log])
+            .for_each(|(runtime, log)| drop(runtime.spawn(log)));
     }
 }

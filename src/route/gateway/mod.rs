@@ -53,21 +53,42 @@ pub(crate) struct Gateway {
 impl Gateway {
     pub(crate) fn new(router: Router, mode: Mode, upstream: Upstream, access: Access, log: Log) -> Arc<Self> {
         let (router, sessions) = (Arc::new(router), Mutex::new(LruCache::new(CONVERSATIONS)));
-        Arc::new(Self { router, mode, upstream, access, log, lists: ListsCache::default(), sessions, at_work: Arc::default() })
+        Arc::new(Self {
+            router,
+            mode,
+            upstream,
+            access,
+            log,
+            lists: ListsCache::default(),
+            sessions,
+            at_work: Arc::default(),
+        })
     }
 
-    pub(crate) async fn serve(self: &Arc<Self>, listener: TcpListener, stop: impl Future<Output = ()> + Send + 'static) {
+    pub(crate) async fn serve(
+        self: &Arc<Self>,
+        listener: TcpListener,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) {
         access::serve(listener, axum::Router::new().fallback(handle).with_state(self.clone()), stop).await;
         // A shadow decision may outlast its reply.
         let _ = tokio::time::timeout(self.router.timeout, self.at_work.write()).await;
     }
 
-    async fn generate(self: &Arc<Self>, protocol: Protocol, parts: &Parts, request: reqwest::Request, body: Bytes) -> Result<Response, String> {
+    async fn generate(
+        self: &Arc<Self>,
+        protocol: Protocol,
+        parts: &Parts,
+        request: reqwest::Request,
+        body: Bytes,
+    ) -> Result<Response, String> {
         let mut exchange = Exchange::new(self.clone(), protocol).await;
         let plain = wire::decompressed(value(&parts.headers, "content-encoding"), &body, MAX_ROUTED_BYTES);
         let text = plain.as_deref().and_then(|plain| str::from_utf8(plain).ok());
         let mut trimmed = None;
-        if let Some((text, Reading { turn, lists, offsets, .. })) = text.and_then(|text| Some((text, self.read(parts, text)?))) {
+        if let Some((text, Reading { turn, lists, offsets, .. })) =
+            text.and_then(|text| Some((text, self.read(parts, text)?)))
+        {
             let (router, turn) = (self.router.clone(), Arc::new(turn));
             let route = match self.mode {
                 Mode::Enforce => {
@@ -165,7 +186,9 @@ async fn gathered(body: Body) -> Result<Bytes, reqwest::Body> {
     while let Some(next) = rest.next().await {
         match next {
             Ok(chunk) if whole.len() + chunk.len() <= MAX_ROUTED_BYTES => whole.extend_from_slice(&chunk),
-            next => return Err(reqwest::Body::wrap_stream(futures::stream::iter([Ok(whole.into()), next]).chain(rest))),
+            next => {
+                return Err(reqwest::Body::wrap_stream(futures::stream::iter([Ok(whole.into()), next]).chain(rest)));
+            }
         }
     }
     Ok(whole.into())

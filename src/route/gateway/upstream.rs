@@ -14,8 +14,17 @@ use crate::route::wire::Protocol;
 use crate::text::causes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-const HOP_BY_HOP: [&str; 9] =
-    ["connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"];
+const HOP_BY_HOP: [&str; 9] = [
+    "connection",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
 /// An address that ends so holds the version of its API, which a client's path repeats.
 const VERSIONED: [&str; 4] = ["/v1", "/v1beta", "/v1beta/openai", "/backend-api/codex"];
 
@@ -31,24 +40,29 @@ impl Upstream {
     pub(crate) fn new(address: &str, key: Option<String>, key_header: Option<HeaderName>) -> Result<Self, Error> {
         let url = Url::parse(address.trim())
             .ok()
-            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.password().is_none())
+            .filter(|url| {
+                ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.password().is_none()
+            })
             .ok_or_else(|| fault!("--upstream must be an http:// or https:// address, with no password or query"))?;
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(fault!("the upstream's key holds a space or a character that no key has; copy it again"));
         }
-        let client = crate::http::client_for(&url).connect_timeout(CONNECT_TIMEOUT).no_gzip().no_brotli().no_deflate().no_zstd();
+        let client =
+            crate::http::client_for(&url).connect_timeout(CONNECT_TIMEOUT).no_gzip().no_brotli().no_deflate().no_zstd();
         let client = client.build().map_err(|error| fault!("{}", causes(&error)))?;
         Ok(Self { base: url.as_str().trim_end_matches('/').to_owned(), client, key, key_header })
     }
 
-    pub(crate) fn address(&self) -> &str {
-        &self.base
-    }
-
     /// The request as it goes on, without a body yet.
-    pub(super) fn request(&self, Parts { method, uri, headers, .. }: &Parts, access: &Access) -> Result<reqwest::Request, String> {
+    pub(super) fn request(
+        &self,
+        Parts { method, uri, headers, .. }: &Parts,
+        access: &Access,
+    ) -> Result<reqwest::Request, String> {
         let path = match uri.path().split_at_checked(1).and_then(|(_, rest)| rest.split_once('/')) {
-            Some((version @ ("v1" | "v1beta"), _)) if VERSIONED.iter().any(|it| self.base.ends_with(it)) => &uri.path()[1 + version.len()..],
+            Some((version @ ("v1" | "v1beta"), _)) if VERSIONED.iter().any(|it| self.base.ends_with(it)) => {
+                &uri.path()[1 + version.len()..]
+            }
             _ => uri.path(),
         };
         let is_withheld = |key: &str| self.key.is_some() || access.is_token(key);
@@ -58,7 +72,8 @@ impl Upstream {
         let url = Url::parse(&format!("{}{path}{query}", self.base)).ok();
         // With `..`, a client could take an inserted key to another API on the same host.
         let url = url.filter(|url| path.starts_with('/') && url.as_str().starts_with(&format!("{}/", self.base)));
-        let mut request = reqwest::Request::new(method.clone(), url.ok_or("the path leads out of the upstream's address")?);
+        let mut request =
+            reqwest::Request::new(method.clone(), url.ok_or("the path leads out of the upstream's address")?);
         let sent = request.headers_mut();
         *sent = end_to_end(headers.clone());
         let withheld = KEY_HEADERS.into_iter().filter(|name| is_withheld(value(headers, name)));
@@ -76,7 +91,8 @@ impl Upstream {
     pub(super) async fn send(&self, mut request: reqwest::Request, body: Option<Body>) -> Result<Response, String> {
         *request.body_mut() = body;
         // The URL may hold a key.
-        let unreachable = |error: reqwest::Error| format!("cannot reach {}: {}", self.base, causes(&error.without_url()));
+        let unreachable =
+            |error: reqwest::Error| format!("cannot reach {}: {}", self.base, causes(&error.without_url()));
         self.client.execute(request).await.map_err(unreachable)
     }
 }

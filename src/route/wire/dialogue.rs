@@ -66,7 +66,10 @@ impl<'a> Item<'a> {
 
     fn is_result(&self) -> bool {
         let kind = text(&self.kind);
-        self.function_response.is_some() || text(&self.role) == "tool" || kind.ends_with("_result") || kind.ends_with("_output")
+        self.function_response.is_some()
+            || text(&self.role) == "tool"
+            || kind.ends_with("_result")
+            || kind.ends_with("_output")
     }
 
     fn add_tools_used(&self, names: &mut Vec<String>) {
@@ -88,9 +91,11 @@ impl Dialogue {
             match (text(&item.role), text(&item.kind)) {
                 ("assistant" | "model", _) => reply = parts.iter().rev().find_map(|part| part.text).or(reply),
                 ("user", _) | ("", "" | "message") => {
-                    let texts = parts.iter().filter_map(|part| part.text).map(|it| serde_json::from_str::<Text<'_>>(it.get()));
+                    let texts =
+                        parts.iter().filter_map(|part| part.text).map(|it| serde_json::from_str::<Text<'_>>(it.get()));
                     let texts: Vec<_> = texts.collect::<Result<_, _>>().ok()?;
-                    let own: Vec<_> = texts.iter().map(|it| own_words(&it.0, pack)).filter(|it| !it.is_empty()).collect();
+                    let own: Vec<_> =
+                        texts.iter().map(|it| own_words(&it.0, pack)).filter(|it| !it.is_empty()).collect();
                     // Where a tool's result cannot hold a picture, a harness sends that as the user.
                     let is_attachment = own.is_empty() && texts.len() < parts.len() && !has_result && !follows_result;
                     let attachment = item.content.filter(|_| is_attachment).map(|it| fingerprint(it.get()));
@@ -109,7 +114,8 @@ impl Dialogue {
         let mut earlier = Vec::new();
         for (at, Exchange { reply, request, .. }) in exchanges.iter().enumerate() {
             let after = exchanges.len() - 1 - at;
-            let reply = reply.filter(|_| after < EXCHANGES).and_then(|it| serde_json::from_str::<Text<'_>>(it.get()).ok());
+            let reply =
+                reply.filter(|_| after < EXCHANGES).and_then(|it| serde_json::from_str::<Text<'_>>(it.get()).ok());
             earlier.extend(reply.map(|reply| format!("assistant: {}", reply.0)));
             earlier.extend((after > 0 && (at == 0 || after <= EXCHANGES)).then(|| format!("user: {request}")));
         }

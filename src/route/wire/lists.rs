@@ -36,7 +36,12 @@ struct Definition {
 enum Entry {
     Tool(usize),
     /// Gemini's, whose tools stand in an `inner` list. One that has nothing else goes when its tools do.
-    Group { span: Range<usize>, inner: Range<usize>, tools: Range<usize>, has_more: bool },
+    Group {
+        span: Range<usize>,
+        inner: Range<usize>,
+        tools: Range<usize>,
+        has_more: bool,
+    },
 }
 
 #[derive(Deserialize, Default)]

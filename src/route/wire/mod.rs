@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 pub(super) use self::compression::decompressed;
 use self::dialogue::{Dialogue, Item};
 pub(super) use self::lists::{Lists, ListsCache, described};
-pub(super) use self::reply::{Meter, Metered, Usage};
+pub(super) use self::reply::{Meter, Usage};
 use super::Turn;
 use super::turn::{Said, fingerprint};
 use crate::decide::router_pack::RouterPack;
@@ -104,7 +104,13 @@ pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: 
 
 impl Body<'_> {
     fn session(&self) -> Option<&str> {
-        let ids = [&self.conversation_id, &self.session_id, &self.conversation, &self.conversation["id"], &self.prompt_cache_key];
+        let ids = [
+            &self.conversation_id,
+            &self.session_id,
+            &self.conversation,
+            &self.conversation["id"],
+            &self.prompt_cache_key,
+        ];
         // Claude Code puts its session there. Other programs put a user, who has many conversations.
         let in_metadata = self.metadata["user_id"].as_str().filter(|id| id.contains("session"));
         ids.into_iter().filter_map(Value::as_str).chain(in_metadata).find(|id| !id.is_empty())

@@ -88,9 +88,14 @@ impl Metered {
 
     /// A stream repeats its counts as they grow, and may leave out those that have not.
     fn count(&mut self, usage: &Value) {
-        let sum = |places: &[&str]| places.iter().filter_map(|at| usage.pointer(at)?.as_u64()).fold(0, u64::saturating_add);
+        let sum =
+            |places: &[&str]| places.iter().filter_map(|at| usage.pointer(at)?.as_u64()).fold(0, u64::saturating_add);
         // Anthropic counts cached tokens beside its input, and the others within it.
-        let read = sum(&["/prompt_tokens_details/cached_tokens", "/input_tokens_details/cached_tokens", "/cachedContentTokenCount"]);
+        let read = sum(&[
+            "/prompt_tokens_details/cached_tokens",
+            "/input_tokens_details/cached_tokens",
+            "/cachedContentTokenCount",
+        ]);
         let written = sum(&["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens"]);
         let input = sum(&["/input_tokens", "/prompt_tokens", "/promptTokenCount"]);
         let known = self.usage.unwrap_or_default();
@@ -98,7 +103,12 @@ impl Metered {
             input: if input > 0 { input.saturating_sub(read).saturating_sub(written) } else { known.input },
             cache_read: known.cache_read.max(read).max(sum(&["/cache_read_input_tokens"])),
             cache_write: known.cache_write.max(written).max(sum(&["/cache_creation_input_tokens"])),
-            output: known.output.max(sum(&["/output_tokens", "/completion_tokens", "/candidatesTokenCount", "/thoughtsTokenCount"])),
+            output: known.output.max(sum(&[
+                "/output_tokens",
+                "/completion_tokens",
+                "/candidatesTokenCount",
+                "/thoughtsTokenCount",
+            ])),
         });
     }
 }

@@ -211,7 +211,8 @@ pub(crate) fn numbers_in(text: &str) -> Vec<BigDecimal> {
 /// Where the dates and the numbers of `text` stand, in order.
 pub(crate) fn figure_spans(text: &str) -> Vec<Range<usize>> {
     let (mentions, rest) = without_dates(text);
-    let numbers = numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
+    let numbers =
+        numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
     let mut spans: Vec<_> = mentions.into_iter().map(|mention| mention.span).chain(numbers).collect();
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|later, earlier| later.start < earlier.end);
