@@ -125,7 +125,9 @@ impl Batch {
         let pending: Vec<_> = pending.map(|row| (row, self.trace(row))).collect();
         let (mut waiting, mut running, interrupt) =
             (pending.iter().peekable(), FuturesUnordered::new(), interrupt.shared());
-        let (mut spent, mut dearest, mut errors) = (self.spent(), None::<f64>, 0);
+        let (mut spent, mut errors) = (self.spent(), 0);
+        let mut dearest =
+            self.ended.values().filter(|it| is_finished(it)).filter_map(|it| self.prices.cost(it)).reduce(f64::max);
         for done in 1.. {
             let mut halt = None;
             while running.len() < jobs && waiting.peek().is_some() && halt.is_none() {

@@ -357,7 +357,12 @@ impl Arguments {
             return Ok(command);
         }
         let word = self.run.words.first().map(|word| word.trim().to_lowercase()).unwrap_or_default();
-        let is_near = |name: &&str| word.len() < 16 && strsim::damerau_levenshtein(name, &word) <= 1 + name.len() / 5;
+        // "What" is a request, though it is one letter from "chat".
+        let is_near = |name: &&str| {
+            word.len() < 16
+                && strsim::damerau_levenshtein(name, &word) <= 1 + name.len() / 5
+                && (name.get(..1) == word.get(..1) || name.get(1..) != word.get(1..))
+        };
         let definition = <Self as CommandFactory>::command();
         match definition.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
             Some(name) => bail!(

@@ -39,7 +39,7 @@ pub(super) fn anchored(records: &[Record], at: usize, text: &str) -> Vec<Piece> 
     pieces(text, lines.map(|(number, line)| (start(line)..start(line) + line.len(), anchor(Some((at, number))))))
 }
 
-/// A figure comes from the latest result that holds it, there from the line that best fits the answer, or else from the request.
+/// A figure comes from the request, or else from the latest result that holds it, and there from the line that best fits the answer.
 fn origins(summary: &Summary, before: &[Record]) -> Vec<(Range<usize>, Origin)> {
     let text = &summary.response;
     let find = |span: Range<usize>| {
@@ -52,8 +52,9 @@ fn origins(summary: &Summary, before: &[Record]) -> Vec<(Range<usize>, Origin)> 
             lines.iter().for_each(|(number, line)| ranking.add(&[line], *number));
             Some((at, ranking.best().first().map_or(lines.first()?.0, |(_, number)| *number)))
         };
-        let origin = before.iter().enumerate().rev().find_map(in_result);
-        (origin.is_some() || holds(&summary.request)).then_some((span, origin))
+        let origin =
+            if holds(&summary.request) { None } else { Some(before.iter().enumerate().rev().find_map(in_result)?) };
+        Some((span, origin))
     };
     figure_spans(text).into_iter().filter(|_| summary.status == Status::Answer).filter_map(find).collect()
 }

@@ -250,7 +250,7 @@ impl History {
         captioned.collect()
     }
 
-    /// The values that calculations took in.
+    /// The values that the calculations of this turn took in.
     pub(super) fn operands(&self) -> Vec<String> {
         let of = |attempt: &Attempt| {
             let is_operand = |name: &String| attempt.field(name).is_some_and(|field| field.grounded);
@@ -262,7 +262,7 @@ impl History {
                 .map(|(_, value)| spoken(value))
                 .collect::<Vec<_>>()
         };
-        self.executed().flat_map(|(attempt, _)| of(attempt)).collect()
+        self.executed().skip(self.earlier).flat_map(|(attempt, _)| of(attempt)).collect()
     }
 
     pub(super) fn has_read_outside(&self) -> bool {

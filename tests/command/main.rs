@@ -2,13 +2,16 @@
 #![cfg(unix)]
 
 mod bad_input;
+mod batches;
 mod catalog;
+mod deciding;
 mod discovery;
 mod drafts;
 #[cfg(feature = "local")]
 mod embedded;
 mod evaluation;
 mod evidence;
+mod explaining;
 mod file_formats;
 mod folders;
 mod formats;
@@ -17,6 +20,7 @@ mod library;
 mod limits;
 mod official_servers;
 mod policy;
+mod resuming;
 mod routing;
 mod samples;
 mod server_faults;

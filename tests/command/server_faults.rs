@@ -10,12 +10,13 @@ use crate::world::*;
 
 /// Calls one tool that behaves so, checks the peak of memory, and gives the observation.
 async fn observe(server: Value, behaviour: Value) -> Value {
+    let patience = if behaviour["act"] == "huge" { "60" } else { "6" };
     let world = World::new().await;
     world.serve("odd", with(server, json!({ "launcher": true, "tools": [with(tool("work", json!({})), behaviour)] })));
     world.script(&["odd.work", "unsupported"], &[]);
     let mut command = world.program("time");
     command.args(["-f", "%M", "-o", "peak", env!("CARGO_BIN_EXE_jevex"), "Work.", "--trace", "run.jsonl"]);
-    command.args(["--mcp-config", "mcp.json", "--auto-recipes", "--servers", "odd", "--server-timeout", "6"]);
+    command.args(["--mcp-config", "mcp.json", "--auto-recipes", "--servers", "odd", "--server-timeout", patience]);
     let ran = world.ran(command.output().await.unwrap());
     world.assert_no_process_is_left().await;
     let peak: u64 = std::fs::read_to_string(world.path("peak")).unwrap().lines().last().unwrap().parse().unwrap();

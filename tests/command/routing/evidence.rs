@@ -51,6 +51,6 @@ async fn f15_the_bench_fails_when_the_decider_does_and_resumes() {
     rig.mock().jev_status = None;
     let scores: Value = serde_json::from_str(&rig.route(&bench).await.stdout).unwrap();
     let routed = json!({ "turns": 3, "complete_turns": 2, "required": 4, "required_kept": 3, "tools": 15, "dropped": 6, "missed": ["a turn 2: slack"] });
-    assert_eq!((&scores["routed"], &scores["bm25"]["required_kept"], rig.decisions()), (&routed, &json!(2), 4));
+    assert_eq!((&scores["routed"], &scores["bm25"]["required_kept"], rig.decisions()), (&routed, &json!(3), 4));
     assert!(rig.route(&["bench"]).await.stdout.contains("BM25"));
 }

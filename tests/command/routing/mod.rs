@@ -131,6 +131,7 @@ impl Rig {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.world.command(&[&["route"], arguments].concat());
         command.env("TYPESAFE_BASE_URL", &self.address).env("PROVIDER_KEY", "inserted-key");
+        command.env_remove("OPENAI_API_KEY");
         command.env("PATH", format!("{}:/usr/bin:/bin", self.world.path("bin").display()));
         command
     }
