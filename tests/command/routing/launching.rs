@@ -6,7 +6,7 @@ use rustix::process::Signal;
 
 use super::*;
 
-fn install(rig: &Rig, name: &str, script: &str) {
+pub(super) fn install(rig: &Rig, name: &str, script: &str) {
     rig.world.put(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
     std::fs::set_permissions(rig.world.path(&format!("bin/{name}")), PermissionsExt::from_mode(0o755)).unwrap();
 }

@@ -5,6 +5,7 @@ mod evidence;
 mod failures;
 mod launching;
 mod proxying;
+mod real_programs;
 mod selection;
 mod service;
 
@@ -40,6 +41,8 @@ struct Mock {
     most_questions: Option<usize>,
     /// Jev waits while a test holds this.
     gate: Arc<RwLock<()>>,
+    /// With one, the provider plays a whole turn.
+    file_to_read: Option<String>,
     sent: Vec<Sent>,
     replies: VecDeque<Response>,
 }
@@ -71,8 +74,10 @@ async fn stand_in(State(mock): State<Arc<Mutex<Mock>>>, request: Request) -> Res
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
     if parts.uri.path() != DECIDER {
         let mut mock = mock.lock().unwrap();
+        let play = |file: &String| real_programs::play(parts.uri.path(), &String::from_utf8_lossy(&body), file);
+        let played = mock.file_to_read.as_ref().map(play);
         mock.sent.push(Sent { target: parts.uri.to_string(), headers: parts.headers, body });
-        return mock.replies.pop_front().unwrap_or("{}".into_response());
+        return played.or(mock.replies.pop_front()).unwrap_or("{}".into_response());
     }
     let asked: Value = serde_json::from_slice(&body).unwrap();
     let gate = {

@@ -7,7 +7,7 @@ use super::*;
 
 const ROUTE: &str = "/v1/route-tools";
 
-async fn service(rig: &Rig) -> Server {
+pub(super) async fn service(rig: &Rig) -> Server {
     let mut command = rig.command(&["serve", "--port", "0", "--jev-timeout-ms", "60000"]);
     command.env("JEVEX_ROUTE_TOKEN", "sesame");
     Server::start(command).await
