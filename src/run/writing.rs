@@ -18,9 +18,12 @@ const MAX_REPAIRED_BYTES: usize = 2_000;
 impl Run {
     pub(super) fn write_values(&self, attempt: Attempt) -> Phase {
         let assigned = |field: &Field| {
-            let needed =
-                |name: &str| attempt.call.arguments.get(field.needs.as_ref().filter(|it| *it == name)?).map(spoken);
-            Field { assignment: fill_with(&field.assignment, needed), ..field.clone() }
+            let picked = |name: &str| {
+                let default = || attempt.action.as_ref()?.parameters.get(name)?.default.as_ref();
+                field.needs.as_ref().and(attempt.call.arguments.get(name).or_else(default)).map(spoken)
+            };
+            let [label, assignment] = [&field.label, &field.assignment].map(|text| fill_with(text, picked));
+            Field { label, assignment, ..field.clone() }
         };
         let fields = attempt.written.iter().filter_map(|name| attempt.field(name)).map(assigned).collect();
         let phrases = &self.catalog.writer.repairs;

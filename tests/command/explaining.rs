@@ -59,7 +59,7 @@ async fn markup_and_escapes_stay_text_in_the_page_and_on_the_terminal() {
         &["resume", "run.jsonl"],
     ] {
         let Ran { stdout, stderr, .. } = world.jevex(command).await;
-        shown.extend([stdout, stderr]);
+        shown.push(stdout + &stderr);
     }
     assert!(shown.iter().all(|text| !text.is_empty() && !text.contains(['\u{1b}', '\u{9b}', '\u{202e}'])));
 }

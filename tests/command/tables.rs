@@ -48,7 +48,7 @@ async fn files_that_cannot_be_used_are_named_in_the_answer() {
     ] {
         assert!(ran.ended(0, "answer").stdout.contains(words), "{words}: {}", ran.stdout);
     }
-    assert!(world.prompts().await[1].contains("in the column Status"));
+    assert!(world.prompts().await[1].contains("compares Status with"));
 }
 
 #[tokio::test]

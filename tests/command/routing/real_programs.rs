@@ -15,8 +15,14 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
     let events = match path {
         MESSAGES => {
             let (block, delta, stop) = match is_done {
-                true => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": SECRET }), "end_turn"),
-                false => (json!({ "type": "tool_use", "id": "t1", "name": "read", "input": {} }), json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }), "tool_use"),
+                true => {
+                    (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": SECRET }), "end_turn")
+                }
+                false => (
+                    json!({ "type": "tool_use", "id": "t1", "name": "read", "input": {} }),
+                    json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
+                    "tool_use",
+                ),
             };
             vec![
                 json!({ "type": "message_start", "message": { "id": "m", "role": "assistant", "model": "m", "content": [], "usage": { "input_tokens": 9, "output_tokens": 1 } } }),
@@ -30,29 +36,64 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
         RESPONSES => {
             let part = |text: &str| json!({ "type": "output_text", "text": text, "annotations": [] });
             let item = match is_done {
-                true => json!({ "id": "i", "type": "message", "role": "assistant", "status": "completed", "content": [part(SECRET)] }),
-                false => json!({ "id": "fc_1", "type": "function_call", "call_id": "c", "name": "read", "arguments": arguments.to_string(), "status": "completed" }),
+                true => {
+                    json!({ "id": "i", "type": "message", "role": "assistant", "status": "completed", "content": [part(SECRET)] })
+                }
+                false => {
+                    json!({ "id": "fc_1", "type": "function_call", "call_id": "c", "name": "read", "arguments": arguments.to_string(), "status": "completed" })
+                }
             };
             let response = json!({ "id": "r", "object": "response", "created_at": 1, "model": "m" });
             let at = |event| with(event, json!({ "item_id": "i", "output_index": 0, "content_index": 0 }));
-            let text = [at(json!({ "type": "response.content_part.added", "part": part("") })), at(json!({ "type": "response.output_text.delta", "delta": SECRET }))];
-            let done = with(response.clone(), json!({ "status": "completed", "output": [item], "usage": { "input_tokens": 9, "output_tokens": 2, "total_tokens": 11 } }));
-            let opening = [json!({ "type": "response.created", "response": response }), at(json!({ "type": "response.output_item.added", "item": with(item.clone(), json!({ "content": [] })) }))];
-            let closing = [at(json!({ "type": "response.output_item.done", "item": item })), json!({ "type": "response.completed", "response": done })];
+            let text = [
+                at(json!({ "type": "response.content_part.added", "part": part("") })),
+                at(json!({ "type": "response.output_text.delta", "delta": SECRET })),
+            ];
+            let done = with(
+                response.clone(),
+                json!({ "status": "completed", "output": [item], "usage": { "input_tokens": 9, "output_tokens": 2, "total_tokens": 11 } }),
+            );
+            let opening = [
+                json!({ "type": "response.created", "response": response }),
+                at(
+                    json!({ "type": "response.output_item.added", "item": with(item.clone(), json!({ "content": [] })) }),
+                ),
+            ];
+            let closing = [
+                at(json!({ "type": "response.output_item.done", "item": item })),
+                json!({ "type": "response.completed", "response": done }),
+            ];
             opening.into_iter().chain(text.into_iter().filter(|_| is_done)).chain(closing).collect()
         }
         CHAT => {
             let call = json!({ "index": 0, "id": "c", "type": "function", "function": { "name": "read", "arguments": arguments.to_string() } });
-            let (delta, stop) = if is_done { (json!({ "content": SECRET }), "stop") } else { (json!({ "tool_calls": [call] }), "tool_calls") };
-            vec![json!({ "id": "c", "choices": [{ "index": 0, "delta": delta, "finish_reason": stop }], "usage": { "prompt_tokens": 9, "completion_tokens": 2 } })]
+            let (delta, stop) = if is_done {
+                (json!({ "content": SECRET }), "stop")
+            } else {
+                (json!({ "tool_calls": [call] }), "tool_calls")
+            };
+            vec![
+                json!({ "id": "c", "choices": [{ "index": 0, "delta": delta, "finish_reason": stop }], "usage": { "prompt_tokens": 9, "completion_tokens": 2 } }),
+            ]
         }
         path if path.ends_with(":streamGenerateContent") => {
-            let part = if is_done { json!({ "text": SECRET }) } else { json!({ "functionCall": { "name": "read", "args": arguments } }) };
-            vec![json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }], "usageMetadata": { "promptTokenCount": 9, "candidatesTokenCount": 2 } })]
+            let part = if is_done {
+                json!({ "text": SECRET })
+            } else {
+                json!({ "functionCall": { "name": "read", "args": arguments } })
+            };
+            vec![
+                json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }], "usageMetadata": { "promptTokenCount": 9, "candidatesTokenCount": 2 } }),
+            ]
         }
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
-    let line = |event: &Value| format!("{}data: {event}\n\n", event["type"].as_str().map(|kind| format!("event: {kind}\n")).unwrap_or_default());
+    let line = |event: &Value| {
+        format!(
+            "{}data: {event}\n\n",
+            event["type"].as_str().map(|kind| format!("event: {kind}\n")).unwrap_or_default()
+        )
+    };
     ([("content-type", "text/event-stream")], events.iter().map(line).collect::<String>()).into_response()
 }
 
@@ -64,22 +105,59 @@ async fn finishes_a_turn(harness: &str, own: &[&str], dropped: &str) {
     ["rg", "fd"].iter().for_each(|name| launching::install(&rig, name, "exit 1"));
     // As one of the user's own extensions, which a launch must leave in force.
     let tool = "{ name, label: name, description: 'A tool.', parameters: { type: 'object', properties: {} }, execute: async () => ({ content: [] }) }";
-    rig.world.put("home/.pi/agent/extensions/more.js", format!("export default (pi) => ['deploy', 'slack'].forEach((name) => pi.registerTool({tool}));"));
+    rig.world.put(
+        "home/.pi/agent/extensions/more.js",
+        format!("export default (pi) => ['deploy', 'slack'].forEach((name) => pi.registerTool({tool}));"),
+    );
     for model in ["anthropic/claude-sonnet-4-5", "openai/gpt-5", "google/gemini-3.8-flash", "compatible/own-model"] {
         rig.mock().sent.clear();
-        let flags = ["run", harness, "--model", model, "--upstream", &rig.address, "--mode", "enforce", "--jev-timeout-ms", "60000", "--"];
+        let flags = [
+            "run",
+            harness,
+            "--model",
+            model,
+            "--upstream",
+            &rig.address,
+            "--mode",
+            "enforce",
+            "--jev-timeout-ms",
+            "60000",
+            "--",
+        ];
         let mut command = rig.command(&[&flags, own, &["What is in note.txt? use:deploy"]].concat());
         command.env("PATH", format!("{}:{}:/usr/bin:/bin", rig.world.path("bin").display(), programs()));
         command.envs(["OPENAI", "ANTHROPIC", "GEMINI"].map(|name| (format!("{name}_API_KEY"), "made-up")));
-        let disabled = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE", "EXTERNAL_SKILLS"];
+        let disabled =
+            ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE", "EXTERNAL_SKILLS"];
         command.envs(disabled.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1")));
-        command.envs([("OPENCODE_PURE", "1"), ("PI_OFFLINE", "1"), ("PI_SKIP_VERSION_CHECK", "1"), ("PI_TELEMETRY", "0")]);
-        command.envs([("OPENCODE_MODELS_URL", &*rig.address), ("npm_config_registry", &rig.address), ("npm_config_fetch_retries", "0")]);
-        let ran = rig.world.ran(tokio::time::timeout(std::time::Duration::from_secs(300), command.output()).await.unwrap().unwrap());
+        command.envs([
+            ("OPENCODE_PURE", "1"),
+            ("PI_OFFLINE", "1"),
+            ("PI_SKIP_VERSION_CHECK", "1"),
+            ("PI_TELEMETRY", "0"),
+        ]);
+        command.envs([
+            ("OPENCODE_MODELS_URL", &*rig.address),
+            ("npm_config_registry", &rig.address),
+            ("npm_config_fetch_retries", "0"),
+        ]);
+        let ran = rig
+            .world
+            .ran(tokio::time::timeout(std::time::Duration::from_secs(300), command.output()).await.unwrap().unwrap());
         assert!(ran.code == 0 && ran.stdout.trim() == SECRET, "{model}: {}{}", ran.stdout, ran.stderr);
-        let lists: Vec<_> = rig.mock().sent.iter().filter(|sent| String::from_utf8_lossy(&sent.body).contains("\"tools\"")).map(Sent::tools).collect();
+        let lists: Vec<_> = rig
+            .mock()
+            .sent
+            .iter()
+            .filter(|sent| String::from_utf8_lossy(&sent.body).contains("\"tools\""))
+            .map(Sent::tools)
+            .collect();
         assert!(lists.len() == 2 && lists[0] == lists[1] && !lists[0].contains(dropped), "{model}: {lists:?}");
-        assert!(!ran.stderr.contains("Tools removed: 0") && ran.stderr.contains("drops: 0 of 1"), "{model}: {}", ran.stderr);
+        assert!(
+            !ran.stderr.contains("Tools removed: 0") && ran.stderr.contains("drops: 0 of 1"),
+            "{model}: {}",
+            ran.stderr
+        );
         println!("{harness} {model}: {}", ran.stderr.lines().find(|line| line.starts_with("Tools removed")).unwrap());
     }
 }
@@ -103,6 +181,8 @@ async fn superqodes_client_and_the_official_mcp_client_get_routes() {
     let service = service::service(&rig).await;
     let mut python = rig.world.program(&format!("{}/python", programs()));
     python.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers/route_clients.py"), &service.address, "sesame"]);
-    let ran = rig.world.ran(python.envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("DO_NOT_TRACK", "1")]).output().await.unwrap());
+    let ran = rig
+        .world
+        .ran(python.envs([("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("DO_NOT_TRACK", "1")]).output().await.unwrap());
     assert_eq!(ran.stdout, "ok deploy\nok slack\n", "{}", ran.stderr);
 }
