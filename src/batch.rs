@@ -121,8 +121,11 @@ impl Batch {
         interrupt: impl Future<Output = ()>,
         mut watch: impl FnMut(usize, &Summary, usize, usize),
     ) -> Result<Option<Halt>> {
-        let pending = self.rows.iter().filter(|row| !self.ended.get(&row.key).is_some_and(is_finished));
-        let pending: Vec<_> = pending.map(|row| (row, self.trace(row))).collect();
+        let pending = self.rows.iter().map(|row| (row, self.trace(row), self.ended.get(&row.key).cloned()));
+        let mut pending: Vec<_> =
+            pending.filter(|(.., earlier)| earlier.as_ref().is_none_or(|it| it.status.may_go_on())).collect();
+        // Rows that always fail must not keep the others from their turn.
+        pending.sort_by_key(|(.., earlier)| earlier.is_some());
         let (mut waiting, mut running, interrupt) =
             (pending.iter().peekable(), FuturesUnordered::new(), interrupt.shared());
         let (mut spent, mut errors) = (self.spent(), 0);
@@ -143,22 +146,28 @@ impl Batch {
                     _ => None,
                 };
                 let next = waiting.next_if(|_| halt.is_none());
-                running.extend(next.map(|(row, trace)| {
-                    run_row(agent, row, trace, interrupt.clone()).map(move |ending| (row, ending))
+                running.extend(next.map(|(row, trace, earlier)| {
+                    run_row(agent, row, trace, earlier.as_ref(), interrupt.clone()).map(move |ending| (row, ending))
                 }));
             }
             let Some((row, ending)) = running.next().await else {
                 return Ok(interrupt.peek().map(|()| Halt::Interrupted).or(halt));
             };
-            let ended =
-                Ended { key: row.key.clone(), summary: ending.unwrap_or_else(|error| failure(agent, row, error)) };
+            let ended = Ended {
+                key: row.key.clone(),
+                summary: ending.unwrap_or_else(|error| failure(agent, row, self.ended.get(&row.key), error)),
+            };
             self.journal.add(&ended).with_context(|| format!("cannot write to {}", self.folder.display()))?;
             watch(row.line, &ended.summary, done, pending.len());
             let cost = self.prices.cost(&ended.summary);
             let earlier = self.ended.get(&row.key).and_then(|summary| self.prices.cost(summary)).unwrap_or(0.0);
             spent = spent.zip(cost).map(|(spent, cost)| spent + cost - earlier);
             dearest = dearest.into_iter().chain(cost.filter(|_| is_finished(&ended.summary))).reduce(f64::max);
-            errors = if ended.summary.status == Status::Error { errors + 1 } else { 0 };
+            errors = if ended.summary.status == Status::Error {
+                errors + usize::from(!self.ended.contains_key(&row.key))
+            } else {
+                0
+            };
             self.ended.insert(ended.key, ended.summary);
         }
         Ok(None)
@@ -184,6 +193,7 @@ async fn run_row(
     agent: &Agent,
     row: &Row,
     trace: &Path,
+    earlier: Option<&Summary>,
     interrupt: impl Future<Output = ()>,
 ) -> Result<Summary, Error> {
     // A kill can leave a trace without its first record, and then nothing has happened.
@@ -191,15 +201,24 @@ async fn run_row(
         let _ = std::fs::remove_file(trace);
     }
     if !trace.exists() {
-        return agent.run_watched(&row.request, Some(trace), &mut |_| {}, interrupt).await;
+        return match earlier.filter(|earlier| earlier.jev.calls > 0) {
+            Some(earlier) if is_finished(earlier) => Ok(earlier.clone()),
+            Some(_) => {
+                Err(Error("its trace is gone, so what it has done is unknown. Give it a new id to run it anew.".into()))
+            }
+            None => agent.run_watched(&row.request, Some(trace), &mut |_| {}, interrupt).await,
+        };
     }
     let stored = Stored::open(trace)?;
-    match stored.summary().filter(|summary| is_finished(summary)) {
+    let is_unchanged = stored.terms() == (agent.limits, &agent.toolbox.kit.policy);
+    match stored.summary().filter(|summary| !summary.status.may_go_on() || (is_finished(summary) && is_unchanged)) {
         Some(summary) => Ok(summary.clone()),
         None => Session::restore(agent, stored, &mut |_| {})?.resume(None, interrupt).await,
     }
 }
 
-fn failure(agent: &Agent, row: &Row, error: Error) -> Summary {
-    crate::trace::tally(&agent.start(&row.request), &[]).ending_in(crate::run::Outcome::new(Status::Error, error.0))
+/// It keeps what the row has used so far.
+fn failure(agent: &Agent, row: &Row, earlier: Option<&Summary>, error: Error) -> Summary {
+    let summary = earlier.cloned().unwrap_or_else(|| crate::trace::tally(&agent.start(&row.request), &[]));
+    summary.ending_in(crate::run::Outcome::new(Status::Error, error.0))
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use crate::error::fault;
+use crate::policy::Policy;
 use crate::run::replay::replay;
-use crate::run::{Outcome, Run, check_request, driver};
+use crate::run::{Limits, Outcome, Run, check_request, driver};
 use crate::trace::{Event, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
 use crate::{Agent, Error, Status, Summary};
 
@@ -36,13 +37,16 @@ impl Stored {
         self.records.last()?.summary()
     }
 
-    /// Those of its latest stretch.
-    pub(crate) fn limits(&self) -> crate::run::Limits {
-        let resumed = |record: &Record| match &record.event {
-            Event::Resume(resume) => Some(resume.limits),
+    pub(crate) fn resumptions(&self) -> impl DoubleEndedIterator<Item = &Resume> {
+        self.records.iter().filter_map(|record| match &record.event {
+            Event::Resume(resume) => Some(resume),
             _ => None,
-        };
-        self.records.iter().rev().find_map(resumed).unwrap_or(self.start.limits)
+        })
+    }
+
+    /// Those of its latest stretch.
+    pub(crate) fn terms(&self) -> (Limits, &Policy) {
+        self.resumptions().next_back().map_or((self.start.limits, &self.start.policy), |it| (it.limits, &it.policy))
     }
 }
 
@@ -67,7 +71,7 @@ impl<'a> Session<'a> {
         let replayed = replay(&stored.start, &stored.records);
         if let Some(parting) = replayed.parting {
             return Err(fault!(
-                "this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Run the request anew."
+                "this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Before you run the request anew, see with `jevex trace show` what it has already done."
             ));
         }
         let ended = stored.summary().map(|summary| summary.status);
@@ -82,6 +86,14 @@ impl<'a> Session<'a> {
         interrupt: impl Future<Output = ()>,
     ) -> Result<Summary, Error> {
         reply.map(check_request).transpose()?;
+        // A slip in the flags must leave the trace as it is.
+        let servers = self.agent.toolbox.open().await?.inventory;
+        let waiting = self.run.as_ref().and_then(Run::waiting_call).and_then(|call| call.action.split_once('.'));
+        if let Some((server, tool)) = waiting.filter(|(server, _)| reply.is_none() && !servers.contains_key(*server)) {
+            return Err(fault!(
+                "the run waits on {server}.{tool}, and that server is not running. Give its --mcp-config again."
+            ));
+        }
         let Start { limits, policy, models, time, .. } = self.agent.start("");
         let in_doubt = self.run.as_ref().is_some_and(Run::is_in_doubt);
         let resume =
@@ -101,7 +113,12 @@ impl<'a> Session<'a> {
             outcome = work => outcome,
             () = interrupt => Ok(interruption()),
         };
-        let summary = self.recorder.finish(outcome.unwrap_or_else(|error| Outcome::new(Status::Error, error.0)));
+        let mut outcome = outcome.unwrap_or_else(|error| Outcome::new(Status::Error, error.0));
+        let cut_off = self.run.as_ref().filter(|run| outcome.status == Status::Interrupted && run.is_in_doubt());
+        outcome.response.extend(
+            cut_off.and_then(Run::waiting_call).map(|call| format!(" Whether {} took effect is unknown.", call.action)),
+        );
+        let summary = self.recorder.finish(outcome);
         self.ended = Some(summary.status);
         summary
     }

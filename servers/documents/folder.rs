@@ -62,7 +62,9 @@ impl Folder {
                     // So do Office's lock files and macOS's side files.
                     _ if [b"~$", b"._"].iter().any(|mark| name.as_encoded_bytes().starts_with(*mark)) => continue,
                     _ if name.to_str().is_none() => "its name is not valid Unicode",
-                    (true, _) if path.matches('/').count() >= MAX_DEPTH => "nested too deeply",
+                    (true, _) if path.matches('/').count() >= MAX_DEPTH => {
+                        &format!("it is nested more than {MAX_DEPTH} folders deep")
+                    }
                     (true, _) => {
                         pending.push(path + "/");
                         continue;

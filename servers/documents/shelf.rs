@@ -10,13 +10,14 @@ use super::formats::{Content, Format, isolation};
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
 type Opened = Result<Arc<Content>, String>;
+type Kept = HashMap<String, (Stamp, Opened)>;
 
 pub(super) struct Shelf {
     pub(super) folder: Folder,
     /// The program that runs parsers apart from this process.
     extractor: Option<PathBuf>,
     /// With the bytes of text that it holds.
-    kept: Mutex<(HashMap<String, (Stamp, Opened)>, usize)>,
+    kept: Mutex<(Kept, usize)>,
 }
 
 impl Shelf {

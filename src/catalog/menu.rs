@@ -11,6 +11,8 @@ use super::{Candidates, Catalog, Choice, Recipe, Risk, Slot};
 use crate::tools::{Call, Connections, Inventory, Output, ToolInfo};
 use crate::write::{Field, Shape};
 
+pub(crate) const UNKNOWN_EFFECT: &str = "Whether the call took effect is unknown.";
+
 #[derive(Default)]
 pub(crate) struct Menu {
     /// By `SERVER.TOOL`.
@@ -136,7 +138,7 @@ impl Action {
         if output.ok {
             output.sources.extend(self.recipe.sources(&call.arguments).into_iter().map(str::to_owned));
         } else if !output.from_tool && self.recipe.risk != Risk::Read {
-            output.text += "\nWhether the call took effect is unknown.";
+            output.text.extend(["\n", UNKNOWN_EFFECT]);
         }
         output
     }

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-pub(crate) use self::menu::{Action, Closed, Menu};
+pub(crate) use self::menu::{Action, Closed, Menu, UNKNOWN_EFFECT};
 pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
 use crate::Error;
 use crate::decide::pack::DeciderPack;

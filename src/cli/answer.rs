@@ -38,11 +38,12 @@ pub(super) async fn resume(mut arguments: ResumeArguments, console: &Console) ->
     *documents = documents.take().or(stored.start.folder.as_ref().map(PathBuf::from));
     let lacks_folder = documents.is_none();
     let mut settings = Settings::resolve(&arguments.shared)?;
-    settings.limits = arguments.shared.limits_over(stored.limits())?;
+    settings.limits = arguments.shared.limits_over(stored.terms().0)?;
     settings.reads_documents &= !lacks_folder;
     let agent = settings.agent(arguments.shadow.as_deref(), console)?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.
     console.say(&format!("Resuming: {}", stored.start.request));
+    stored.resumptions().filter_map(|it| it.reply.as_ref()).for_each(|reply| console.say(&format!("Then: {reply}")));
     agent.toolbox.folder.iter().for_each(|folder| console.say(&format!("Documents: {}", folder.display())));
     let spinner = console.spin("working");
     let work = async {

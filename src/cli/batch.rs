@@ -52,7 +52,8 @@ pub(super) async fn run(
         Some(Halt::UnknownCost) => {
             (STOPPED, "Stopped: a model reports no tokens, so --max-cost cannot be kept. Leave it out to go on.")
         }
-        _ if statuses.contains(&ERROR) => {
+        Some(Halt::Errors) => (ERROR, "error: ten rows in a row failed, so the rest wait. The same command goes on."),
+        None if statuses.contains(&ERROR) => {
             (ERROR, "error: some rows failed. The same command tries them again, and goes on.")
         }
         _ => return Ok(if statuses.contains(&STOPPED) { STOPPED } else { SUCCESS }),

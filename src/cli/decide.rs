@@ -85,7 +85,9 @@ pub(super) async fn tune(arguments: TuneArguments, console: &Console) -> Result<
                 .header(&present, &offered)
                 .to_string()
                 .replace('\r', "");
-            let accept = shlex::try_join(["mv", &offered, &arguments.pack.with_extension("toml").to_string_lossy()])?;
+            // A bundled pack has no file to replace.
+            let target = if arguments.pack.is_file() { present } else { format!("own-{present}.toml") };
+            let accept = shlex::try_join(["mv", &offered, &target])?;
             format!(
                 "\n{diff}\nThe evidence is in {}. Nothing has changed yet. To accept it: {accept}",
                 evidence_file.display()

@@ -18,9 +18,11 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
         TraceCommand::Replay { file, verify, json } => return replayed(&trace::read(&file)?, verify, json, console),
         TraceCommand::Html { file, out, prices } => {
             let records = trace::read(&file)?;
+            let is_a_page =
+                |bytes: Vec<u8>| bytes.is_empty() || bytes.trim_ascii_start().starts_with(b"<!doctype html>");
             ensure!(
-                !out.exists() || trace::read(&out).is_err(),
-                "{} is a trace, and a trace is never overwritten",
+                !out.is_file() || std::fs::read(&out).is_ok_and(is_a_page),
+                "{} is not a page, and is never overwritten; choose another name",
                 out.display()
             );
             let page = explain::html(trace::start_of(&records)?, &records, &Prices::read(prices.as_deref())?)?;

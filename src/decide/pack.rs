@@ -171,6 +171,9 @@ pub(crate) struct Brief {
     /// A factor on the odds of a slot's option whose words the request holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) echo: Option<f64>,
+    /// The same for one that the model's own note puts after the slot's name, as in "per Depot".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) plan: Option<f64>,
     /// What a picked tool must pass, in turn, until one of them is decisive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) checks: Vec<Check>,

@@ -141,6 +141,15 @@ impl Asked {
         instructions
     }
 
+    /// By the question's own bar, so that a right answer is one that the gate acts on.
+    pub(crate) fn means_yes(&self, probability: f64) -> bool {
+        match self {
+            Self::Noul { at_least: Some(bar), at_most: None, .. } => probability >= *bar,
+            Self::Noul { at_least: None, at_most: Some(bar), .. } => probability > *bar,
+            _ => probability >= 0.5,
+        }
+    }
+
     fn check(&self) -> Result<(), String> {
         let within =
             |bars: [&Option<f64>; 2], top: f64| match bars.into_iter().flatten().all(|bar| (0.0..=top).contains(bar)) {

@@ -58,11 +58,13 @@ struct Page<'a> {
     given: String,
     /// The model's own turn so far.
     record: String,
+    /// Its latest note, folded.
+    plan: String,
 }
 
 impl<'a> Page<'a> {
     fn new(state: &Value, primer: &'a Primer) -> Self {
-        let mut page = Self { primer, given: String::new(), record: String::new() };
+        let mut page = Self { primer, given: String::new(), record: String::new(), plan: String::new() };
         let Value::Object(entries) = state else { return Self { given: spoken(state), ..page } };
         let mut in_record = false;
         for (label, value) in entries {
@@ -93,6 +95,7 @@ impl<'a> Page<'a> {
             }
         };
         self.record += &format!("{label}: {note}\n");
+        self.plan = fold(&note);
         Ok(Some(note))
     }
 
@@ -151,7 +154,7 @@ impl<'a> Page<'a> {
         probabilities.extend(options(question).into_keys().map(|key| (key, 0.0)));
         for tries in 1.. {
             let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
-            let weights = self.weigh(session, prompt, &names, brief.echo.filter(|_| question.hint.is_some()))?;
+            let weights = self.weigh(session, prompt, &names, question.hint.as_ref().and(question.cue.as_deref()))?;
             let pick = Pick::likeliest(live.iter().copied().cloned().zip(weights).collect());
             match &question.fit {
                 Some(fit) if !fit::passes(session, &brief.checks, fit, &pick.choice)? => {
@@ -175,7 +178,7 @@ impl<'a> Page<'a> {
         session: &mut Session<'_>,
         prompt: &Prompt,
         options: &[String],
-        echo: Option<f64>,
+        slot: Option<&str>,
     ) -> Result<Vec<f64>> {
         let given = fold(&self.given);
         let prior = |option: &String| {
@@ -184,8 +187,17 @@ impl<'a> Page<'a> {
             let is_given = |word: &str| {
                 tokens(&given).iter().any(|it| it.text.trim_end_matches('s') == word.trim_end_matches('s'))
             };
-            let echo = echo.filter(|_| !words.is_empty() && words.iter().all(|word| is_given(word.text)));
-            self.primer.brief.priors.get(option).unwrap_or(&1.0) * echo.unwrap_or(1.0)
+            let brief = &self.primer.brief;
+            let is_planned = |slot: &str| {
+                let plan = tokens(&self.plan);
+                plan.windows(2)
+                    .any(|pair| pair[0].text == slot && words.first().is_some_and(|word| word.text == pair[1].text))
+            };
+            let plan = brief.plan.filter(|_| !option.starts_with('(') && slot.is_some_and(is_planned));
+            let echo = brief
+                .echo
+                .filter(|_| slot.is_some() && !words.is_empty() && words.iter().all(|word| is_given(word.text)));
+            brief.priors.get(option).unwrap_or(&1.0) * echo.unwrap_or(1.0) * plan.unwrap_or(1.0)
         };
         let line_ends: Vec<_> = options.iter().map(|option| format!(" {option}\n")).collect();
         let weights: Vec<_> =

@@ -15,6 +15,7 @@ use crate::{Decider, ModelError};
 
 const REQUEST_BYTES: usize = 6_000;
 const EARLIER_BYTES: usize = 1_000;
+const KEY_BYTES: usize = 200;
 const MAX_EARLIER: usize = 5;
 const MEMBER_BYTES: usize = 2_000;
 /// What JSON adds to a question.
@@ -26,8 +27,8 @@ static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let kinds = [
         r"\b(?:sk|pk|rk|xai|gh[pousr]|github_pat|glpat|hf|npm|xox[a-z])[-_][\w-]{12,}",
         r"\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}",
-        r#"(?i:key|token|secret|passw(?:or)?d)["']?\s?[=:]\s?["']?[^\s"']{8,}"#,
-        r"\bBearer\s+\S{12,}",
+        r#"(?i:key|token|secret|passw(?:or)?d)["']?[ \t]*[=:][ \t]*["']?[^\s"']{8,}"#,
+        r"(?:\bBearer|: Basic)\s+\S{12,}",
         r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END|$))",
         r"://[^\s/@:]+:[^\s/@]+@",
     ];
@@ -36,16 +37,18 @@ static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
 pub(super) fn abridged(text: &str, bytes: usize) -> String {
-    let hidden =
-        |text: &str| SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned());
     if text.len() <= bytes {
         return hidden(text);
     }
-    // Half of a key would not be recognised.
-    let is_in_word = |c: char| c.is_ascii_graphic();
-    let head = text[..text.floor_char_boundary(bytes / 2)].trim_end_matches(is_in_word);
-    let tail = text[text.ceil_char_boundary(text.len() - bytes / 2)..].trim_start_matches(is_in_word);
-    format!("{}[…]{}", hidden(head), hidden(tail))
+    // Half of a key would not be recognised, so the last cut follows the hiding.
+    let head = hidden(&text[..text.floor_char_boundary(bytes / 2 + KEY_BYTES)]);
+    let tail = hidden(&text[text.ceil_char_boundary(text.len().saturating_sub(bytes / 2 + KEY_BYTES))..]);
+    let start = tail.len().saturating_sub(bytes / 2).max(KEY_BYTES.min(tail.len() / 2));
+    format!("{}[…]{}", &head[..head.floor_char_boundary(bytes / 2)], &tail[tail.ceil_char_boundary(start)..])
+}
+
+pub(super) fn hidden(text: &str) -> String {
+    SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned())
 }
 
 pub(super) fn state(earlier: &[String], request: &str) -> Value {
@@ -161,6 +164,6 @@ mod tests {
         }
         let plain = "Rotate the key in task-runner_configuration.md, see https://example.com/a";
         assert_eq!(abridged(plain, 100), plain);
-        assert_eq!(abridged(&format!("Sum up {} please", "x".repeat(500)), 100), "Sum up […] please");
+        assert_eq!(abridged(&format!("Sum:{}:please", "x".repeat(500)), 16), "Sum:xxxx[…]x:please");
     }
 }

@@ -148,7 +148,7 @@ impl Scenarios {
         let mut all = Vec::new();
         for Labelled { request, .. } in &self.conversations[number].turns {
             let turn = Turn::of(request, self.catalogue.clone()).conversation(&number.to_string());
-            let route = router.route(&Turn { threshold: Some(1.0), ..turn }).await;
+            let route = router.route(&Turn { is_thorough: true, ..turn }).await;
             // A route that fails open keeps every tool, and would pass for perfect recall.
             if let Some(cause) = route.fail_open.filter(|cause| *cause != Cause::EmptyRoute) {
                 return Err(fault!("no decision was made ({cause}): {}", route.detail.unwrap_or_default()));

@@ -12,9 +12,9 @@ pub(super) struct Floor {
     needs: HashMap<String, Vec<String>>,
 }
 
-/// `ReadFile`, `read_file` and `read-file` are one name.
+/// `ReadFile`, `read_file` and `read-file` are one name. A double underscore sets a server's name apart, and stays.
 fn plain(name: &str) -> String {
-    name.trim().replace(['_', '-'], "").to_lowercase()
+    name.trim().replace("__", ".").replace(['_', '-'], "").to_lowercase()
 }
 
 impl Floor {
@@ -29,8 +29,10 @@ impl Floor {
     /// A conversation's scores before any decision.
     pub(super) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
         let is_listed = |name: String| self.patterns.iter().any(|pattern| pattern.matches(&name));
-        let mut scores: Vec<_> =
-            tools.iter().map(|it| f64::from(it.stays || it.names().map(plain).any(is_listed))).collect();
+        let mut scores: Vec<_> = tools
+            .iter()
+            .map(|it| f64::from(it.stays || tools.len() == 1 || it.names().map(plain).any(is_listed)))
+            .collect();
         self.spread(tools, &mut scores);
         scores
     }

@@ -136,6 +136,13 @@ impl<'a> Launch<'a> {
             .and_then(|model| model.split_once('/'))
             .and_then(|(first, rest)| Some((Provider::from_str(first, true).ok()?, rest)));
         let named = named.filter(|(named, _)| provider.is_none_or(|provider| provider == *named));
+        if let (None, None, Some((unknown, _)), [_, _, ..]) =
+            (provider, named, model.and_then(|model| model.split_once('/')), providers)
+        {
+            return Err(fault!(
+                "jevex does not know the provider \"{unknown}\"; give --provider compatible, --upstream and the model's own name"
+            ));
+        }
         let (provider, model) =
             named.map_or((provider.unwrap_or(*default), model), |(named, rest)| (named, Some(rest)));
         if !providers.contains(&provider) {
@@ -157,9 +164,13 @@ impl<'a> Launch<'a> {
         let users = match harness {
             Harness::Claude => environment("ANTHROPIC_BASE_URL"),
             Harness::Grok => environment("GROK_MODELS_BASE_URL"),
+            Harness::Opencode => opencode_settings(environment)?["provider"][provider.id()]["options"]["baseURL"]
+                .as_str()
+                .map(str::to_owned),
             _ => None,
         };
         let upstream = upstream.map(str::to_owned).or(users).unwrap_or(usual.into());
+        super::gateway::Upstream::address(&upstream)?;
         Ok(Self { harness, provider, model, upstream, inserts_key: false, environment })
     }
 
@@ -218,14 +229,10 @@ impl<'a> Launch<'a> {
 
     /// Laid over any that the user passes in the same variable.
     fn opencode_settings(&self, base: &str) -> Result<String, Error> {
-        let users = (self.environment)("OPENCODE_CONFIG_CONTENT").unwrap_or("{}".into());
-        let mut settings: Value = jsonc_parser::parse_to_serde_value(&users, &Default::default())
-            .map_err(|error| fault!("OPENCODE_CONFIG_CONTENT is not JSON: {error}"))?;
+        let mut settings = opencode_settings(self.environment)?;
         let (id, key) = (self.provider.id(), self.provider.key_variable());
         let mut own = json!({ "options": { "baseURL": base } });
-        if self.inserts_key
-            || (matches!(self.provider, Provider::Google | Provider::Compatible) && (self.environment)(key).is_some())
-        {
+        if self.inserts_key || (self.provider == Provider::Google && (self.environment)(key).is_some()) {
             own["options"]["apiKey"] = format!("{{env:{key}}}").into();
         }
         if let (Provider::Compatible, Some(model)) = (self.provider, self.model) {
@@ -239,16 +246,20 @@ impl<'a> Launch<'a> {
 
     fn pi_extension(&self, base: &str) -> String {
         let mut settings = json!({ "baseUrl": base });
-        let mut key = String::new();
+
         if let (Provider::Compatible, Some(model)) = (self.provider, self.model) {
             let cost = json!({ "input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0 });
             let model = json!({ "id": model, "name": model, "reasoning": false, "input": ["text"], "cost": cost, "contextWindow": 128_000, "maxTokens": 16_384 });
             (settings["api"], settings["models"]) = (json!("openai-completions"), json!([model]));
-            key = format!(", apiKey: process.env.{} || \"none\"", self.provider.key_variable());
+            // Pi wants a key, and the user's OpenAI key is not for another service.
+            settings["apiKey"] = PLACEHOLDER.into();
         }
-        format!(
-            "export default (pi) => pi.registerProvider({}, {{ ...{settings}{key} }});\n",
-            json!(self.provider.id())
-        )
+        format!("export default (pi) => pi.registerProvider({}, {settings});\n", json!(self.provider.id()))
     }
+}
+
+fn opencode_settings(environment: Environment<'_>) -> Result<Value, Error> {
+    let users = environment("OPENCODE_CONFIG_CONTENT").unwrap_or("{}".into());
+    jsonc_parser::parse_to_serde_value(&users, &Default::default())
+        .map_err(|error| fault!("OPENCODE_CONFIG_CONTENT is not JSON: {error}"))
 }

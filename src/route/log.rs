@@ -127,7 +127,10 @@ impl LogFile {
 
     fn append(&mut self, entry: &Entry) -> io::Result<()> {
         if self.room == Some(0) {
-            std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
+            // Another gateway may have rotated it already.
+            if self.path.metadata().is_ok_and(|about| about.len() >= ROTATION_BYTES) {
+                std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
+            }
             *self = Self::open(&self.path, true)?;
         }
         let line = serde_json::to_string(entry)? + "\n";

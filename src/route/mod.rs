@@ -31,6 +31,7 @@ mod wire;
 
 pub(crate) use self::access::{Access, TOKEN_VARIABLE};
 pub(crate) use self::mcp::serve_stdio;
+pub(crate) use self::router::DEFAULT_TIMEOUT;
 pub use self::router::{Cause, Route, Router, RouterBuilder};
 pub use self::turn::{Tool, Turn};
 

@@ -41,6 +41,9 @@ pub(crate) struct Totals {
     pub(super) unreadable_lines: u64,
 }
 
+/// A label, a value if it is known, and its decimal places.
+type Figure = (&'static str, Option<f64>, usize);
+
 #[derive(Clone, Copy, Serialize)]
 struct Miss {
     calls: u64,
@@ -73,8 +76,11 @@ impl Totals {
             self.tokens = self.tokens.plus(usage);
         }
         let Some(routing) = &entry.routing else { return self.unroutable += 1 };
-        let is_whole = routing.fail_open.is_some() || routing.resent;
-        let is_dropped = |probability: f64| !is_whole && probability < threshold.unwrap_or(routing.threshold);
+        let threshold = threshold.unwrap_or(routing.threshold);
+        let is_empty = routing.tools.iter().all(|(probability, _)| *probability < threshold);
+        let fail_open = routing.fail_open.filter(|cause| *cause != Cause::EmptyRoute || threshold == routing.threshold);
+        let fail_open = fail_open.or(is_empty.then_some(Cause::EmptyRoute));
+        let is_dropped = |probability: f64| fail_open.is_none() && !routing.resent && probability < threshold;
         for &(probability, bytes) in &routing.tools {
             let (removed, bytes) = (u64::from(is_dropped(probability)), bytes as u64);
             (self.tools, self.tools_removed) = (self.tools + 1, self.tools_removed + removed);
@@ -88,7 +94,7 @@ impl Totals {
         self.decider_tokens = self.decider_tokens.saturating_add(routing.decider_tokens);
         self.widenings += u64::from(routing.widened);
         self.resent += u64::from(routing.resent);
-        routing.fail_open.inspect(|cause| *self.fail_opens.entry(*cause).or_default() += 1);
+        fail_open.inspect(|cause| *self.fail_opens.entry(*cause).or_default() += 1);
         self.tool_calls += routing.called.len() as u64;
         for (name, &probability) in routing.called.iter().filter(|(_, probability)| is_dropped(**probability)) {
             if self.missed.len() < MAX_MISSES_NAMED || self.missed.contains_key(name) {
@@ -173,16 +179,12 @@ impl Totals {
                 ("Seconds", Some(it.request_ms / 1e3), 2),
             ]
         };
-        let row =
-            |((label, first, places), (_, second, _)): ((&str, Option<f64>, usize), (&str, Option<f64>, usize))| {
-                let shown =
-                    |figure: Option<f64>| figure.map_or("unknown".into(), |figure| format!("{figure:.places$}"));
-                let change = first
-                    .filter(|first| *first > 0.0)
-                    .zip(second)
-                    .map(|(a, b)| format!("{:+.1}%", 100.0 * (b - a) / a));
-                format!("{label:<16}{:>12}{:>12}{:>9}", shown(first), shown(second), change.unwrap_or_default())
-            };
+        let row = |((label, first, places), (_, second, _)): (Figure, Figure)| {
+            let shown = |figure: Option<f64>| figure.map_or("unknown".into(), |figure| format!("{figure:.places$}"));
+            let change =
+                first.filter(|first| *first > 0.0).zip(second).map(|(a, b)| format!("{:+.1}%", 100.0 * (b - a) / a));
+            format!("{label:<16}{:>12}{:>12}{:>9}", shown(first), shown(second), change.unwrap_or_default())
+        };
         let rows = figures(self).into_iter().zip(figures(other)).map(row);
         [format!("{:<16}{:>12}{:>12}{:>9}", "", "First", "Second", "Change")]
             .into_iter()

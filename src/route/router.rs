@@ -19,6 +19,7 @@ use crate::decide::router_pack::RouterPack;
 use crate::error::fault;
 use crate::{Decider, Error};
 
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_millis(1_500);
 /// Subagents may share a conversation, and then their turns interleave.
 const TURNS_REMEMBERED: usize = 16;
 const REMEMBERED_BYTES: usize = 400;
@@ -107,7 +108,7 @@ struct Conversation {
 impl RouterBuilder {
     pub(crate) fn new(decider: Option<Arc<dyn Decider>>) -> Self {
         let (catalog, keep, needs) = Default::default();
-        Self { decider, catalog, threshold: 0.3, timeout: Duration::from_millis(1_500), keep, needs }
+        Self { decider, catalog, threshold: 0.3, timeout: DEFAULT_TIMEOUT, keep, needs }
     }
 
     /// The probability from which on a tool stays, 0.3 by default.
@@ -170,10 +171,15 @@ impl Router {
         let shared = self.conversation(turn);
         let mut conversation = shared.lock().await;
         self.raise_required(turn, &mut conversation.scores);
-        let cached = conversation.decided.contains(&turn.id);
+        let cached = conversation
+            .decided
+            .iter()
+            .take(if turn.is_numbered { TURNS_REMEMBERED } else { 1 })
+            .any(|id| *id == turn.id);
+        let enough = if turn.is_thorough { 1.0 } else { threshold };
         let (mut latency, mut tokens) = (Duration::ZERO, 0);
         let failure = match &turn.said {
-            _ if cached || tools.len() < 2 || conversation.scores.iter().all(|score| *score >= threshold) => None,
+            _ if cached || conversation.scores.iter().all(|score| *score >= enough) => None,
             Said::Nothing if !conversation.decided.is_empty() => None,
             Said::Nothing | Said::Unreadable => Some((Cause::NoRequest, "there is no text to decide on".into())),
             Said::Text(request) => match &conversation.failed {

@@ -78,10 +78,17 @@ impl Asked<'_> {
         let [turn_id, conversation] =
             [&self.turn_id, &self.conversation_id].map(|id| id.as_deref().filter(|id| !id.is_empty()));
         let (session, id) = match conversation {
-            Some(conversation) => (fingerprint(conversation), turn_id.map_or(turn.id, fingerprint)),
+            Some(conversation) => (fingerprint(conversation), fingerprint((turn_id, turn.id))),
             None => (fingerprint((turn_id, turn.id)), turn.id),
         };
-        Turn { caller: fingerprint(caller), session, id, threshold: self.threshold, ..turn }
+        Turn {
+            caller: fingerprint(caller),
+            session,
+            id,
+            is_numbered: turn_id.is_some(),
+            threshold: self.threshold,
+            ..turn
+        }
     }
 }
 

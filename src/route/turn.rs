@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, LazyLock};
 
+use super::asking::hidden;
 use crate::text::shorten;
 
 /// A tool's purpose stands at the start of its description. The rest is how to call it.
@@ -24,7 +25,7 @@ pub struct Tool {
 impl Tool {
     /// A tool, as the decider is told of it.
     pub fn new(name: &str, description: &str) -> Self {
-        let description = shorten(description.trim(), DESCRIPTION_BYTES);
+        let description = shorten(&hidden(&shorten(description.trim(), 2 * DESCRIPTION_BYTES)), DESCRIPTION_BYTES);
         let stays = name.is_empty() || name.len() > NAME_BYTES;
         Self { name: name.to_owned(), description, members: Vec::new(), stays, is_deferred: false }
     }
@@ -63,6 +64,10 @@ pub struct Turn {
     pub(super) caller: u64,
     pub(super) session: u64,
     pub(super) id: u64,
+    /// Whether `id` tells it from an earlier turn with the same words.
+    pub(super) is_numbered: bool,
+    /// Whether it is decided even if everything would stay, so that its record serves any threshold.
+    pub(super) is_thorough: bool,
     /// In place of the router's own.
     pub(super) threshold: Option<f64>,
 }
@@ -85,7 +90,18 @@ impl Turn {
     pub(super) fn of(request: &str, catalogue: Arc<Catalogue>) -> Self {
         let said = if request.trim().is_empty() { Said::Unreadable } else { Said::Text(request.to_owned()) };
         let (id, (earlier, required)) = (fingerprint(request), Default::default());
-        Self { catalogue, said, earlier, required, caller: 0, session: id, id, threshold: None }
+        Self {
+            catalogue,
+            said,
+            earlier,
+            required,
+            caller: 0,
+            session: id,
+            id,
+            is_numbered: false,
+            is_thorough: false,
+            threshold: None,
+        }
     }
 
     /// Makes it a turn of this conversation, whose route only ever widens while its tools stay the same.

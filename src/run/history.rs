@@ -138,10 +138,10 @@ impl History {
         dropped > 0
     }
 
-    /// The steps whose results still hold: the last write and those after it, latest first.
+    /// The steps of this turn whose results still hold: the last write and those after it, latest first.
     pub(super) fn current(&self) -> impl Iterator<Item = (&Call, &Output)> {
         let after = self.executed().rev().take_while(|(attempt, output)| !attempt.changed_things(output)).count();
-        self.steps().rev().take(after + 1)
+        self.steps().rev().take((after + 1).min(self.steps_of_turn().count()))
     }
 
     /// Whether the call has been made with nothing changed since.

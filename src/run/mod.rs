@@ -74,6 +74,8 @@ pub(crate) struct Run {
     doubted: Option<String>,
     /// The call that ended the run for want of a consent.
     held: Option<Attempt>,
+    /// A write that may have been sent before the run was cut off.
+    unanswered_write: Option<Attempt>,
     repeats: usize,
     events: Vec<Event>,
 }
@@ -173,6 +175,7 @@ impl Run {
             last_draft: None,
             doubted: None,
             held: None,
+            unanswered_write: None,
             repeats: 0,
             events: Vec::new(),
         };
@@ -225,6 +228,7 @@ impl Run {
                 |kind| self.menu.actions.values().any(|it| it.recipe.choices().any(|(_, it)| it.from == kind));
             self.observed.add(&output.text, source, &self.request, is_used);
         }
+        self.unanswered_write.take_if(|earlier| earlier.call == attempt.call);
         let cut = self.shortened();
         let has_offers = !output.notes.offers.is_empty();
         self.history.push(attempt, Ok(output));
@@ -349,6 +353,9 @@ impl Run {
         let done: Vec<_> = self.history.steps_of_turn().map(call).collect();
         let done = if done.is_empty() { "nothing".into() } else { done.join("; ") };
         let mut response = format!("Stopped: {why}\nDone: {done}.");
+        response.extend(
+            self.unanswered_write.iter().map(|it| format!("\nUnknown: whether {} took effect.", it.call.action)),
+        );
         if let Some(pick) = &self.last_pick {
             let best: Vec<_> = pick.best(3).iter().map(|(key, p)| format!("{key} ({p:.2})")).collect();
             response += &format!("\nBest options: {}.", best.join(", "));

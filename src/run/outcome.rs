@@ -99,7 +99,7 @@ impl Outcome {
     }
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) max_steps: usize,
     /// Failed attempts in a row.

@@ -8,6 +8,7 @@ use super::{Budgets, Need, Phase, Run, Status};
 use crate::catalog::{Catalog, Menu, Risk};
 use crate::decide::Request;
 use crate::text::{fill, indent, shorten};
+use crate::tools::{Call, Output};
 use crate::trace::{Event, Resume};
 
 /// The models see this many of the user's turns, and this many results from before the latest.
@@ -28,10 +29,19 @@ impl Run {
         self.events.is_empty() && matches!(self.need(), Need::Execution(action, _) if action.recipe.risk != Risk::Read)
     }
 
+    /// The call that waits for a consent or a result.
+    pub(crate) fn waiting_call(&self) -> Option<&Call> {
+        match &self.phase {
+            Phase::Executing(attempt) | Phase::Confirming { attempt, .. } => Some(&attempt.call),
+            _ => self.held.as_ref().map(|attempt| &attempt.call),
+        }
+    }
+
     /// Goes on under today's tools, limits and policy. No earlier consent counts.
     pub(crate) fn resumed(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) {
         if let (true, Phase::Executing(attempt)) = (resume.in_doubt, &self.phase) {
             self.guard.doubt(&attempt.call);
+            self.unanswered_write = Some(attempt.clone());
         }
         (self.limits, self.budgets, self.guard.policy) = (resume.limits, budgets, resume.policy.clone());
         self.relisted(catalog, menu);
@@ -41,7 +51,10 @@ impl Run {
             (None, Phase::Executing(attempt) | Phase::Confirming { attempt, .. }, _)
             | (None, Phase::Done(_), Some(attempt)) => match self.has_changed(&attempt) {
                 true => self.set_back(attempt, Problem::Changed, None),
-                false => self.admit(attempt),
+                false => {
+                    self.events.push(Event::Notice { message: format!("the approved call is {}", attempt.call) });
+                    self.admit(attempt)
+                }
             },
             (None, Phase::Done(ending), None) if resume.after.is_some() && ending.status.may_go_on() => {
                 self.begin_again()
@@ -129,6 +142,10 @@ impl Run {
             fill(template, &[("response", &indent(&shorten(response, RESPONSE_BYTES))), ("request", text)])
         });
         self.request = [self.turns[0].text.clone()].into_iter().chain(later).collect::<Vec<_>>().join("\n");
+        if let Some(attempt) = self.unanswered_write.take() {
+            self.events.push(Event::Notice { message: format!("whether {} took effect is unknown", attempt.call) });
+            self.history.push(attempt, Ok(Output { text: crate::catalog::UNKNOWN_EFFECT.into(), ..Output::default() }));
+        }
         // Only the user's own words can permit a write.
         self.guard.hear(reply);
         self.observed.hear(reply);

@@ -168,14 +168,14 @@ impl Tuning<'_> {
             let answer = |(id, expected): (&String, &String)| {
                 let given = match &verdicts[id].answer {
                     Given::Choice { choice } => choice.clone(),
-                    Given::Noul { noul } => if *noul >= 0.5 { "yes" } else { "no" }.into(),
+                    Given::Noul { noul } => if pack.questions[id].means_yes(*noul) { "yes" } else { "no" }.into(),
                     Given::Score { score } => score.round().to_string(),
                 };
                 (id.clone(), Answer { is_right: given == *expected, given })
             };
             Ok(case.expected.iter().map(answer).collect())
         };
-        futures::stream::iter(cases).map(|case| ask(case)).buffered(REQUESTS_AT_ONCE).try_collect().await
+        futures::stream::iter(cases).map(&ask).buffered(REQUESTS_AT_ONCE).try_collect().await
     }
 }
 

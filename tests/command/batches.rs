@@ -82,3 +82,18 @@ async fn when_one_job_is_told_to_wait_all_do() {
     let arrivals = arrivals.lock().unwrap();
     assert!(arrivals.iter().find(|(_, request)| request == "c").unwrap().0 >= arrivals[0].0 + wait);
 }
+
+#[tokio::test]
+async fn a_stopped_row_goes_on_under_a_higher_limit_and_one_without_its_trace_is_never_run_again() {
+    let world = World::new().await;
+    world.put("rows", NOTEBOOKS);
+    world.script(&[READ_PRICES, "unsupported"], &[]);
+    for (steps, status) in [("1", "limit"), ("1", "limit"), ("2", "error")] {
+        assert_eq!(rows(&world.jevex(&["batch", "rows", "--max-steps", steps]).await, "status"), [status]);
+    }
+    std::fs::remove_dir_all(world.path("rows.out/traces")).unwrap();
+    for _ in 0..2 {
+        world.jevex(&["batch", "rows"]).await.failed_with("its trace is gone");
+    }
+    assert_eq!(world.requests(DECIDER).await.len(), 4);
+}

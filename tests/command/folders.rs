@@ -104,3 +104,16 @@ async fn an_invented_operand_is_kept_from_the_decider() {
     assert_eq!(ran.records("setback")[0]["detail"], "24");
     assert!(!world.bodies(DECIDER).await.last().unwrap()["state"].to_string().contains("24"));
 }
+
+#[tokio::test]
+async fn a_search_reaches_any_name_and_names_a_folder_that_is_nested_too_deeply() {
+    let world = World::new().await;
+    let deepest = format!("{}deep.md", "d/".repeat(32));
+    for name in ["NOTES.MD", "2026/march.md", "list.csv", &deepest, &format!("d/{deepest}")] {
+        world.put(&format!("documents/{name}"), "Bird,Count\nheron,2");
+    }
+    world.script(&["documents.search_documents", "answer"], &["heron", "Done."]);
+    let ran = world.run(&["Find the heron."]).await;
+    let found = ran.ended(0, "answer").results()[0];
+    assert!(found.matches("heron").count() == 4 && found.contains("nested more than 32 folders deep"), "{found}");
+}

@@ -87,7 +87,12 @@ async fn a_killed_run_frees_its_lock_and_its_write_goes_to_a_person() {
     signal(&running, rustix::process::Signal::KILL);
     running.wait().await.unwrap();
     world.program("pkill").args(["-KILL", "-f"]).arg(world.path("shop.json")).status().await.unwrap();
+    resume(&world, &[]).await.failed_with("--mcp-config");
     resume(&world, &FLAGS).await.ended(2, "needs_approval");
+    assert!(
+        resume(&world, &[&["Was ann billed?"][..], &FLAGS].concat()).await.stderr.contains("took effect is unknown")
+    );
+    assert!(world.bodies(DECIDER).await.last().unwrap()["state"].to_string().contains("took effect is unknown"));
     assert_eq!(world.received("shop").len(), 1);
 }
 

@@ -17,6 +17,8 @@ const MAX_FILE_BYTES: usize = 50_000;
 const MAX_LABEL_WORDS: usize = 4;
 const MAX_VALUE_BYTES: usize = 120;
 const MAX_COLUMNS: usize = 20;
+/// Two files with fewer fields may agree by chance.
+const MIN_FIELDS_OF_A_COPY: usize = 3;
 
 /// By its folded spelling, each label with its value. A label with two different values has none.
 #[derive(Default)]
@@ -55,6 +57,9 @@ fn labelled(line: &str) -> Vec<(&str, &str)> {
     let pairs = match cells.as_slice() {
         _ if pairs.iter().any(|(label, _)| !label.ends_with(char::is_numeric)) => pairs,
         [label, value] => vec![(*label, *value)],
+        [only] if let Some(pair) = [" – ", " — ", " - ", "..."].iter().find_map(|mark| only.split_once(mark)) => {
+            vec![(pair.0, pair.1.trim_start_matches('.'))]
+        }
         [only] => {
             let is_value = |text: &str| Figure::of(text).is_some() || cells::day(text, None).is_some();
             let splits = only.match_indices(' ').take(MAX_LABEL_WORDS + 1).map(|(at, _)| only.split_at(at));
@@ -110,6 +115,7 @@ impl Table<'_> {
         let usual: Vec<_> = labels.iter().filter(|(_, (_, count))| 2 * count >= most).map(|(key, _)| *key).collect();
         let mut unused: Vec<_> = unserved.iter().filter(|entry| matcher.matches(entry)).cloned().collect();
         let mut rows = vec![["file"].into_iter().chain(labels.values().map(|it| &**it.0)).map(str::to_owned).collect()];
+        let mut originals = std::collections::HashMap::new();
         for (name, fields) in &files {
             match fields {
                 Ok(Fields(fields))
@@ -117,7 +123,13 @@ impl Table<'_> {
                 {
                     let cells =
                         labels.keys().map(|key| fields.get(*key).and_then(|it| it.1.clone()).unwrap_or_default());
-                    rows.push([name.clone()].into_iter().chain(cells).collect());
+                    let cells: Vec<_> = cells.collect();
+                    match *originals.entry(cells.clone()).or_insert(name) {
+                        original if original != name && cells.len() >= MIN_FIELDS_OF_A_COPY => {
+                            unused.push(format!("{name} (the same values as {original})"))
+                        }
+                        _ => rows.push([name.clone()].into_iter().chain(cells).collect()),
+                    }
                 }
                 Ok(_) => unused.push(format!("{name} (another form)")),
                 Err(cause) => unused.push(format!("{name} ({cause})")),
@@ -125,7 +137,15 @@ impl Table<'_> {
         }
         let header = csv::StringRecord::from(Vec::clone(&rows[0]));
         let text = records::written(rows.into_iter(), b'\t').into();
-        Ok(Self { name: pattern.to_owned(), text, separator: b'\t', header, top: 1, unused_files: Some(unused) })
+        Ok(Self {
+            name: pattern.to_owned(),
+            text,
+            separator: b'\t',
+            header,
+            top: 1,
+            may_have_totals: false,
+            unused_files: Some(unused),
+        })
     }
 }
 
@@ -141,6 +161,8 @@ mod tests {
             "| Total due | 1,200.50 EUR |",
             "Total due:\t1,200.50 EUR",
             "Total due 1,200.50 EUR",
+            "Total due – 1,200.50 EUR",
+            "Total due ....... 1,200.50 EUR",
         ] {
             assert_eq!(labelled(line), [("Total due", "1,200.50 EUR")], "{line}");
         }

@@ -12,6 +12,9 @@ use crate::servers::text::fold;
 /// A column's kind is judged by this many rows.
 const SAMPLE_ROWS: u64 = 500;
 
+/// By its folded spelling, each value with its count.
+type Sample = IndexMap<String, (String, usize)>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Text,
@@ -27,7 +30,7 @@ pub(super) struct Column {
     /// The sample's values, each as it is first spelled.
     pub(super) values: Vec<String>,
     /// The decimal mark and the order of day and month, where they are known.
-    mark: Option<char>,
+    pub(super) mark: Option<char>,
     pub(super) order: Option<Order>,
 }
 
@@ -43,7 +46,7 @@ impl Table<'_> {
             seen += 1;
             Ok(seen < SAMPLE_ROWS)
         })?;
-        let column = |(at, (name, sample)): (usize, (&str, IndexMap<_, (String, usize)>))| {
+        let column = |(at, (name, sample)): (usize, (&str, Sample))| {
             let most_are = |test: fn(&str) -> bool| {
                 let count = |wanted| sample.values().filter(|it| test(&it.0) == wanted).map(|it| it.1).sum::<usize>();
                 count(true) > count(false)
@@ -79,14 +82,24 @@ impl Table<'_> {
         };
         let is_in_doubt = |cell: &str| match kind {
             Kind::Number => cell.contains(['.', ',']),
-            Kind::Date => cell.contains('/') || (cell.contains('-') && cell.find('-') != Some(4)),
+            Kind::Date => cell.contains(['/', '.']) || (cell.contains('-') && cell.find('-') != Some(4)),
             Kind::Text => false,
         };
         if kind != Kind::Text {
             self.rows(|_, row| Ok(!is_in_doubt(cell(row, at)) || learn(cell(row, at))))?;
         }
-        all.iter().filter(|other| other.kind == kind).flat_map(|other| &other.values).for_each(|cell| _ = learn(cell));
-        column.mark = column.mark.or((self.separator == b',').then_some('.'));
+        // 03.2031 is a month, and says nothing about decimal marks.
+        let is_telling =
+            |cell: &&String| kind != Kind::Number || cell.rsplit(['.', ',']).next().is_none_or(|end| end.len() != 4);
+        all.iter()
+            .filter(|other| other.kind == kind)
+            .flat_map(|other| &other.values)
+            .filter(is_telling)
+            .for_each(|cell| _ = learn(cell));
+        // Money seldom has three decimals, so 1.200 € stays in doubt whatever the separator.
+        let is_money =
+            |cell: &String| cell.contains('.') && Figure::of(cell).is_some_and(|it| !["", "%"].contains(&it.unit));
+        column.mark = column.mark.or((self.separator == b',' && !column.values.iter().any(is_money)).then_some('.'));
         Ok(column)
     }
 }
@@ -109,7 +122,10 @@ impl Column {
 
     pub(super) fn day(&self, cell: &str) -> Result<Option<NaiveDate>, String> {
         let name = &self.name;
-        match cells::day(cell, self.order) {
+        // Dots mean day first, unless the column has shown otherwise.
+        let slashed = (self.order == Some(Order::MonthFirst) && cell.starts_with(|c: char| c.is_ascii_digit()))
+            .then(|| cell.replace('.', "/"));
+        match cells::day(slashed.as_deref().unwrap_or(cell), self.order) {
             Some((_, Some(_))) => Err(format!(
                 "In {name}, \"{cell}\" may be day first or month first, and no other cell settles it. \
                  Save the dates as 2031-04-23."

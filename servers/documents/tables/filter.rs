@@ -1,5 +1,6 @@
 //! A condition on the cells of one column.
 
+use indexmap::IndexSet;
 use rmcp::schemars::{self, JsonSchema};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,12 @@ use super::describe;
 use crate::servers::text::fold;
 
 const MAX_VALUES_NAMED: usize = 20;
+const MAX_NEAR_NAMED: usize = 3;
+
+/// Texts with the same key are one value.
+pub(super) fn key(text: &str) -> String {
+    fold(text.trim_end_matches(['.', '!']))
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -36,6 +43,9 @@ pub(super) struct Filter<'a> {
     value: Value,
     /// Whether any cell has held the text.
     was_found: bool,
+    /// What it turned away and a person might not have: cells that hold more than the text, and empty ones.
+    near: IndexSet<String>,
+    empty: u64,
 }
 
 enum Value {
@@ -48,25 +58,33 @@ impl<'a> Filter<'a> {
     pub(super) fn new(column: Column, comparison: Comparison, written: &'a str) -> Result<Self, String> {
         let (name, written) = (&column.name, written.trim());
         let value = match (column.kind, comparison) {
-            (_, Comparison::Contains) | (Kind::Text, Comparison::Is | Comparison::Not) => Value::Text(fold(written)),
+            (_, Comparison::Contains) | (Kind::Text, Comparison::Is | Comparison::Not) => Value::Text(key(written)),
             (Kind::Text, _) => return Err(format!("{name} holds text, which is neither above nor below a value.")),
             (Kind::Number, _) => {
-                let number = Figure::of(written).and_then(|figure| figure.value(figure.mark().unwrap_or('.')));
+                let number = Figure::of(written).and_then(|figure| figure.value(figure.mark().unwrap_or(if written.contains(',') { '.' } else { column.mark.unwrap_or('.') })));
                 Value::Number(number.ok_or(format!("{name} holds numbers, and \"{written}\" is not one."))?)
             }
             (Kind::Date, _) => Value::Period(Period::of(written, column.order).ok_or(format!(
                 "{name} holds dates. Compare it with a day, a month or a year, such as 23 April 2031, not \"{written}\"."
             ))?),
         };
-        Ok(Self { column, comparison, written, value, was_found: false })
+        Ok(Self { column, comparison, written, value, was_found: false, near: IndexSet::new(), empty: 0 })
     }
 
     /// `None` if the cell is not of the column's kind.
     pub(super) fn passes(&mut self, cell: &str) -> Result<Option<bool>, String> {
         let order = match &self.value {
             Value::Text(text) => {
-                let cell = fold(cell);
-                let holds = if self.comparison == Comparison::Contains { cell.contains(text) } else { cell == *text };
+                let own = key(cell);
+                // "Unpaid" does not contain "paid".
+                let contains =
+                    || own.match_indices(text).any(|(at, _)| !own[..at].ends_with(|c: char| c.is_ascii_alphabetic()));
+                let holds = if self.comparison == Comparison::Contains { contains() } else { own == *text };
+                if self.comparison == Comparison::Is && !holds {
+                    self.empty += u64::from(own.is_empty());
+                    let is_near = own.strip_prefix(text).is_some_and(|rest| rest.starts_with([' ', ',']));
+                    self.near.extend((is_near && self.near.len() < MAX_NEAR_NAMED).then(|| format!("\"{cell}\"")));
+                }
                 self.was_found |= holds;
                 return Ok(Some(holds != (self.comparison == Comparison::Not)));
             }
@@ -81,6 +99,12 @@ impl<'a> Filter<'a> {
             Comparison::AtLeast => order.is_ge(),
             Comparison::AtMost => order.is_le(),
         }))
+    }
+
+    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+        let (name, near) = (&self.column.name, Vec::from_iter(self.near.iter().cloned()).join(", "));
+        let near = (!near.is_empty()).then(|| format!("; not counted: {name} {near}"));
+        near.into_iter().chain((self.empty > 0).then(|| format!("; {name} is empty in {}", self.empty)))
     }
 
     /// A word that no cell holds is more often a slip than a true zero.

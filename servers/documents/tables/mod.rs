@@ -7,6 +7,7 @@ mod describe;
 mod filter;
 pub(super) mod query;
 mod records;
+mod totals;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -14,13 +15,12 @@ use std::collections::HashMap;
 use csv::StringRecord;
 
 use self::cells::Figure;
+use self::totals::Totals;
 use super::formats::{Content, Format, Section};
-use crate::servers::text::fold;
 
 /// The header and the separator are sought in this many rows.
 const HEAD_ROWS: usize = 40;
-const TOTALS: &str = "total totals subtotal sub-total sum summe zwischensumme gesamt gesamtsumme insgesamt \
-                      totale totaal totales sous-total somme suma soma 合計 合计";
+const MAX_OTHERS_NAMED: usize = 5;
 
 pub(super) struct Table<'a> {
     /// What it is called in a query.
@@ -30,6 +30,7 @@ pub(super) struct Table<'a> {
     header: StringRecord,
     /// The number of the header's row.
     top: u64,
+    may_have_totals: bool,
     /// If each row is a file: those that could not become one, with the cause.
     unused_files: Option<Vec<String>>,
 }
@@ -40,6 +41,8 @@ struct Census {
     data: u64,
     /// Totals, repeated headers and remarks.
     other: u64,
+    /// The numbers of the first few of those.
+    others: Vec<String>,
     last: u64,
 }
 
@@ -50,7 +53,7 @@ impl<'a> Table<'a> {
         let (text, separator) = match Format::of(name) {
             Some(Format::Delimited) => (text.into(), separator(text)),
             Some(Format::Xlsx) => (text.into(), b','),
-            Some(Format::Json) => (records::as_rows(text).ok_or("it is not a list of flat records")?.into(), b','),
+            Some(Format::Json) => (records::as_rows(text)?.into(), b','),
             _ => return Err("it is not a table".into()),
         };
         Self::new(Self::name(name, section), text, separator)
@@ -84,7 +87,15 @@ impl<'a> Table<'a> {
                 cell
             });
         }
-        Ok(Self { name, top: *top, text, separator, header, unused_files: None })
+        Ok(Self {
+            name,
+            top: *top,
+            may_have_totals: totals::is_worth_adding(&text),
+            text,
+            separator,
+            header,
+            unused_files: None,
+        })
     }
 
     /// Visits each row of data with its number, while `visit` wants more.
@@ -92,21 +103,18 @@ impl<'a> Table<'a> {
         let (mut census, mut rows) = (Census::default(), Rows::new(&self.text, self.separator));
         let (mut row, mut next) = (StringRecord::new(), StringRecord::new());
         let mut number = std::iter::from_fn(|| rows.next(&mut row)).find(|number| *number > self.top);
-        // The columns that hold words in the first row of data.
-        let labels: Vec<_> =
-            (0..row.len()).filter(|at| Figure::of(cell(&row, *at)).is_none() && !cell(&row, *at).is_empty()).collect();
+        let mut totals = Totals::new(&row, self.header.len(), self.may_have_totals);
+        let figures: Vec<_> = (0..row.len()).filter(|at| Figure::of(cell(&row, *at)).is_some()).collect();
         while let Some(current) = number {
             number = rows.next(&mut next);
-            if self.unused_files.is_none() && self.is_no_data(&row, &labels, number.is_none()) {
+            if self.unused_files.is_none() && (self.is_header_or_remark(&row) || totals.take(&row, number.is_none())) {
                 census.other += 1;
-            } else if row
-                .iter()
-                .skip(self.header.len())
-                .any(|extra| extra.trim().starts_with(|c: char| c.is_ascii_digit()))
-            {
-                let advice = "A value may hold the separator, as a decimal comma does; put it in quotes.";
-                return Err(format!("Row {current} of {} has more cells than the header. {advice}", self.name));
+                census.others.extend((census.others.len() < MAX_OTHERS_NAMED).then(|| current.to_string()));
             } else {
+                let stands_apart = census.data > 0 && current > census.last + 1 && self.unused_files.is_none();
+                if let Some(fault) = self.fault(&row, &figures, stands_apart, number.is_none()) {
+                    return Err(format!("Row {current} of {} {fault}", self.name));
+                }
                 (census.data, census.last) = (census.data + 1, current);
                 if !visit(current, &row)? {
                     break;
@@ -117,23 +125,33 @@ impl<'a> Table<'a> {
         Ok(census)
     }
 
-    fn is_no_data(&self, row: &StringRecord, labels: &[usize], is_last: bool) -> bool {
-        let first = filled(row).next().unwrap_or_default();
-        if first == cell(&self.header, 0) && row.iter().map(str::trim).eq(&self.header) {
-            return true;
+    fn is_header_or_remark(&self, row: &StringRecord) -> bool {
+        let is_header = cell(row, 0) == cell(&self.header, 0) && row.iter().map(str::trim).eq(&self.header);
+        is_header || (self.header.len() > 2 && filled(row).nth(1).is_none())
+    }
+
+    /// Why a row cannot be trusted as data. `figures` are the columns that hold numbers.
+    fn fault(&self, row: &StringRecord, figures: &[usize], stands_apart: bool, is_last: bool) -> Option<&'static str> {
+        let is_digits = |at: usize| cell(row, at).starts_with(|c: char| c.is_ascii_digit());
+        let is_split = || {
+            (self.header.len()..row.len()).any(is_digits)
+                || figures.iter().any(|at| !figures.contains(&(at + 1)) && is_digits(*at) && is_digits(at + 1))
+        };
+        let is_name = |at: &usize| cell(row, *at).chars().filter(|c| c.is_alphabetic()).count() > 3;
+        if (self.header.len()..row.len()).any(|at| !cell(row, at).is_empty()) && is_split() {
+            Some(
+                "has more cells than the header. A value may hold the separator, as a decimal comma does; put it in quotes.",
+            )
+        } else if stands_apart && !figures.is_empty() && figures.iter().all(is_name) && !(0..row.len()).any(is_digits) {
+            Some("begins a second table. Give each table a file or a sheet of its own.")
+        } else if is_last
+            && row.iter().any(|cell| cell.trim_end().contains('\n'))
+            && self.text.matches('"').count() % 2 == 1
+        {
+            Some("has a quotation mark that is never closed, and so takes in the rows before it. Close it.")
+        } else {
+            None
         }
-        let blanks = labels.iter().filter(|at| cell(row, **at).is_empty()).count();
-        // Total is also a company, so a full row in the middle is data.
-        if blanks == 0 && !is_last && labels.len() > 1 {
-            return false;
-        }
-        let is_total = |word: &str| TOTALS.split_whitespace().any(|total| total == word);
-        let label = fold(first.trim_end_matches(':'));
-        let is_remark = filled(row).count() == 1 && self.header.len() > 2;
-        is_total(label.trim_start_matches("grand "))
-            || (blanks > 0 && label.split([' ', ':']).any(is_total))
-            || (is_last && !labels.is_empty() && blanks == labels.len())
-            || is_remark
     }
 
     pub(super) fn column_names(&self) -> String {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::cells::currency;
 use super::column::{Column, Kind};
-use super::filter::{Comparison, Filter};
+use super::filter::{Comparison, Filter, key};
 use super::{Census, Table, cell};
 use crate::servers::documents::reply::{Reply, listed};
 use crate::servers::notes::Place;
@@ -20,6 +20,8 @@ const MAX_ROWS_LISTED: usize = 20;
 const MAX_ROWS_RANKED: usize = 3;
 const MAX_SKIPPED_NAMED: usize = 20;
 const MEAN_PLACES: u32 = 6;
+const CURRENCY_COLUMNS: [&str; 7] = ["currency", "currency code", "ccy", "wahrung", "devise", "moneda", "valuta"];
+const COUNT_COLUMNS: [&str; 6] = ["quantity", "qty", "units", "hours", "menge", "anzahl"];
 
 #[derive(Deserialize, JsonSchema)]
 pub(in super::super) struct Query {
@@ -71,6 +73,8 @@ struct Tally<'a> {
     table: &'a Table<'a>,
     operation: Operation,
     measure: Option<Column>,
+    /// The place of a column that gives each row's currency.
+    currencies: Option<usize>,
     /// With the form of a date that makes its key, if that is not the cell.
     per: Option<(Column, Option<&'static str>)>,
     filters: Vec<Filter<'a>>,
@@ -104,13 +108,32 @@ impl Query {
             (_, None) => return Err("This operation needs a column of numbers.".into()),
             (operation, Some(name)) => Some(find(name).and_then(|column| match (column.kind, operation) {
                 (Kind::Number, _) | (Kind::Date, Operation::Highest | Operation::Lowest) => Ok(column),
+                _ if column.values.is_empty() => Err(format!("{name} holds no values.")),
                 _ => Err(format!("Most cells of {name} are not numbers.")),
             })?),
         };
         let per = self.per.as_deref().filter(|_| self.operation != Operation::List).map(period).transpose()?;
+        let is_of_currencies = |column: &&Column| CURRENCY_COLUMNS.contains(&&*fold(&column.name));
+        // A count of pieces has no currency, and neither has a date.
+        let is_money = |column: &Column| column.kind == Kind::Number && !COUNT_COLUMNS.contains(&&*fold(&column.name));
+        let currencies = columns
+            .iter()
+            .find(is_of_currencies)
+            .filter(|_| measure.as_ref().is_some_and(is_money))
+            .map(|column| column.at);
         let (groups, key, named) = Default::default();
-        let mut tally =
-            Tally { table, operation: self.operation, measure, per, filters, groups, key, skipped: 0, named };
+        let mut tally = Tally {
+            table,
+            operation: self.operation,
+            measure,
+            currencies,
+            per,
+            filters,
+            groups,
+            key,
+            skipped: 0,
+            named,
+        };
         let census = table.rows(|number, row| tally.add(number, row).map(|()| true))?;
         tally.filters.iter().try_for_each(Filter::check_found)?;
         Ok(tally.reply(&census, &columns))
@@ -147,11 +170,15 @@ impl Tally<'_> {
             self.named.extend((self.named.len() < MAX_SKIPPED_NAMED).then(|| format!("{name} (no readable {column})")));
             return Ok(());
         };
+        let unit = self.currencies.filter(|_| unit.is_empty()).map_or(unit, |at| cell(row, at));
         let operation = self.operation;
         let group = self.group(row)?;
         if !unit.is_empty() && group.unit != unit {
             if !group.unit.is_empty() && currency(&group.unit) != currency(unit) {
-                return Err(format!("The amounts mix {} and {unit}, so they cannot be put together.", group.unit));
+                return Err(format!(
+                    "The amounts mix {} and {unit}, so they cannot be put together. Group or filter by currency.",
+                    group.unit
+                ));
             }
             group.unit = unit.to_owned();
         }
@@ -182,11 +209,11 @@ impl Tally<'_> {
             Some((column, _)) => cell(row, column.at).into(),
         };
         // Most rows find their group without an allocation.
-        name.as_ref().clone_into(&mut self.key);
+        name.trim_end_matches(['.', '!']).clone_into(&mut self.key);
         if self.key.is_ascii() {
             self.key.make_ascii_lowercase()
         } else {
-            self.key = fold(&name)
+            self.key = key(&name)
         }
         let at = self.groups.get_index_of(&self.key).unwrap_or_else(|| {
             let name = if name.is_empty() { "(empty)".into() } else { name.into_owned() };
@@ -259,11 +286,16 @@ impl Tally<'_> {
             [only] if used == 1 && !only.kept.is_empty() => words += &format!(", row {}", only.kept[0].1),
             _ => words += &format!(", in rows {} to {}", self.table.top + 1, census.last),
         }
+        words.extend(self.filters.iter().flat_map(Filter::remarks));
         let mut named = [unused, &self.named].concat();
         named.extend((self.skipped > self.named.len() as u64).then(|| "more of that kind".into()));
-        named.extend(
-            (census.other > 0).then(|| format!("{} of totals, headers or remarks", self.table.unit(census.other))),
-        );
+        named.extend((census.other > 0).then(|| {
+            format!(
+                "{} of totals, headers or remarks (row {})",
+                self.table.unit(census.other),
+                census.others.join(", ")
+            )
+        }));
         match self.skipped + census.other + unused.len() as u64 {
             0 => words + "; none skipped",
             count => format!("{words}; {count} skipped: {}", listed(&named, 2 * MAX_SKIPPED_NAMED, ", ")),

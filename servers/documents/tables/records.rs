@@ -6,11 +6,21 @@ use serde_json::Value;
 /// More names than this make a sparse grid that is far larger than its file.
 const MAX_COLUMNS: usize = 200;
 
-/// A JSON list of flat records, perhaps under a single key, as comma-separated text.
-pub(super) fn as_rows(json: &str) -> Option<String> {
-    let json: Value = serde_json::from_str(json).ok()?;
-    let wrapped = json.as_object().filter(|outer| outer.len() == 1).and_then(|outer| outer.values().next());
-    let records: Vec<_> = wrapped.unwrap_or(&json).as_array()?.iter().map(Value::as_object).collect::<Option<_>>()?;
+/// A JSON list of flat records, perhaps the only list of a record, as comma-separated text.
+pub(super) fn as_rows(json: &str) -> Result<String, String> {
+    let json = serde_json::from_str(json).map_err(|error| format!("it is not valid JSON: {error}"))?;
+    flat_rows(&json).ok_or("it is not a list of flat records".into())
+}
+
+fn flat_rows(json: &Value) -> Option<String> {
+    let nested: Vec<_> = json
+        .as_object()
+        .into_iter()
+        .flat_map(|outer| outer.values())
+        .filter(|it| it.is_array() || it.is_object())
+        .collect();
+    let list = if let [only] = nested.as_slice() { only } else { json };
+    let records: Vec<_> = list.as_array()?.iter().map(Value::as_object).collect::<Option<_>>()?;
     let names: IndexSet<_> = records.iter().flat_map(|record| record.keys()).collect();
     let is_flat =
         records.iter().flat_map(|record| record.values()).all(|value| !value.is_object() && !value.is_array());

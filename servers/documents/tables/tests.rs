@@ -72,7 +72,10 @@ fn each_operation_says_what_it_used() {
         assert!(result.contains(expected), "{result}");
     }
     let gaps = sum(&format!("{CLEAN}East,2031-05-01,n/a\nTotal,,1\n")).unwrap();
-    assert!(gaps.ends_with("2 skipped: row 5 (no readable Amount), 1 row of totals, headers or remarks]"), "{gaps}");
+    assert!(
+        gaps.ends_with("2 skipped: row 5 (no readable Amount), 1 row of totals, headers or remarks (row 6)]"),
+        "{gaps}"
+    );
     let records = r#"{"orders": [{"n": 0.1}, {"n": 0.2, "note": "a, \"b\""}]}"#;
     assert!(ask("t.json", records, json!({ "operation": "sum", "column": "n" })).unwrap().contains(": 0.3\n"));
 }
@@ -85,6 +88,11 @@ fn an_ambiguity_is_named() {
         ("Item,Amount\na,12,50\nb,3,10", "header"),
         ("Item,Amount\na,$1\nb,€2", "mix $ and €"),
         ("a,1\nb,2", "no header row"),
+        ("Item,Amount,Currency\na,1,EUR\nb,2,JPY", "mix EUR and JPY"),
+        ("Item,Amount\na,1.200 €\nb,950 €", "decimal mark or a thousands separator"),
+        ("Item,Amount,Note\na,12,x\nb,3,20,ok", "more cells than the header"),
+        ("Item,Amount,Note\na,10,\"big\nb,20,x\nc,30,y", "never closed"),
+        ("Item,Amount\na,10\n\nItem,Hours\nc,7", "second table"),
         ("Item,Price\na,1", "It has Item, Price"),
     ] {
         assert!(sum(text).is_err_and(|fault| fault.contains(words)), "{text}: {:?}", sum(text));
@@ -107,5 +115,44 @@ fn a_sum_is_exact_in_either_spelling() {
                 sum(&format!("Item;Amount\n{rows}")).unwrap().contains(&format!(": {}\n", amount(cents.iter().sum())))
             );
         }
+    }
+}
+
+#[test]
+fn a_row_of_totals_is_known_by_its_figures_and_a_company_named_total_is_data() {
+    for text in [
+        "Item,Amount\nRent,100\nFood,20\nTotal (EUR),120",
+        "Day,Item,Amount\n2031-03-01,Rent,100\n2031-03-02,Food,20\n2031-03-31,Total,120",
+        "Area,Item,Amount\nNorth,a,60\nNorth,b,40\nNorth,Subtotal,100\nSouth,c,20\nSouth,Subtotal,20",
+        "Area;Item;Amount\nNord;a;120\nNord Ergebnis;;120\nGesamtergebnis;;120",
+        "Item,Kind,Amount\na,x,100\nb,x,20\nTotal,,120\nAverage,,60",
+        "Item,Count,Amount\na,1,100\nb,2,20\n,3,120\nExported today",
+        "Item,Kind,Amount\nShell,fuel,50\nTotal Energies,,40\nDim Sum House,,20\n,,10",
+    ] {
+        assert!(sum(text).unwrap().contains(": 120\n"), "{text}: {:?}", sum(text));
+    }
+}
+
+#[test]
+fn a_filter_reads_its_value_as_the_column_does_and_names_near_misses() {
+    let statuses = "Status,Amount\nunpaid,1\nUnpaid.,2\nUNPAID (overdue),4\npaid,8\n,16";
+    for (text, column, test, value, expected) in [
+        (
+            statuses,
+            "Status",
+            "is",
+            "unpaid",
+            ": 3\n[2 of 5 rows used, in rows 2 to 6; not counted: Status \"UNPAID (overdue)\"; Status is empty in 1;",
+        ),
+        (statuses, "Status", "contains", "paid", ": 8\n"),
+        ("Item;Amount\na;1.200,00\nb;950,00", "Amount", "above", "1.000", ": 1200.00\n"),
+        ("Day,Amount\n03.04.2031,10\n03.25.2031,20", "Day", "is", "March 2031", ": 30\n"),
+    ] {
+        let result = ask(
+            "t.csv",
+            text,
+            json!({ "operation": "sum", "column": "Amount", "where": column, "test": test, "value": value }),
+        );
+        assert!(result.as_ref().is_ok_and(|result| result.contains(expected)), "{result:?}");
     }
 }

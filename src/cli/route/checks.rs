@@ -10,7 +10,7 @@ use super::setup::{Pace, variable};
 use crate::cli::console::{Console, print};
 use crate::cli::{ERROR, STOPPED, SUCCESS};
 use crate::route::harness::{Harness, Provider, Support, name};
-use crate::route::{Tool, Turn};
+use crate::route::{DEFAULT_TIMEOUT, Tool, Turn};
 use crate::text::printable;
 
 const CONTROL_REQUEST: &str = "Count last week's orders in the database.";
@@ -140,9 +140,11 @@ async fn probe(deciding: &Deciding, console: &Console) -> Result<String> {
     let (second, kept) = (router.route(&turn).await, first.kept.iter().filter(|kept| **kept).count());
     ensure!(kept < CONTROL_TOOLS.len(), "it kept all {kept} control tools. Raise --threshold.");
     ensure!(second.cached && second.kept == first.kept, "the turn was decided twice");
+    let slow = first.latency > deciding.jev_timeout_ms.map_or(DEFAULT_TIMEOUT, std::time::Duration::from_millis);
+    let slow = if slow { " That is longer than a gateway waits, so raise --jev-timeout-ms." } else { "" };
     let lost = if first.kept[1] { "" } else { " It dropped the one that the request needs, so try shadow mode first." };
     Ok(format!(
-        "{} kept {kept} of {} control tools in {} ms.{lost}",
+        "{} kept {kept} of {} control tools in {} ms.{slow}{lost}",
         router.decider_name().unwrap_or_default(),
         CONTROL_TOOLS.len(),
         first.latency.as_millis()

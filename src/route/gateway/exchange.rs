@@ -18,12 +18,14 @@ use crate::route::turn::fingerprint;
 use crate::route::wire::{Lists, Meter, Protocol};
 use crate::route::{Route, Turn, locked};
 
+type PendingRoute = BoxFuture<'static, Option<Route>>;
+
 pub(super) struct Exchange {
     gateway: Arc<Gateway>,
     protocol: Protocol,
     began: Instant,
     /// In shadow mode the route may be decided only after the reply.
-    pub(super) routed: Option<(Arc<Turn>, Arc<Lists>, BoxFuture<'static, Option<Route>>)>,
+    pub(super) routed: Option<(Arc<Turn>, Arc<Lists>, PendingRoute)>,
     pub(super) resent: bool,
     notes: Vec<(&'static str, String)>,
     status: Option<u16>,

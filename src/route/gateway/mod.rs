@@ -127,6 +127,7 @@ impl Gateway {
         let session = SESSION_HEADERS.iter().map(|name| value(headers, name)).find(|id| !id.is_empty());
         let mut reading = wire::read(text, session, &self.router.pack, &self.lists)?;
         let turn = &mut reading.turn;
+        turn.is_thorough = self.mode == Mode::Shadow;
         turn.caller = fingerprint((KEY_HEADERS.map(|name| value(headers, name)), key_in(uri.query())));
         if let Some(previous) = &reading.previous {
             // The provider holds the history, so only a known conversation shows which tools it has used.

@@ -25,8 +25,17 @@ const HOP_BY_HOP: [&str; 9] = [
     "transfer-encoding",
     "upgrade",
 ];
-/// An address that ends so holds the version of its API, which a client's path repeats.
-const VERSIONED: [&str; 4] = ["/v1", "/v1beta", "/v1beta/openai", "/backend-api/codex"];
+
+/// Whether an address holds the version of its API, which a client's path then repeats.
+fn is_versioned(base: &str) -> bool {
+    let last = base
+        .trim_end_matches("/openai")
+        .splitn(4, '/')
+        .nth(3)
+        .and_then(|path| path.rsplit('/').next())
+        .unwrap_or_default();
+    last == "codex" || last.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
 
 pub(crate) struct Upstream {
     base: String,
@@ -37,13 +46,17 @@ pub(crate) struct Upstream {
 }
 
 impl Upstream {
-    pub(crate) fn new(address: &str, key: Option<String>, key_header: Option<HeaderName>) -> Result<Self, Error> {
-        let url = Url::parse(address.trim())
+    pub(crate) fn address(text: &str) -> Result<Url, Error> {
+        let is_plain =
+            |url: &Url| ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.password().is_none();
+        Url::parse(text.trim())
             .ok()
-            .filter(|url| {
-                ["http", "https"].contains(&url.scheme()) && url.query().is_none() && url.password().is_none()
-            })
-            .ok_or_else(|| fault!("--upstream must be an http:// or https:// address, with no password or query"))?;
+            .filter(is_plain)
+            .ok_or_else(|| fault!("--upstream must be an http:// or https:// address, with no password or query"))
+    }
+
+    pub(crate) fn new(address: &str, key: Option<String>, key_header: Option<HeaderName>) -> Result<Self, Error> {
+        let url = Self::address(address)?;
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(fault!("the upstream's key holds a space or a character that no key has; copy it again"));
         }
@@ -60,9 +73,7 @@ impl Upstream {
         access: &Access,
     ) -> Result<reqwest::Request, String> {
         let path = match uri.path().split_at_checked(1).and_then(|(_, rest)| rest.split_once('/')) {
-            Some((version @ ("v1" | "v1beta"), _)) if VERSIONED.iter().any(|it| self.base.ends_with(it)) => {
-                &uri.path()[1 + version.len()..]
-            }
+            Some((version @ ("v1" | "v1beta"), _)) if is_versioned(&self.base) => &uri.path()[1 + version.len()..],
             _ => uri.path(),
         };
         let is_withheld = |key: &str| self.key.is_some() || access.is_token(key);

@@ -94,7 +94,18 @@ pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: 
     let (catalogue, has_session) = (lists.catalogue.clone(), session.is_some());
     let session = session.map_or(first, fingerprint);
     Some(Reading {
-        turn: Turn { catalogue, said, earlier, required, caller: 0, session, id, threshold: None },
+        turn: Turn {
+            catalogue,
+            said,
+            earlier,
+            required,
+            caller: 0,
+            session,
+            id,
+            is_numbered: true,
+            is_thorough: false,
+            threshold: None,
+        },
         lists,
         offsets: raw.iter().map(|list| offset(text, list)).collect(),
         has_session,

@@ -87,6 +87,13 @@ async fn f9_b25_each_harness_gets_the_address_that_it_expects_and_keeps_its_own_
     let opencode = plan(&["opencode", "--model", "google/m"]).await["variables"]["OPENCODE_CONFIG_CONTENT"].take();
     let settings = json!({ "theme": "own", "provider": { "google": { "options": { "baseURL": "http://127.0.0.1:8787/v1beta" } } }, "model": "google/m" });
     assert_eq!(serde_json::from_str::<Value>(opencode.as_str().unwrap()).unwrap(), settings);
+    assert!(
+        !plan(&["pi", "--model", "compatible/m", "--upstream", &rig.address])
+            .await
+            .to_string()
+            .contains("OPENAI_API_KEY")
+    );
+    rig.route(&["env", "opencode", "--model", "ollama/m"]).await.failed_with("--provider compatible");
     rig.route(&["run", "antigravity"]).await.failed_with("detect-only");
 }
 

@@ -133,3 +133,17 @@ async fn f17_a_web_page_and_a_caller_without_the_token_are_refused() {
     }
     assert!(rig.mock().sent.iter().map(|sent| format!("{:?}", sent.headers).contains("sesame")).eq([false, false]));
 }
+
+#[tokio::test]
+async fn an_upstream_with_its_own_version_gets_no_second_one() {
+    let rig = Rig::new().await;
+    for (base, target) in
+        [("/v1/", CHAT), ("/api/v4", "/api/v4/chat/completions"), ("/openai", "/openai/v1/chat/completions")]
+    {
+        let gateway =
+            Server::start(rig.command(&["gateway", "--port", "0", "--upstream", &format!("{}{base}", rig.address)]))
+                .await;
+        gateway.post(CHAT, &"{}").send().await.unwrap();
+        assert_eq!(rig.last().target, target);
+    }
+}
