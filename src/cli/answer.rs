@@ -15,14 +15,14 @@ use crate::{Status, Summary, run};
 pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8> {
     let request = arguments.request()?;
     run::check_request(request)?;
-    let agent = Settings::resolve(&arguments.shared)?.agent(arguments.shadow.as_deref(), console)?;
+    let agent = Settings::resolve(&arguments.flags.shared)?.agent(arguments.flags.shadow.as_deref(), console)?;
     let (interrupt, mut ms) = (signals::interruption()?, 0);
     let spinner = console.spin("working");
     let summary =
         agent.run_watched(request, arguments.trace.as_deref(), &mut watcher(console, &mut ms), interrupt).await;
     drop(spinner);
     agent.close().await;
-    present(summary?, ms, arguments.json, console)
+    present(summary?, ms, arguments.flags.json, console)
 }
 
 pub(super) async fn resume(mut arguments: ResumeArguments, console: &Console) -> Result<u8> {
@@ -32,15 +32,15 @@ pub(super) async fn resume(mut arguments: ResumeArguments, console: &Console) ->
     let mut ms = stored.records.last().map_or(0, |record| record.ms);
     if let Some(summary) = stored.summary().filter(|summary| reply.is_none() && !summary.status.may_go_on()) {
         console.say("This run has ended. To go on, add a reply: jevex resume TRACE 'your words'");
-        return present(summary.clone(), ms, arguments.json, console);
+        return present(summary.clone(), ms, arguments.flags.json, console);
     }
-    let documents = &mut arguments.shared.place.documents;
+    let documents = &mut arguments.flags.shared.place.documents;
     *documents = documents.take().or(stored.start.folder.as_ref().map(PathBuf::from));
     let lacks_folder = documents.is_none();
-    let mut settings = Settings::resolve(&arguments.shared)?;
-    settings.limits = arguments.shared.limits_over(stored.terms().0)?;
+    let mut settings = Settings::resolve(&arguments.flags.shared)?;
+    settings.limits = arguments.flags.shared.limits_over(stored.terms().0)?;
     settings.reads_documents &= !lacks_folder;
-    let agent = settings.agent(arguments.shadow.as_deref(), console)?;
+    let agent = settings.agent(arguments.flags.shadow.as_deref(), console)?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.
     console.say(&format!("Resuming: {}", stored.start.request));
     stored.resumptions().filter_map(|it| it.reply.as_ref()).for_each(|reply| console.say(&format!("Then: {reply}")));
@@ -54,7 +54,7 @@ pub(super) async fn resume(mut arguments: ResumeArguments, console: &Console) ->
     let summary = work.await;
     drop(spinner);
     agent.close().await;
-    present(summary?, ms, arguments.json, console)
+    present(summary?, ms, arguments.flags.json, console)
 }
 
 /// Shows each event as it happens, and keeps the time of the last.

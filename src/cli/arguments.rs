@@ -146,14 +146,8 @@ pub(super) struct RunArguments {
     /// Write every event to a new JSON Lines file
     #[arg(long, value_name = "FILE")]
     pub(super) trace: Option<PathBuf>,
-    /// Print the summary record instead of the response
-    #[arg(long)]
-    pub(super) json: bool,
-    /// Also record what this pack would have decided
-    #[arg(long, value_name = "PACK")]
-    pub(super) shadow: Option<PathBuf>,
     #[command(flatten)]
-    pub(super) shared: Shared,
+    pub(super) flags: RunFlags,
 }
 
 #[derive(Args)]
@@ -162,6 +156,12 @@ pub(super) struct ResumeArguments {
     pub(super) trace: PathBuf,
     /// Your answer to its question, or your next request
     pub(super) reply: Option<String>,
+    #[command(flatten)]
+    pub(super) flags: RunFlags,
+}
+
+#[derive(Args)]
+pub(super) struct RunFlags {
     /// Print the summary record instead of the response
     #[arg(long)]
     pub(super) json: bool,

@@ -21,7 +21,7 @@ async fn each_row_gets_its_status_and_a_second_run_does_only_what_is_left() {
     assert_eq!((first.code, rows(&first, "status")), (1, ["unsupported", "clarify", "error"].map(Value::from).into()));
 
     world.put("rows", format!("{}\nSing.\nSing.\nNew.", json!({ "id": 7, "request": NOTEBOOKS })));
-    world.script(&["math.multiply", "answer", "unsupported"], &["[12, 3]", "36 EUR"]);
+    world.script(&["unsupported", "math.multiply", "answer"], &["[12, 3]", "36 EUR"]);
     let second = world.jevex(&["batch", "rows"]).await;
     assert_eq!(
         (second.code, rows(&second, "status")),

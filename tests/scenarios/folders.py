@@ -56,7 +56,11 @@ def page(body):
 
 
 def grid(rows):
-    return "<table width=100%>" + "".join("<tr>" + "".join(f"<td>{c}</td>" for c in r) + "</tr>" for r in rows) + "</table>"
+    return (
+        "<table width=100%>"
+        + "".join("<tr>" + "".join(f"<td>{c}</td>" for c in r) + "</tr>" for r in rows)
+        + "</table>"
+    )
 
 
 def workbook(sheets):
@@ -96,15 +100,36 @@ def invoices():
     case("unpaid-total", "What is the total of the unpaid invoices?", number=sum(row["total"] for row in unpaid))
     case("unpaid-count", "How many invoices are still unpaid?", number=len(unpaid))
     case("invoiced", "How much have we invoiced in all?", number=sum(row["total"] for row in rows))
-    case("one-customer", "What do the invoices for Corve Boats add up to?", number=totals(rows, "customer", "total")["Corve Boats"])
-    case("largest-invoice", "Which invoice has the highest total?", contains=max(rows, key=lambda row: row["total"])["number"])
+    case(
+        "one-customer",
+        "What do the invoices for Corve Boats add up to?",
+        number=totals(rows, "customer", "total")["Corve Boats"],
+    )
+    case(
+        "largest-invoice",
+        "Which invoice has the highest total?",
+        contains=max(rows, key=lambda row: row["total"])["number"],
+    )
     case("one-invoice", "Who is the customer on invoice T-417?", contains=rows[17]["customer"])
-    case("owed-by-one", "What is the total of the unpaid invoices of Brook Homes?", number=totals(unpaid, "customer", "total")["Brook Homes"])
+    case(
+        "owed-by-one",
+        "What is the total of the unpaid invoices of Brook Homes?",
+        number=totals(unpaid, "customer", "total")["Brook Homes"],
+    )
 
 
 def sales():
     products, regions = ["Oak", "Pine", "Larch", "Birch"], ["North", "South", "East", "West"]
-    rows = [(day(), RANDOM.choices(regions, [3, 4, 2, 5])[0], RANDOM.choices(products, [4, 6, 2, 3])[0], RANDOM.randint(1, 40), money(5, 900)) for _ in range(50_000)]
+    rows = [
+        (
+            day(),
+            RANDOM.choices(regions, [3, 4, 2, 5])[0],
+            RANDOM.choices(products, [4, 6, 2, 3])[0],
+            RANDOM.randint(1, 40),
+            money(5, 900),
+        )
+        for _ in range(50_000)
+    ]
     with (DOCUMENTS / "sales.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("Date", "Region", "Product", "Units", "Revenue"), *rows])
     by_region = totals(rows, 1, 4)
@@ -113,7 +138,11 @@ def sales():
     case("larch-units", "How many units of larch did we sell?", number=totals(rows, 2, 3)["Larch"])
     case("march", "What was the revenue in March 2031?", number=sum(row[4] for row in rows if row[0].month == 3))
     case("big-sales", "In sales.csv, how many sales had a revenue above 850?", number=sum(row[4] > 850 for row in rows))
-    case("oak-east", "What revenue did oak bring in the East?", number=sum(row[4] for row in rows if row[1:3] == ("East", "Oak")))
+    case(
+        "oak-east",
+        "What revenue did oak bring in the East?",
+        number=sum(row[4] for row in rows if row[1:3] == ("East", "Oak")),
+    )
     mean = (sum(row[4] for row in rows) / len(rows)).quantize(Decimal("0.01"))
     case("mean-sale", "What is the average revenue of a sale?", number=mean, tolerance=Decimal("0.01"))
 
@@ -121,7 +150,7 @@ def sales():
 def expenses():
     kinds = ["Diesel", "Werkzeug", "Miete", "Strom"]
     rows = [(day(), RANDOM.choice(kinds), money(20, 2500)) for _ in range(240)]
-    german = lambda amount: f"{amount:,} €".translate(str.maketrans(",.", ".,"))  # noqa: E731
+    german = lambda amount: f"{amount:,} €".translate(str.maketrans(",.", ".,"))
     lines = ["Ausgaben der Niederlassung;;", ";;", "Datum;Kategorie;Betrag"]
     lines += [f"{row[0]:%d.%m.%Y};{row[1]};{german(row[2])}" for row in rows]
     lines += [f"Summe;;{german(sum(row[2] for row in rows))}"]
@@ -134,13 +163,23 @@ def stock():
     items = [(f"B{n:03}", RANDOM.choice(["Yard", "Shed", "Dock"]), RANDOM.randint(3, 700)) for n in range(150)]
     shifts = [(RANDOM.choice(["Sawmill", "Delivery", "Office"]), RANDOM.randint(2, 11)) for _ in range(200)]
     sheets = {
-        "Stock": [("Stock count",), ("",), ("Batch", "Location", "Boards"), *items, ("Total", "", sum(it[2] for it in items))],
+        "Stock": [
+            ("Stock count",),
+            ("",),
+            ("Batch", "Location", "Boards"),
+            *items,
+            ("Total", "", sum(it[2] for it in items)),
+        ],
         "Shifts": [("Team", "Hours"), *shifts],
     }
     convert({"operations.fods": workbook(sheets)}, "xlsx")
     case("boards-in-shed", "How many boards are in the shed?", number=totals(items, 1, 2)["Shed"])
     case("one-batch", "Where is batch B077 stored?", contains=items[77][1])
-    case("team-hours", "From operations.xlsx, how many hours did the delivery team work?", number=totals(shifts, 0, 1)["Delivery"])
+    case(
+        "team-hours",
+        "From operations.xlsx, how many hours did the delivery team work?",
+        number=totals(shifts, 0, 1)["Delivery"],
+    )
     case("fewest-boards", "Which batch has the fewest boards?", contains=min(items, key=lambda it: it[2])[0])
 
 
@@ -158,7 +197,10 @@ def long_texts():
         57: "This agreement expires on 17 October 2034 unless it is renewed in writing.",
         88: "Disputes go to arbitration in Tallinn.",
     }
-    clauses = (f'<h2 style="page-break-before: always">Clause {n}</h2><p>{filler(12)} {facts.get(n, "")} {filler(12)}</p>' for n in range(1, 101))
+    clauses = (
+        f'<h2 style="page-break-before: always">Clause {n}</h2><p>{filler(12)} {facts.get(n, "")} {filler(12)}</p>'
+        for n in range(1, 101)
+    )
     convert({"supply-agreement.html": page("".join(clauses))}, "pdf")
     case("expiry", "When does the supply agreement expire?", date=date(2034, 10, 17))
     case("arbitration", "According to supply-agreement.pdf, where does arbitration take place?", contains="Tallinn")
@@ -174,14 +216,21 @@ def long_texts():
     convert({"Handbook.html": page(handbook)}, "docx")
     case("holiday", "How many days of holiday do employees get?", number=27)
     case("meals", "What does the meals allowance come to for 4 days?", number=76)
-    case("absent", "What is the name of our auditor?", status=["unsupported", "answer"], contains_any=["unknown", "not", "no"])
+    case(
+        "absent",
+        "What is the name of our auditor?",
+        status=["unsupported", "answer"],
+        contains_any=["unknown", "not", "no"],
+    )
 
 
 def small_files():
     hours = "<h1>Visit us</h1><script>var closes = 23;</script><p>On Saturdays the showroom closes at 13:30.</p>"
     (DOCUMENTS / "showroom.html").write_text(page(hours))
     case("showroom", "When does the showroom close on Saturdays?", contains_any=["13:30", "1:30"])
-    (DOCUMENTS / "forklift.json").write_text(json.dumps({"model": "HX-30", "capacity_kg": 2750, "fuel": "electric"}, indent=2))
+    (DOCUMENTS / "forklift.json").write_text(
+        json.dumps({"model": "HX-30", "capacity_kg": 2750, "fuel": "electric"}, indent=2)
+    )
     case("forklift", "What is the capacity of the forklift?", number=2750)
     (DOCUMENTS / "almacén.txt").write_text("El código de la alarma del almacén es 5831.\r\n", encoding="utf-16")
     case("alarm", "¿Cuál es el código de la alarma del almacén?", number=5831)

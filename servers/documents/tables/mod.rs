@@ -127,7 +127,10 @@ impl<'a> Table<'a> {
 
     fn is_header_or_remark(&self, row: &StringRecord) -> bool {
         let is_header = cell(row, 0) == cell(&self.header, 0) && row.iter().map(str::trim).eq(&self.header);
-        is_header || (self.header.len() > 2 && filled(row).nth(1).is_none())
+        is_header
+            || (self.header.len() > 2
+                && filled(row).nth(1).is_none()
+                && filled(row).all(|cell| Figure::of(cell).is_none()))
     }
 
     /// Why a row cannot be trusted as data. `figures` are the columns that hold numbers.
