@@ -34,8 +34,9 @@ pub(super) fn answer(session: &mut Session<'_>, request: &Request, Survey { brie
         let mut shares = vec![0.0; tools.len()];
         left.iter().zip(&weights).for_each(|(at, weight)| shares[*at] = weight * reach);
         for family in &families {
-            let share = family.iter().map(|at| shares[*at]).sum();
-            family.iter().for_each(|at| chances[*at] = chances[*at].max(share));
+            // The model seldom ends its list, so a later name speaks for its own tool alone.
+            let pooled = if round == 0 { family.iter().map(|at| shares[*at]).sum() } else { 0.0 };
+            family.iter().for_each(|at| chances[*at] = chances[*at].max(shares[*at]).max(pooled));
         }
         reach *= weights[..left.len()].iter().sum::<f64>();
         let best = (0..left.len()).max_by(|a, b| weights[*a].total_cmp(&weights[*b]));
