@@ -111,7 +111,7 @@ impl Proposer<'_> {
             .ok()
             .and_then(|text| text.lines().map(str::trim).find(|line| !line.is_empty() && !line.ends_with(':')));
         let text = line
-            .map(|line| line.trim_matches(['"', '*', ' ']))
+            .map(|line| line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(line))
             .filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len()));
         text.inspect(|text| set_text(item, text));
         Ok(())
