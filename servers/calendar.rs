@@ -1,11 +1,11 @@
 //! Today's date, date arithmetic and weekdays.
 
-use chrono::{Local, NaiveDate, TimeDelta};
+use chrono::{Datelike, Local, Months, NaiveDate, TimeDelta};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::text::dates;
 use super::{Bundled, introduction};
@@ -20,8 +20,10 @@ struct Day {
 struct Shift {
     /// The date to count from.
     date: String,
-    /// Days to add; negative for an earlier date.
+    /// How many of the unit to add; negative for an earlier date.
     days: i64,
+    #[serde(default)]
+    unit: Unit,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,6 +32,20 @@ struct Span {
     start: String,
     /// The later date.
     end: String,
+    #[serde(default)]
+    unit: Unit,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Unit {
+    #[default]
+    Days,
+    #[serde(rename = "working days")]
+    WorkingDays,
+    Months,
+    Years,
 }
 
 #[derive(Clone)]
@@ -43,20 +59,35 @@ impl Calendar {
         Local::now().date_naive().to_string()
     }
 
-    /// Give the date a number of days after or before a date.
+    /// Give the date a number of days, working days, months or years after or before a date.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn add_days(&self, Parameters(shift): Parameters<Shift>) -> Result<String, String> {
-        let date = read(&shift.date)?;
-        TimeDelta::try_days(shift.days)
-            .and_then(|days| date.checked_add_signed(days))
-            .map(|date| date.to_string())
-            .ok_or_else(|| format!("{} days from {date} is outside the calendar.", shift.days))
+        let (date, count) = (read(&shift.date)?, shift.days);
+        let moved = match shift.unit {
+            Unit::Days => TimeDelta::try_days(count).and_then(|days| date.checked_add_signed(days)),
+            Unit::WorkingDays => add_working_days(date, count),
+            Unit::Months => add_months(date, count),
+            Unit::Years => add_months(date, count.saturating_mul(12)),
+        };
+        moved.map(|date| date.to_string()).ok_or_else(|| format!("A step of {count} from {date} is outside the calendar."))
     }
 
-    /// Count the days from one date to another.
+    /// Count the days, working days, months or years from one date to another.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn days_between(&self, Parameters(span): Parameters<Span>) -> Result<String, String> {
-        Ok((read(&span.end)? - read(&span.start)?).num_days().to_string())
+        let (start, end) = (read(&span.start)?, read(&span.end)?);
+        let (sign, first, last) = if start <= end { ("", start, end) } else { ("-", end, start) };
+        let count = match span.unit {
+            Unit::Days => (last - first).num_days().to_string(),
+            Unit::WorkingDays => match working_days_until(last) - working_days_until(first) {
+                // People count both ways.
+                count if is_working_day(first) => format!("{count} ({} with the first day)", count + 1),
+                count => count.to_string(),
+            },
+            Unit::Months => whole_periods(first, last, 1),
+            Unit::Years => whole_periods(first, last, 12),
+        };
+        Ok(format!("{sign}{count}"))
     }
 
     /// Give the day of the week of a date.
@@ -73,6 +104,46 @@ impl ServerHandler for Calendar {
     }
 }
 
+/// A day that the new month lacks becomes its last.
+fn add_months(date: NaiveDate, count: i64) -> Option<NaiveDate> {
+    let months = Months::new(count.unsigned_abs().try_into().ok()?);
+    if count < 0 { date.checked_sub_months(months) } else { date.checked_add_months(months) }
+}
+
+/// How many periods of `months` fit between two dates, and the days that are left.
+fn whole_periods(first: NaiveDate, last: NaiveDate, months: i64) -> String {
+    let month = |date: NaiveDate| i64::from(date.year()) * 12 + i64::from(date.month());
+    let left = |count: i64| add_months(first, count * months).map_or(0, |reached| (last - reached).num_days());
+    let most = (month(last) - month(first)) / months;
+    let count = most - i64::from(left(most) < 0);
+    match left(count) {
+        0 => count.to_string(),
+        1 => format!("{count} (and 1 day)"),
+        days => format!("{count} (and {days} days)"),
+    }
+}
+
+fn is_working_day(date: NaiveDate) -> bool {
+    date.weekday().number_from_monday() <= 5
+}
+
+/// The working days of the common era, which began on a Monday, up to and with `date`.
+fn working_days_until(date: NaiveDate) -> i64 {
+    let days = i64::from(date.num_days_from_ce());
+    days.div_euclid(7) * 5 + days.rem_euclid(7).min(5)
+}
+
+fn add_working_days(date: NaiveDate, count: i64) -> Option<NaiveDate> {
+    if count == 0 {
+        return Some(date);
+    }
+    // Going back from a weekend, Friday is the first step.
+    let start = working_days_until(date) + i64::from(count < 0 && !is_working_day(date));
+    let before = start.checked_add(count)?.checked_sub(1)?;
+    let days = before.div_euclid(5).checked_mul(7)?.checked_add(before.rem_euclid(5) + 1)?;
+    NaiveDate::from_num_days_from_ce_opt(days.try_into().ok()?)
+}
+
 fn read(text: &str) -> Result<NaiveDate, String> {
     let mentions = dates::find(text);
     let [mention] = mentions.as_slice() else {
@@ -87,5 +158,22 @@ fn read(text: &str) -> Result<NaiveDate, String> {
             date.format("%-d %B %Y"),
             whole(other)?.format("%-d %B %Y"),
         )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn working_days_agree_with_counting_one_by_one() {
+        for date in NaiveDate::from_ymd_opt(2031, 12, 22).unwrap().iter_days().take(14) {
+            let later = date.iter_days().skip(1).filter(|day| is_working_day(*day));
+            let earlier = date.iter_days().rev().skip(1).filter(|day| is_working_day(*day));
+            for (count, (later, earlier)) in (1..=16).zip(later.zip(earlier)) {
+                assert_eq!((add_working_days(date, count), add_working_days(date, -count)), (Some(later), Some(earlier)));
+                assert_eq!(working_days_until(later) - working_days_until(date), count);
+            }
+        }
     }
 }

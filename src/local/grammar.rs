@@ -29,7 +29,7 @@ pub(super) fn for_values(fields: &[Field]) -> String {
 
 /// Even a lone value as a record, whose closing quote keeps a model from chatting on.
 pub(super) fn for_record(fields: &[Field]) -> String {
-    format!("root ::= {}{SHAPES}", record(fields))
+    format!(r#"root ::= " "? {}{SHAPES}"#, record(fields))
 }
 
 fn record<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
@@ -53,7 +53,14 @@ fn value(field: &Field) -> String {
         Shape::Json => "json",
     };
     let value = if field.list { format!(r#""[" {item} (", " {item})* "]""#) } else { item.to_owned() };
-    if field.may_be_missing() { format!(r#"({value} | "null")"#) } else { value }
+    // A model that means to leave a value empty would otherwise have to make one up.
+    let empty = match field.shape {
+        _ if !field.optional => "",
+        _ if field.list => r#" | "[]""#,
+        shape if shape.is_text() => r#" | "\"\"""#,
+        _ => "",
+    };
+    if field.may_be_missing() { format!(r#"({value}{empty} | "null")"#) } else { value }
 }
 
 /// GBNF reads JSON's escapes, and `text` is JSON already, so it holds no control character.

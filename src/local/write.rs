@@ -59,7 +59,9 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
 fn copy(session: &mut Session<'_>, assignment: &Assignment, fields: &[Field]) -> Result<Draft> {
     let is_alone = assignment.material.is_empty() && assignment.repair.is_none();
     let given = if is_alone { assignment.request.clone() } else { assignment.content() };
-    let prompt = Chat::new(&assignment.task_text(), &[]).prompt(session.model, &[&given, ""])?;
+    let words = &assignment.pack.embedded;
+    let task = fill(&words.copy_task, &[("fields", &assignment.lines(fields))]);
+    let prompt = Chat::new(&task, &[]).prompt(session.model, &[&given, &words.copy_lead])?;
     let (rules, copying) = (grammar::for_record(fields), Copying::of(assignment, fields));
     let until = Until::Matched(&rules, copying.as_ref());
     let written = session.write(&Prompt { fixed: 0, ..prompt }, until, assignment.max_tokens as usize)?;

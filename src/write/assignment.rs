@@ -88,7 +88,7 @@ impl Assignment {
         fill(template, &[("caption", caption), ("text", &indent(text))])
     }
 
-    pub(crate) fn task_text(&self) -> String {
+    fn task_text(&self) -> String {
         let tasks = &self.pack.tasks;
         match &self.task {
             Task::Answer => tasks.answer.clone(),
@@ -104,7 +104,7 @@ impl Assignment {
         }
     }
 
-    fn lines<'a>(&self, fields: impl IntoIterator<Item = &'a Field>) -> String {
+    pub(crate) fn lines<'a>(&self, fields: impl IntoIterator<Item = &'a Field>) -> String {
         let lines = fields.into_iter().map(|field| self.describe(&self.pack.tasks.field, field));
         lines.collect::<Vec<_>>().join("\n")
     }

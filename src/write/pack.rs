@@ -80,6 +80,9 @@ pub(crate) struct Embedded {
     pub(crate) value_lead: String,
     /// What is written for the model at the start of its turn, before an answer.
     pub(crate) answer_lead: String,
+    /// The task for values that are only copied, and what is written for the model before their record.
+    pub(crate) copy_task: String,
+    pub(crate) copy_lead: String,
     /// For the operands of a calculation.
     pub(crate) figure_examples: Vec<Example>,
     /// For keywords.

@@ -39,9 +39,19 @@ async fn math_is_exact() {
 
 #[tokio::test]
 async fn the_calendar_reads_dates_as_people_write_them() {
+    let span = |start, end, unit| json!({ "start": start, "end": end, "unit": unit });
     let mut calls = vec![
         ("add_days", json!({ "date": "March 1st, 2028", "days": -1 }), Ok("2028-02-29")),
         ("add_days", json!({ "date": "2028-03-01", "days": i64::MAX }), Err("outside the calendar")),
+        ("add_days", json!({ "date": "2028-01-31", "days": 1, "unit": "months" }), Ok("2028-02-29")),
+        ("add_days", json!({ "date": "2028-02-29", "days": -1, "unit": "years" }), Ok("2027-02-28")),
+        ("add_days", json!({ "date": "2028-03-03", "days": 1, "unit": "working days" }), Ok("2028-03-06")),
+        ("add_days", json!({ "date": "2028-03-03", "days": i64::MIN, "unit": "working days" }), Err("outside")),
+        ("add_days", json!({ "date": "2028-03-03", "days": i64::MAX, "unit": "years" }), Err("outside")),
+        ("days_between", span("2028-03-06", "2028-03-17", "working days"), Ok("9 (10 with the first day)")),
+        ("days_between", span("2028-03-05", "2028-03-18", "working days"), Ok("10")),
+        ("days_between", span("2028-01-20", "2028-04-10", "months"), Ok("2 (and 21 days)")),
+        ("days_between", span("2031-04-10", "2028-04-10", "years"), Ok("-3")),
         ("days_between", json!({ "start": "31.12.2027", "end": "2 Jan 2028" }), Ok("2")),
         ("weekday", json!({ "date": "03/04/2031" }), Err("3 April 2031")),
         ("weekday", json!({ "date": "30 February 2031" }), Err("not one date")),

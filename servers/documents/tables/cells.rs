@@ -43,7 +43,8 @@ impl<'a> Figure<'a> {
     /// `None` if the digits make no sense with this decimal `mark`, or are more than 28.
     pub(super) fn value(&self, mark: char) -> Option<Decimal> {
         let (mut mantissa, mut places, mut group, mut is_grouped) = (0_i128, None, 0, false);
-        for c in self.digits.chars() {
+        let mut exponent = 0;
+        for (at, c) in self.digits.char_indices() {
             if let Some(digit) = c.to_digit(10) {
                 mantissa = mantissa.checked_mul(10)?.checked_add(digit.into())?;
                 *places.as_mut().unwrap_or(&mut group) += 1;
@@ -53,12 +54,20 @@ impl<'a> Figure<'a> {
                 // Two digits make an inner group in India.
                 (!is_grouped || group >= 2).then_some(())?;
                 (group, is_grouped) = (0, true);
+            } else if matches!(self.digits.as_bytes()[at..], [b'e' | b'E', b'+' | b'-', ..]) && !is_grouped {
+                // Programs write the sign. Without it, 12E4 is more likely a code.
+                exponent = self.digits[at + 1..].parse::<i8>().ok()?;
+                break;
             } else {
                 return None;
             }
         }
         (!is_grouped || group == 3).then_some(())?;
-        Decimal::try_from_i128_with_scale(if self.is_negative { -mantissa } else { mantissa }, places.unwrap_or(0)).ok()
+        let (places, shift) = (places.unwrap_or(0_u32), i32::from(exponent));
+        let zeros = u32::try_from(shift).map_or(0, |shift| shift.saturating_sub(places));
+        let mantissa = mantissa.checked_mul(10_i128.checked_pow(zeros)?)?;
+        let scale = places.saturating_add_signed(-shift);
+        Decimal::try_from_i128_with_scale(if self.is_negative { -mantissa } else { mantissa }, scale).ok()
     }
 
     /// The decimal mark, if only one of the two makes sense.
@@ -166,8 +175,9 @@ mod tests {
                 "1234.50",
             ),
             (&["-12.5", "(12.5)", "12.5-", "-$12.5", "€ -12,5", "−12,5", "EUR -12.5"], "-12.5"),
-            (&["12,34,567", "1.234.567"], "1234567"),
-            (&["0,125", ".125"], "0.125"),
+            (&["12,34,567", "1.234.567", "1.234567E+06", "1,234567e+6"], "1234567"),
+            (&["1.2E+03", "1,200e+3"], "1200"),
+            (&["0,125", ".125", "1.25E-01"], "0.125"),
         ] {
             for cell in cells {
                 let figure = Figure::of(cell).unwrap_or_else(|| panic!("{cell}"));
@@ -175,7 +185,7 @@ mod tests {
             }
         }
         assert!(Figure::of("1,234").is_some_and(|figure| figure.mark().is_none() && figure.depends_on_mark()));
-        for cell in ["INV-12", "SKU12", "2031-04-23", "23.04.2031", "12 boxes", "1.2.3", "12:30", "n/a"] {
+        for cell in ["INV-12", "SKU12", "2031-04-23", "23.04.2031", "12 boxes", "1.2.3", "12:30", "n/a", "12E4", "1e+99"] {
             assert!(Figure::of(cell).is_none(), "{cell}");
         }
     }
