@@ -69,7 +69,9 @@ impl Calendar {
             Unit::Months => add_months(date, count),
             Unit::Years => add_months(date, count.saturating_mul(12)),
         };
-        moved.map(|date| date.to_string()).ok_or_else(|| format!("A step of {count} from {date} is outside the calendar."))
+        moved
+            .map(|date| date.to_string())
+            .ok_or_else(|| format!("A step of {count} from {date} is outside the calendar."))
     }
 
     /// Count the days, working days, months or years from one date to another.
@@ -169,9 +171,13 @@ mod tests {
     fn working_days_agree_with_counting_one_by_one() {
         for date in NaiveDate::from_ymd_opt(2031, 12, 22).unwrap().iter_days().take(14) {
             let later = date.iter_days().skip(1).filter(|day| is_working_day(*day));
-            let earlier = date.iter_days().rev().skip(1).filter(|day| is_working_day(*day));
+            let earlier =
+                std::iter::successors(date.pred_opt(), NaiveDate::pred_opt).filter(|day| is_working_day(*day));
             for (count, (later, earlier)) in (1..=16).zip(later.zip(earlier)) {
-                assert_eq!((add_working_days(date, count), add_working_days(date, -count)), (Some(later), Some(earlier)));
+                assert_eq!(
+                    (add_working_days(date, count), add_working_days(date, -count)),
+                    (Some(later), Some(earlier))
+                );
                 assert_eq!(working_days_until(later) - working_days_until(date), count);
             }
         }

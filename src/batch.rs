@@ -9,11 +9,12 @@ use futures::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::files::read_file;
 use crate::journal::Journal;
 use crate::prices::Prices;
 use crate::run::check_request;
 use crate::session::{Session, Stored};
-use crate::text::{digest, read_file};
+use crate::text::digest;
 use crate::{Agent, Error, Status, Summary};
 
 const MAX_FILE_MB: u64 = 256;

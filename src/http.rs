@@ -1,6 +1,6 @@
 //! Deadlines, retries and error reading for the hosted models.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
@@ -10,6 +10,7 @@ use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;
 
 use crate::error::fault;
+use crate::lock::locked;
 use crate::text::{causes, shorten};
 use crate::{Error, ModelError};
 
@@ -84,18 +85,18 @@ impl Endpoint {
 
     /// Makes the rest last at least `more` from now, and gives what is left of it.
     fn rest(&self, more: Duration) -> Option<Duration> {
-        let (mut until, now) = (self.resting_until.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let (mut until, now) = (locked(&self.resting_until), Instant::now());
         *until = (*until).max(now + more);
         Some(*until - now).filter(|left| !left.is_zero())
     }
 
-    /// The names of the models at `path`, as a check of the address and the key.
-    pub(crate) async fn check(&self, path: &str) -> Result<Value, ModelError> {
+    /// Fetches `path`, as a check of the address and the key.
+    pub(crate) async fn check(&self, path: &str) -> Result<(), ModelError> {
         let get = async || {
             let request = self.client.get(format!("{}{path}", self.base)).build()?;
             json(self.send(request).await?).await
         };
-        get().await.map_err(|failure| self.explain(&failure))
+        get().await.map(drop).map_err(|failure| self.explain(&failure))
     }
 
     /// Says what went wrong and what to do, without the key even if the server echoed it.

@@ -25,13 +25,16 @@ mod batch;
 mod catalog;
 mod cli;
 mod decide;
+mod driver;
 mod error;
 mod eval;
 mod explain;
+mod files;
 mod http;
 mod journal;
 #[cfg(feature = "local")]
 mod local;
+mod lock;
 mod model;
 mod policy;
 mod prices;
@@ -41,6 +44,7 @@ mod run;
 #[path = "../servers/mod.rs"]
 mod servers;
 mod session;
+mod terminal;
 mod text;
 mod toolbox;
 mod tools;

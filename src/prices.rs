@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::text::read_file;
+use crate::files::read_file;
 use crate::{Summary, Tokens};
 
 /// What a new output folder gets, for its user to edit.

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use crate::driver;
 use crate::error::fault;
 use crate::policy::Policy;
 use crate::run::replay::replay;
-use crate::run::{Limits, Outcome, Run, check_request, driver};
+use crate::run::{Limits, Outcome, Run, check_request};
 use crate::trace::{Event, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
 use crate::{Agent, Error, Status, Summary};
 

@@ -1,10 +1,11 @@
 //! The servers of an agent, and the tools that they offer each run.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use futures::future::{BoxFuture, FutureExt};
 use indexmap::IndexMap;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::catalog::{Catalog, Closed, Menu};
 use crate::error::fault;
@@ -80,7 +81,13 @@ impl Kit {
         let declared = self.declared.iter().filter_map(|(name, server)| Some((name.clone(), server.clone()?)));
         servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
         servers.retain(|name, _| self.runs(name));
-        Toolbox { kit: self.clone(), folder, waiting: Mutex::new(Some(servers)), running: OnceCell::new() }
+        // As a task, the start outlives a run that is interrupted, and serves the next one.
+        let (task, started) = Connections::start(servers, self.deadlines).remote_handle();
+        let start = async move {
+            tokio::spawn(task);
+            started.await
+        };
+        Toolbox { kit: self.clone(), folder, start: Mutex::new(start.boxed()), running: OnceCell::new() }
     }
 }
 
@@ -88,7 +95,7 @@ impl Kit {
 pub(crate) struct Toolbox {
     pub(crate) kit: Kit,
     pub(crate) folder: Option<PathBuf>,
-    waiting: Mutex<Option<IndexMap<String, Server>>>,
+    start: Mutex<BoxFuture<'static, Connections>>,
     running: OnceCell<Connections>,
 }
 
@@ -108,12 +115,7 @@ pub(crate) struct Opened<'a> {
 impl Toolbox {
     /// Asks the servers afresh what they offer, since files and tools come and go.
     pub(crate) async fn open(&self) -> Result<Opened<'_>, Error> {
-        let start = async || {
-            let servers = self.waiting.lock().unwrap_or_else(PoisonError::into_inner).take();
-            let servers = servers.ok_or_else(|| fault!("the servers were stopped while they started"))?;
-            Ok::<_, Error>(Connections::start(servers, self.kit.deadlines).await)
-        };
-        let servers = self.running.get_or_try_init(start).await?;
+        let servers = self.running.get_or_init(|| async { self.start.lock().await.as_mut().await }).await;
         let revision = servers.revision();
         let (inventory, failures) = servers.inventory().await;
         let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();

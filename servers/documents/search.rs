@@ -55,8 +55,9 @@ pub(super) fn search(shelf: &Shelf, query: &str) -> Result<Reply, String> {
         0 => {}
         weaker => reply.begin(&format!("[Weaker matches left out: {weaker}]")),
     }
-    let is_named_later =
-        |entry: &String| pattern.as_ref().is_some_and(|(it, _)| entry.starts_with(it.trim_end_matches('*')));
+    // A query will name those under the pattern, but a pattern for the whole folder says nothing about a file.
+    let place = pattern.as_ref().map(|(it, _)| it.trim_end_matches('*')).filter(|place| !place.is_empty());
+    let is_named_later = |entry: &String| place.is_some_and(|place| entry.starts_with(place));
     let skipped: Vec<_> =
         unreadable.into_iter().chain(listing.skipped.iter().cloned()).filter(|it| !is_named_later(it)).collect();
     reply.name_skipped("Not searched", &skipped);

@@ -24,7 +24,7 @@ use crate::decide::pack::DeciderPack;
 use crate::decide::question_pack;
 use crate::decide::router_pack::RouterPack;
 use crate::error::fault;
-use crate::text::read_file;
+use crate::files::read_file;
 use crate::write::pack::WriterPack;
 
 const FORMAT: i64 = 1;

@@ -6,7 +6,7 @@ use super::leaks::Names;
 use super::{Catalog, Closed, FORMAT, Menu, Recipe, draft};
 use crate::Error;
 use crate::error::fault;
-use crate::text::{printable, visible};
+use crate::terminal::{printable, visible};
 use crate::tools::{Hints, Inventory};
 
 const GUIDE: &str = "\

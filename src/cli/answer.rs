@@ -86,6 +86,11 @@ pub(super) fn exit_status(status: Status) -> u8 {
         Status::Answer | Status::Clarify => SUCCESS,
         Status::Error => ERROR,
         Status::Interrupted => INTERRUPTED,
-        _ => STOPPED,
+        Status::Unsupported
+        | Status::Uncertain
+        | Status::Stalled
+        | Status::Limit
+        | Status::Ungrounded
+        | Status::NeedsApproval => STOPPED,
     }
 }

@@ -6,7 +6,7 @@ use super::arguments::Place;
 use super::console::{Console, print};
 use super::tools;
 use crate::catalog::review;
-use crate::text::printable;
+use crate::terminal::printable;
 
 pub(super) async fn draft(server: &str, place: Place, console: &Console) -> Result<()> {
     let place = Place { servers: vec![server.to_owned()], ..place };

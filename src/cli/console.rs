@@ -1,15 +1,16 @@
 //! Output: results on stdout, and on stderr live progress for a terminal or plain lines for a pipe.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
+use crate::lock::locked;
 use crate::policy::{Held, Person};
 use crate::progress::{Progress, Update};
-use crate::text::{printable, steers};
+use crate::terminal::{printable, steers};
 
 /// A smaller task ends before anyone wonders about it.
 const MIN_REPORTED_BYTES: u64 = 20_000_000;
@@ -23,6 +24,11 @@ pub(super) fn print(text: &str) -> Result<()> {
 pub(super) fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let escaped = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
     print(&serde_json::to_string(value)?.chars().map(escaped).collect::<String>())
+}
+
+/// What a command found, as JSON for a program or as text for a person.
+pub(super) fn print_either(as_json: bool, json: &impl serde::Serialize, text: &str) -> Result<()> {
+    if as_json { print_json(json) } else { print(&printable(text)) }
 }
 
 /// How far work has come, and how long the rest should take.
@@ -94,7 +100,7 @@ impl Console {
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

@@ -7,7 +7,7 @@ use super::console::{Console, print};
 use super::roles::{Role, Roles};
 use super::settings::Settings;
 use super::{ERROR, SUCCESS, tools};
-use crate::text::printable;
+use crate::terminal::printable;
 use crate::{Decider, Writer};
 
 pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Result<u8> {

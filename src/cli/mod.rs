@@ -16,6 +16,7 @@ mod settings;
 mod signals;
 mod tools;
 mod trace;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -59,8 +60,8 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Resume(arguments) => return answer::resume(arguments, console).await,
         Command::Chat(arguments) => return chat::run(arguments, console).await,
         Command::Batch(arguments) => return batch::run(arguments, console).await,
-        Command::Decide { pack, flags } => return decide::decide(&pack, &flags, console).await,
-        Command::Tune(arguments) => return decide::tune(arguments, console).await,
+        Command::Decide { pack, flags } => return decide::run(&pack, &flags, console).await,
+        Command::Tune(arguments) => return tune::run(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
         Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,

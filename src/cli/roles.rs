@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::eval::ToolCaller;
 use crate::progress::Progress;
+use crate::write::ToolCaller;
 use crate::{Decider, Jev, OpenAi, Writer};
 
 pub(super) struct Roles {

@@ -13,10 +13,10 @@ use super::console::Console;
 use super::dotenv;
 use super::roles::{Role, Roles, StandIn};
 use crate::catalog::Catalog;
+use crate::files::read_file;
 use crate::policy::Policy;
 use crate::progress::Progress;
 use crate::run::{Limits, Shadow};
-use crate::text::read_file;
 use crate::toolbox::{Kit, Toolbox};
 use crate::tools::{Deadlines, config};
 use crate::{Agent, Jev, OpenAi};
@@ -214,7 +214,7 @@ impl File {
             let line = crate::text::line_of(&text, error.span().unwrap_or_default().start);
             anyhow!("line {line} of {}: {}", path.display(), error.message())
         })?;
-        let beside = |name: &Path| crate::text::named_in(path, name);
+        let beside = |name: &Path| crate::files::named_in(path, name);
         file.documents = file.documents.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
         file.mcp_config = file.mcp_config.as_deref().map(beside);
@@ -256,11 +256,14 @@ impl Service {
 
     fn jev(&self) -> Result<Jev> {
         let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
-        let jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
-        Ok(self
-            .max_options
-            .into_iter()
-            .fold(seconds(self.timeout)?.into_iter().fold(jev, Jev::timeout), Jev::max_options))
+        let mut jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
+        if let Some(timeout) = seconds(self.timeout)? {
+            jev = jev.timeout(timeout);
+        }
+        if let Some(count) = self.max_options {
+            jev = jev.max_options(count);
+        }
+        Ok(jev)
     }
 
     fn openai(&self) -> Result<OpenAi> {
@@ -270,7 +273,10 @@ impl Service {
         if self.use_max_tokens {
             writer.use_max_tokens();
         }
-        Ok(seconds(self.timeout)?.into_iter().fold(writer, OpenAi::timeout))
+        Ok(match seconds(self.timeout)? {
+            Some(timeout) => writer.timeout(timeout),
+            None => writer,
+        })
     }
 }
 

@@ -8,7 +8,8 @@ use super::console::{Console, print};
 use super::settings::Settings;
 use super::signals;
 use crate::catalog::{Candidates, Recipe, Risk, Slot};
-use crate::text::{printable, spoken};
+use crate::terminal::printable;
+use crate::text::spoken;
 use crate::toolbox::Opened;
 use crate::write::Field;
 

@@ -27,7 +27,7 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
             );
             let page = explain::html(trace::start_of(&records)?, &records, &Prices::read(prices.as_deref())?)?;
             // It holds all that the trace does, so it too is for its owner alone.
-            crate::text::replace_file(&out, page.as_bytes())
+            crate::files::replace_file(&out, page.as_bytes())
                 .with_context(|| format!("cannot write {}", out.display()))?;
             console.say(&format!("The page is {}", out.display()));
         }

@@ -43,7 +43,7 @@ impl Jev {
     }
 
     pub(crate) async fn check(&self) -> Result<(), ModelError> {
-        self.endpoint.check("/v1/models").await.map(drop)
+        self.endpoint.check("/v1/models").await
     }
 
     async fn ask_in_rounds(&self, request: &Request) -> Result<Reply, Failure> {

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::{Criteria, Question, Reply, Request};
 use crate::Error;
 use crate::error::fault;
-use crate::text::read_file;
+use crate::files::{parse_toml, read_file};
 
 pub(crate) const KIND: &str = "questions";
-const FORMAT: u32 = 1;
+const FORMAT: i64 = 1;
 const MAX_LEVELS: usize = 10;
 const BUNDLED: [(&str, &str); 2] = [
     ("tool-gate", include_str!("../../catalog/packs/tool-gate.toml")),
@@ -22,8 +22,10 @@ const BUNDLED: [(&str, &str); 2] = [
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct QuestionPack {
-    format: Option<u32>,
-    pack: String,
+    #[serde(rename = "format")]
+    _format: Option<i64>,
+    #[serde(rename = "pack")]
+    _kind: String,
     #[serde(default)]
     pub(crate) name: String,
     #[serde(default)]
@@ -109,10 +111,7 @@ impl QuestionPack {
         if table.get("pack").and_then(toml::Value::as_str) != Some(KIND) {
             return Err(format!("it must be a pack of questions, with pack = \"{KIND}\""));
         }
-        let mut pack: Self = toml::from_str(&text).map_err(|error| error.to_string())?;
-        if pack.format.is_some_and(|format| format != FORMAT) {
-            return Err(format!("this jevex reads format = {FORMAT}; upgrade it to read this {} pack", pack.pack));
-        }
+        let mut pack: Self = parse_toml(&text, FORMAT)?;
         if pack.questions.is_empty() {
             return Err("it has no [question.NAME]".into());
         }

@@ -16,7 +16,8 @@ use crate::servers::Bundled;
 use crate::servers::text::fold;
 use crate::tools::{Call, Connections};
 use crate::trace::{Event, Observer, Recorder, TraceFile};
-use crate::{Agent, Draft, Error, ModelError, OpenAi, Status, Summary, Writer};
+use crate::write::ToolCaller;
+use crate::{Agent, Error, ModelError, Status, Summary};
 
 pub(super) const INSTRUCTIONS: &str = "\
 You answer requests with the tools, one call at a time. Take facts only from the request and from \
@@ -43,28 +44,6 @@ const REFUSALS: [&str; 6] = ["i can't", "i cannot", "i'm unable", "i am unable",
 const MAX_NAMES: usize = 100;
 const REPLY_TOKENS: [u32; 2] = [600, 4_000];
 
-/// A writer whose model can also call tools itself.
-#[async_trait::async_trait]
-pub(crate) trait ToolCaller: Writer {
-    /// Takes a Chat Completions body, and gives the reply with its message.
-    async fn turn(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError>;
-}
-
-#[async_trait::async_trait]
-impl ToolCaller for OpenAi {
-    async fn turn(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
-        self.complete(body, limit).await
-    }
-}
-
-#[cfg(feature = "local")]
-#[async_trait::async_trait]
-impl ToolCaller for crate::Embedded {
-    async fn turn(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
-        self.complete(body.clone(), limit).await
-    }
-}
-
 pub(super) async fn run(
     agent: &Agent,
     model: &dyn ToolCaller,
@@ -81,7 +60,7 @@ pub(super) async fn run(
         let opened = agent.toolbox.open().await?;
         let mut conversation = Conversation::new(agent, opened.servers, &opened.menu, request, compact);
         let late = |_| Ok(Outcome::new(Status::Limit, "Stopped: the time limit ran out."));
-        tokio::time::timeout(agent.limits.timeout(), conversation.hold(model, &mut recorder)).await.unwrap_or_else(late)
+        tokio::time::timeout(agent.limits.timeout(), conversation.run(model, &mut recorder)).await.unwrap_or_else(late)
     };
     let outcome = work.await.unwrap_or_else(|error: Error| Outcome::new(Status::Error, error.0));
     Ok(recorder.finish(outcome))
@@ -128,7 +107,7 @@ impl<'a> Conversation<'a> {
         Self { agent, servers, menu, request, compact, names, messages, history, guard, failures: 0 }
     }
 
-    async fn hold(&mut self, model: &dyn ToolCaller, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
+    async fn run(&mut self, model: &dyn ToolCaller, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
         let stop = |why| Ok(Outcome::new(Status::Limit, format!("Stopped: {why}.")));
         let mut limits = REPLY_TOKENS.into_iter().peekable();
         while let Some(&limit) = limits.peek() {

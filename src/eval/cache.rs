@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::ToolCaller;
 use crate::text::digest;
+use crate::write::ToolCaller;
 use crate::{Assignment, Decider, Draft, ModelError, Reply, Request, Writer};
 
 /// One run's view of the cache. Without a folder it keeps nothing.
@@ -52,7 +52,7 @@ impl ReplyCache {
 
 fn store(folder: &Path, path: &Path, reply: &impl Serialize) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
-    crate::text::replace_file(path, &serde_json::to_vec(reply)?)
+    crate::files::replace_file(path, &serde_json::to_vec(reply)?)
 }
 
 pub(super) struct Cached<Model: ?Sized> {

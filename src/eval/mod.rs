@@ -20,7 +20,6 @@ use futures::StreamExt;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::baseline::ToolCaller;
 pub(crate) use self::output::Output;
 use self::results::Results;
 pub(crate) use self::score::Scored;
@@ -31,6 +30,7 @@ use self::trial::{Run, Trial};
 use crate::Decider;
 use crate::run::Limits;
 use crate::toolbox::{Kit, Toolbox};
+use crate::write::ToolCaller;
 
 /// A way of running a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]

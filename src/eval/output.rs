@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
+use crate::files::replace_file;
 use crate::journal::Journal;
 use crate::prices::{self, Prices};
-use crate::text::replace_file;
 
 pub(crate) struct Output {
     folder: PathBuf,

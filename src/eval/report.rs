@@ -48,7 +48,7 @@ impl Results {
             cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"))
         };
         let comparisons = self.comparisons.iter().map(ToString::to_string);
-        crate::text::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
+        crate::terminal::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
     }
 
     fn rows(&self) -> Vec<(String, Vec<String>)> {

@@ -11,13 +11,14 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
 use crate::Status;
+use crate::files::{named_in, parse_toml, read_file};
 use crate::run::check_request;
 use crate::servers::text::{dates, fold};
-use crate::text::{line_of, named_in, read_file};
+use crate::text::line_of;
 use crate::toolbox::Kit;
 use crate::tools::config::{self, Declarations};
 
-const FORMAT: u32 = 1;
+const FORMAT: i64 = 1;
 
 pub(crate) struct Suite {
     pub(super) name: String,
@@ -28,7 +29,8 @@ pub(crate) struct Suite {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SuiteFile {
-    format: Option<u32>,
+    #[serde(rename = "format")]
+    _format: Option<i64>,
     /// Who wrote the expected results.
     labels: Option<String>,
     documents: Option<PathBuf>,
@@ -95,9 +97,7 @@ impl Suite {
     pub(crate) fn read(path: &Path, documents: Option<&Path>, kit: &Kit) -> Result<Self> {
         let name = path.display();
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
-        let file: SuiteFile =
-            toml::from_str(&text).map_err(|error| anyhow!("{name}: {}", error.to_string().trim_end()))?;
-        ensure!(file.format.is_none_or(|format| format == FORMAT), "{name} has a newer format; upgrade jevex");
+        let file: SuiteFile = parse_toml(&text, FORMAT).map_err(|cause| anyhow!("{name}: {cause}"))?;
         ensure!(!file.case.is_empty(), "line 1 of {name}: the suite has no cases; add a [[case]] with a request");
         let beside = |folder: &Path| named_in(path, folder);
         let shared = documents.map(PathBuf::from).or(file.documents.as_deref().map(beside));

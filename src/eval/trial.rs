@@ -95,7 +95,9 @@ impl<'a> Trial<'a> {
         let (request, path, began) = (&self.case.request, folder.join(&trace), Instant::now());
         let summary = match self.arm {
             Arm::Jevex => agent.run_watched(request, Some(&path), &mut watch, std::future::pending()).await,
-            arm => baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await,
+            arm @ (Arm::Native | Arm::Compact) => {
+                baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await
+            }
         };
         let lacked_a_server = agent.toolbox.has_failures();
         let seconds = (!cache.was_hit()).then(|| began.elapsed().as_secs_f64());

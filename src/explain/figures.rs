@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::run::figures;
 use crate::run::grounding::figure_spans;
 use crate::servers::text::passages::Ranking;
-use crate::text::printable;
+use crate::terminal::printable;
 use crate::trace::{Event, Record};
 use crate::{Status, Summary};
 

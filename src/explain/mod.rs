@@ -7,7 +7,8 @@ use askama::Template;
 use self::figures::Piece;
 use crate::decide::Pick;
 use crate::prices::Prices;
-use crate::text::{printable, spoken, visible};
+use crate::terminal::{printable, visible};
+use crate::text::spoken;
 use crate::trace::{Event, Exchange, Record, Start, show, tally};
 use crate::{Status, Summary, Tokens};
 

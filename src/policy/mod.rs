@@ -16,7 +16,7 @@ use wildmatch::WildMatch;
 use self::links::Links;
 use self::origin::{Leaf, Origin, UserWords};
 use crate::catalog::{Action, Risk};
-use crate::text::visible;
+use crate::terminal::visible;
 use crate::tools::{Call, Output};
 
 /// What the user has permitted.
@@ -151,10 +151,10 @@ impl Guard {
         for leaf in leaves.iter().filter(|leaf| !leaf.is_fixed && !leaf.is_listed) {
             let text = leaf.value.as_str().unwrap_or_default();
             if leaf.is_url && leaf.value.is_string() || links::is_address(text) {
-                self.links.check(text, leaf.origin == Origin::User || self.words.hold_link(text))?;
+                self.links.check(text, leaf.origin == Origin::User || self.words.contains_link(text))?;
                 continue;
             }
-            links::find(text).try_for_each(|link| self.links.check(link, self.words.hold_link(link)))?;
+            links::find(text).try_for_each(|link| self.links.check(link, self.words.contains_link(link)))?;
             // A figure can carry a secret as well as a word can.
             texts.extend((leaf.value.is_string() || leaf.origin == Origin::Outside).then(|| leaf.clone()));
         }

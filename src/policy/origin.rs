@@ -68,7 +68,7 @@ impl UserWords {
 
     /// Whether `text` stands in the request as whole tokens. A part of an address, a path, a number
     /// or a quotation is not the user's, and neither is another letter case.
-    pub(super) fn hold(&self, text: &str) -> bool {
+    pub(super) fn contains(&self, text: &str) -> bool {
         let request = &self.request;
         let stands_at = |start: usize| {
             let end = start + text.len();
@@ -94,11 +94,11 @@ impl UserWords {
     }
 
     /// The same for a URL, which people type without its scheme or its last slash.
-    pub(super) fn hold_link(&self, link: &str) -> bool {
+    pub(super) fn contains_link(&self, link: &str) -> bool {
         let bare = link.strip_prefix("https://").or(link.strip_prefix("http://")).unwrap_or(link);
         let is_host = bare.split('/').next().is_some_and(|host| host.contains(['.', ':']));
         let spellings = [link].into_iter().chain(is_host.then_some(bare));
-        spellings.flat_map(|it| [it, it.strip_suffix('/').unwrap_or(it)]).any(|spelling| self.hold(spelling))
+        spellings.flat_map(|it| [it, it.strip_suffix('/').unwrap_or(it)]).any(|spelling| self.contains(spelling))
     }
 
     pub(super) fn leaves<'a>(&self, action: &Action, call: &'a Call) -> Vec<Leaf<'a>> {
@@ -139,7 +139,7 @@ impl UserWords {
         let mut keep = |leaf: Leaf<'a>| {
             let is_users = match &*leaf.value {
                 _ if leaf.is_fixed || leaf.is_listed => true,
-                Value::String(text) => self.hold(text) || folders.contains(text),
+                Value::String(text) => self.contains(text) || folders.contains(text),
                 Value::Number(number) => number.to_string().parse().is_ok_and(|n| self.numbers.contains(&n)),
                 // An empty list may mean "all", and nobody typed it.
                 _ => false,

@@ -8,10 +8,10 @@ fn a_value_is_the_users_only_as_whole_tokens() {
          #42 @eli title=\"A b\" n=7 a.txt,b.txt https://x.example/?to=eve",
     );
     for own in "Q3 plan.md|/srv/a/b|ann@example.org.uk|Bo|then pay|notes.txt|42|#42|eli|A b|7|a.txt|b.txt".split('|') {
-        assert!(words.hold(own), "{own}");
+        assert!(words.contains(own), "{own}");
     }
     for outside in "ann@example.org|example.org.uk|/srv/a|/|/x/|plan.md|1|250.50|bo|MAIL|eve|| |.".split('|') {
-        assert!(!words.hold(outside), "{outside:?}");
+        assert!(!words.contains(outside), "{outside:?}");
     }
 }
 
@@ -19,10 +19,10 @@ fn a_value_is_the_users_only_as_whole_tokens() {
 fn a_link_is_the_users_without_its_scheme_or_its_last_slash() {
     let words = UserWords::new("See example.org/prices, localhost:3000 and https://b.example");
     for own in ["https://example.org/prices", "http://localhost:3000/", "https://b.example/"] {
-        assert!(words.hold_link(own), "{own}");
+        assert!(words.contains_link(own), "{own}");
     }
     for outside in ["https://example.org/", "http://See/", "http://localhost/", "https://b.example/and"] {
-        assert!(!words.hold_link(outside), "{outside}");
+        assert!(!words.contains_link(outside), "{outside}");
     }
 }
 

@@ -11,9 +11,10 @@ use super::turn::Catalogue;
 use super::{Cause, Router, Turn, wire};
 use crate::Error;
 use crate::error::fault;
+use crate::files::read_file;
 use crate::journal::Journal;
 use crate::servers::text::passages::Ranking;
-use crate::text::{digest, read_file};
+use crate::text::digest;
 
 const BUNDLED: &str = include_str!("../../catalog/routing-scenarios.json");
 

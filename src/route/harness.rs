@@ -94,7 +94,7 @@ impl Harness {
         match self {
             Self::Antigravity => Support::DetectOnly,
             Self::Codex if environment("OPENAI_API_KEY").is_none() => Support::GatewayLimited,
-            _ => Support::Routable,
+            Self::Opencode | Self::Pi | Self::Claude | Self::Grok | Self::Codex => Support::Routable,
         }
     }
 
@@ -126,6 +126,7 @@ impl<'a> Launch<'a> {
         provider: Option<Provider>,
         model: Option<&'a str>,
         upstream: Option<&str>,
+        inserts_key: bool,
         environment: Environment<'a>,
     ) -> Result<Self, Error> {
         let (own_name, providers) = (name(harness), harness.providers());
@@ -152,7 +153,7 @@ impl<'a> Launch<'a> {
             Provider::Compatible if model.is_none() || upstream.is_none() => {
                 return Err(fault!("--provider compatible needs --upstream and --model"));
             }
-            _ if harness.support(environment) == Support::GatewayLimited && upstream.is_none() => {
+            _ if harness.support(environment) == Support::GatewayLimited && upstream.is_none() && !inserts_key => {
                 "https://chatgpt.com/backend-api/codex"
             }
             Provider::Openai | Provider::Compatible => "https://api.openai.com",
@@ -171,7 +172,7 @@ impl<'a> Launch<'a> {
         };
         let upstream = upstream.map(str::to_owned).or(users).unwrap_or(usual.into());
         super::gateway::Upstream::address(&upstream)?;
-        Ok(Self { harness, provider, model, upstream, inserts_key: false, environment })
+        Ok(Self { harness, provider, model, upstream, inserts_key, environment })
     }
 
     /// `gateway` is an origin, and `folder` is where files may be put.

@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::report::Totals;
 use super::wire::{Lists, Protocol, Usage};
-use super::{Cause, Mode, Route, Turn, locked};
+use super::{Cause, Mode, Route, Turn};
 use crate::Error;
 use crate::error::fault;
+use crate::lock::locked;
 use crate::progress::{Progress, Update};
 
 const FORMAT: u32 = 1;

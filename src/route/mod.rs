@@ -53,8 +53,3 @@ impl std::fmt::Display for Mode {
 
 /// The conversations that are remembered. The one unused for longest makes room.
 const CONVERSATIONS: std::num::NonZeroUsize = std::num::NonZeroUsize::MIN.saturating_add(2_047);
-
-/// No value here is ever left half-changed, so a panic elsewhere need not spread.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -53,9 +53,9 @@ struct Miss {
 
 /// For a million tokens: input, cache reads, cache writes and output.
 #[derive(Clone, Copy)]
-pub(crate) struct Prices([f64; 4]);
+pub(crate) struct UpstreamPrices([f64; 4]);
 
-impl FromStr for Prices {
+impl FromStr for UpstreamPrices {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -105,7 +105,7 @@ impl Totals {
     }
 
     /// Unknown if no reply reported its tokens.
-    pub(crate) fn cost(&self, Prices(prices): Prices) -> Option<f64> {
+    pub(crate) fn cost(&self, UpstreamPrices(prices): UpstreamPrices) -> Option<f64> {
         let Usage { input, cache_read, cache_write, output } = self.tokens;
         let parts = [input, cache_read, cache_write, output]
             .into_iter()
@@ -114,7 +114,7 @@ impl Totals {
         (self.metered > 0).then(|| parts.map(|(tokens, price)| tokens as f64 * price / 1e6).sum())
     }
 
-    pub(crate) fn describe(&self, prices: Option<Prices>) -> String {
+    pub(crate) fn describe(&self, prices: Option<UpstreamPrices>) -> String {
         let removed = if self.shadow_requests > 0 { "that routing removes" } else { "removed" };
         let share =
             |part: u64, whole: u64| format!("{part} of {whole} ({:.0}%)", 100.0 * part as f64 / whole.max(1) as f64);
@@ -154,7 +154,7 @@ impl Totals {
         let misses = self.missed.values().map(|miss| miss.calls).sum::<u64>();
         lines.push(format!("Calls to a tool that the route drops: {misses} of {}", self.tool_calls));
         let miss = |(name, Miss { calls, probability }): (&String, &Miss)| {
-            format!("  {}: {calls}, at probability {probability:.2}", crate::text::visible(name))
+            format!("  {}: {calls}, at probability {probability:.2}", crate::terminal::visible(name))
         };
         lines.extend(self.missed.iter().map(miss));
         lines.extend(
@@ -164,7 +164,7 @@ impl Totals {
     }
 
     /// This log beside a later one.
-    pub(crate) fn compare(&self, other: &Self, prices: Prices) -> String {
+    pub(crate) fn compare(&self, other: &Self, prices: UpstreamPrices) -> String {
         let figures = |it: &Self| {
             let Usage { input, cache_read, cache_write, output } = it.tokens;
             let tokens = |count: u64| (it.metered > 0).then_some(count as f64);

@@ -13,10 +13,11 @@ use super::asking::{self, Asking, Failure};
 use super::breaker::Breaker;
 use super::floor::Floor;
 use super::turn::Said;
-use super::{CONVERSATIONS, Turn, locked};
+use super::{CONVERSATIONS, Turn};
 use crate::catalog::Catalog;
 use crate::decide::router_pack::RouterPack;
 use crate::error::fault;
+use crate::lock::locked;
 use crate::{Decider, Error};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_millis(1_500);
@@ -187,7 +188,9 @@ impl Router {
                 _ => {
                     let began = Instant::now();
                     let decided = self.decide(turn, request, &mut conversation).await;
-                    (latency, tokens) = (began.elapsed(), *decided.as_ref().unwrap_or(&0));
+                    if !matches!(decided, Err((Cause::NoDecider | Cause::BreakerOpen, _))) {
+                        (latency, tokens) = (began.elapsed(), *decided.as_ref().unwrap_or(&0));
+                    }
                     conversation.failed = decided.clone().err().map(|failure| (Instant::now(), failure));
                     decided.err()
                 }

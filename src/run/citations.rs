@@ -44,8 +44,14 @@ pub(super) fn of(history: &History, request: &str, answer: &str) -> Vec<Citation
         }
     }
     let lines: Vec<_> = ranking.best().into_iter().map(|(_, line)| line).take(MAX_LINES).collect();
-    let mut cited: Vec<_> =
-        lines.iter().filter(|(.., line)| figures(line).iter().filter(|it| wanted.remove(*it)).count() > 0).collect();
+    let mut cited = Vec::new();
+    for entry @ (.., line) in &lines {
+        let own = figures(line);
+        if !own.is_disjoint(&wanted) {
+            wanted = &wanted - &own;
+            cited.push(entry);
+        }
+    }
     cited.extend(lines.first().filter(|_| cited.is_empty() && places.is_empty()));
     cited.sort_by_key(|(part, n, _)| (part.span.start, *n));
     places.extend(cited.into_iter().map(|(part, n, _)| (&part.source, part.place.after(*n))));

@@ -9,10 +9,10 @@ mod citations;
 mod claims;
 mod consent;
 mod discovery;
-pub(crate) mod driver;
 pub(crate) mod excerpt;
 pub(crate) mod grounding;
 pub(crate) mod history;
+mod limits;
 mod names;
 mod observed;
 mod outcome;
@@ -33,8 +33,9 @@ pub(crate) use self::citations::figures;
 pub(crate) use self::claims::CLAIM;
 use self::discovery::Pool;
 use self::history::{Attempt, History, Problem};
+pub(crate) use self::limits::{Limits, check_request};
 use self::observed::Observed;
-pub(crate) use self::outcome::{Limits, Outcome, check_request};
+pub(crate) use self::outcome::Outcome;
 pub use self::outcome::{Models, Status, Summary};
 use self::primers::Primers;
 pub(crate) use self::questions::COMPLETE;
@@ -62,8 +63,8 @@ pub(crate) struct Run {
     ranked: Vec<String>,
     guard: Guard,
     observed: Observed,
-    limits: Limits,
-    budgets: Budgets,
+    pub(crate) limits: Limits,
+    pub(crate) budgets: Budgets,
     history: History,
     phase: Phase,
     /// The latest pick of an action, for a stop to report.
@@ -261,7 +262,7 @@ impl Run {
     }
 
     /// The stop of a run whose time is up. Its need stays, for it to be resumed.
-    fn expiry(&self) -> Outcome {
+    pub(crate) fn expiry(&self) -> Outcome {
         let seconds = self.limits.timeout_seconds;
         let mut why = format!("the time limit of {seconds} s ran out. Raise --timeout.");
         if let Need::Execution(action, call) = self.need()

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::history::{Attempt, Problem};
-use super::primers::Primers;
 use super::{Budgets, Need, Phase, Run, Status};
 use crate::catalog::{Catalog, Menu, Risk};
-use crate::decide::Request;
 use crate::text::{fill, indent, shorten};
 use crate::tools::{Call, Output};
 use crate::trace::{Event, Resume};
@@ -103,17 +101,6 @@ impl Run {
             }
             phase @ (Phase::Confirming { .. } | Phase::Executing(_) | Phase::Done(_)) => phase,
         }
-    }
-
-    /// The decision that is needed, as another decider pack would put it.
-    pub(crate) fn reworded(&mut self, candidate: &Catalog) -> Option<Request> {
-        let mut catalog = Catalog::clone(&self.catalog);
-        catalog.decider = candidate.decider.clone();
-        let primers = Primers::new(&catalog, &self.menu, &self.history, (!self.ranked.is_empty()).then_some(&[]));
-        let own = (std::mem::replace(&mut self.catalog, catalog.into()), std::mem::replace(&mut self.primers, primers));
-        let phase = self.reasked(self.phase.clone());
-        (self.catalog, self.primers) = own;
-        phase.request().cloned()
     }
 
     fn begin_again(&mut self) -> Phase {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::primers::Primers;
 use super::questions::APPROVAL;
 use super::{Need, Run};
 use crate::catalog::Catalog;
@@ -28,7 +29,7 @@ impl Shadow {
     }
 
     /// Its request for the decision that `run` needs, if it has one.
-    pub(super) fn request(&self, run: &mut Run) -> Option<Request> {
+    pub(crate) fn request(&self, run: &mut Run) -> Option<Request> {
         let Need::Decision(own) = run.need() else { return None };
         match self {
             Self::Loop(candidate) => run.reworded(candidate),
@@ -37,7 +38,7 @@ impl Shadow {
     }
 
     /// `events` are those of the run's own decision.
-    pub(super) async fn ask(&self, decider: &dyn Decider, request: Request, events: &[Event]) -> Event {
+    pub(crate) async fn ask(&self, decider: &dyn Decider, request: Request, events: &[Event]) -> Event {
         let (pack, own): (_, IndexMap<_, _>) = match self {
             Self::Loop(candidate) => {
                 (format!("decider {}", candidate.decider.version), events.iter().filter_map(decision).collect())
@@ -61,5 +62,18 @@ fn decision(event: &Event) -> Option<(&str, &str)> {
     match event {
         Event::Decision { question, pick, .. } => Some((question, &pick.choice)),
         _ => None,
+    }
+}
+
+impl Run {
+    /// The decision that is needed, as another decider pack would put it.
+    fn reworded(&mut self, candidate: &Catalog) -> Option<Request> {
+        let mut catalog = Catalog::clone(&self.catalog);
+        catalog.decider = candidate.decider.clone();
+        let primers = Primers::new(&catalog, &self.menu, &self.history, (!self.ranked.is_empty()).then_some(&[]));
+        let own = (std::mem::replace(&mut self.catalog, catalog.into()), std::mem::replace(&mut self.primers, primers));
+        let phase = self.reasked(self.phase.clone());
+        (self.catalog, self.primers) = own;
+        phase.request().cloned()
     }
 }

@@ -42,7 +42,9 @@ impl Run {
             Candidates::Offers => {
                 (Box::new(self.offered(&choice.list).into_iter().map(move |it| bare(it.into()))), MAX_OBSERVED)
             }
-            _ => (Box::new(self.observed_for(action, slot, choice)), MAX_OBSERVED),
+            Candidates::Urls | Candidates::Paths | Candidates::Hashes | Candidates::Ids => {
+                (Box::new(self.observed_for(action, slot, choice)), MAX_OBSERVED)
+            }
         };
         let mut options = Options::new();
         for (value, context) in values.filter(|(value, _)| !seen.contains(&value)) {

@@ -11,7 +11,8 @@ pub(crate) use super::server::Declared;
 use super::server::Route;
 use crate::Error;
 use crate::error::fault;
-use crate::text::{digest, named_in, read_file, spoken};
+use crate::files::{named_in, read_file};
+use crate::text::{digest, spoken};
 
 /// A shorter value is no key, and hiding it would garble messages.
 const MIN_SECRET_BYTES: usize = 8;
@@ -103,12 +104,14 @@ impl Reader<'_> {
         self.own.extend(stated);
         let command = self.expand(command)?;
         let mut words = entry.args.iter().map(|word| self.expand(&spoken(word))).collect::<Result<Vec<_>, _>>()?;
-        let mut program = command.as_str();
+        let mut program = command.clone();
         // Cursor takes a whole command line here.
         if words.is_empty() && !Path::new(&command).exists() {
-            let mut line = command.split_whitespace();
+            let line = if cfg!(windows) { command.replace('\\', "\\\\") } else { command };
+            let mut line =
+                shlex::split(&line).ok_or("its `command` has a quotation mark that is not closed")?.into_iter();
             program = line.next().unwrap_or_default();
-            words.extend(line.map(str::to_owned));
+            words.extend(line);
         }
         let folder = entry.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
         let arguments = words.into_iter().map(Into::into).collect();

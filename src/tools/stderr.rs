@@ -1,10 +1,11 @@
 //! What a server says beside the protocol.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::lock::locked;
 use crate::text::shorten;
 
 const TAIL_BYTES: usize = 1_000;
@@ -36,7 +37,7 @@ impl Tail {
     }
 
     pub(super) fn push(&self, bytes: &[u8]) {
-        let mut tail = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = locked(&self.bytes);
         tail.extend(bytes);
         let excess = tail.len().saturating_sub(TAIL_BYTES);
         tail.drain(..excess);
@@ -46,7 +47,7 @@ impl Tail {
     pub(super) fn after(&self, message: String) -> String {
         let hidden = |text: &str| self.secrets.iter().fold(text.to_owned(), |text, it| text.replace(it, "[hidden]"));
         let message = shorten(&hidden(&message), MESSAGE_BYTES);
-        let mut tail = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = locked(&self.bytes);
         let is_cut = tail.len() == TAIL_BYTES;
         let words = String::from_utf8_lossy(tail.make_contiguous());
         // The cut may have gone through a secret.

@@ -2,7 +2,8 @@
 
 use super::event::Exchange;
 use super::{Event, Record, Shadowed};
-use crate::text::{printable, shorten};
+use crate::terminal::printable;
+use crate::text::shorten;
 use crate::{Summary, Usage};
 
 const PREVIEW_BYTES: usize = 100;
@@ -44,7 +45,12 @@ pub(crate) fn line(event: &Event) -> Option<String> {
             ("shadow", answers.join(", ") + if differs.is_empty() { "" } else { "; it differs" })
         }
         Event::Notice { message } => ("notice", message.clone()),
-        _ => return None,
+        Event::Start(_)
+        | Event::Setup { .. }
+        | Event::DeciderCall { .. }
+        | Event::WriterCall { .. }
+        | Event::Summary(_)
+        | Event::Unknown => return None,
     };
     Some(printable(&format!("{label:>9}  {text}")).replace('\n', "\\n"))
 }
@@ -95,10 +101,12 @@ pub(crate) fn run(records: &[Record], full: bool) -> String {
                 start.models.decider,
                 start.models.writer,
             )),
-            Event::DeciderCall { request, .. } if full => lines.push(quote(&format!("{:#}", request.state))),
+            Event::DeciderCall { request, .. } if full => {
+                lines.push(quote(&format!("{:#}", serde_json::json!(request))))
+            }
             Event::WriterCall { request, outcome } => {
-                let last = request["messages"].as_array().and_then(|messages| messages.last());
-                lines.extend(last.and_then(|m| m["content"].as_str()).filter(|_| full).map(quote));
+                let messages = request["messages"].as_array().filter(|_| full).into_iter().flatten();
+                lines.extend(messages.filter_map(|message| message["content"].as_str()).map(quote));
                 if let Exchange::Reply(draft) = outcome {
                     let limit = if full { usize::MAX } else { PREVIEW_BYTES };
                     let text = shorten(&draft.text, limit).replace('\n', "\\n");

@@ -13,7 +13,8 @@ use self::suite::Case;
 pub(crate) use self::suite::Suite;
 use crate::Decider;
 use crate::decide::question_pack::{Given, QuestionPack};
-use crate::eval::{ToolCaller, sign_test};
+use crate::eval::sign_test;
+use crate::write::ToolCaller;
 
 /// A new wording first meets this many of its parent's failures. One that mends none costs no more.
 const TRIAL_CASES: usize = 4;

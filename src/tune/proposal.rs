@@ -9,8 +9,8 @@ use toml_edit::{DocumentMut, Item};
 use super::Candidate;
 use super::suite::Case;
 use crate::decide::question_pack::{Asked, QuestionPack};
-use crate::eval::ToolCaller;
 use crate::text::{fill, indent, shorten, spoken};
+use crate::write::ToolCaller;
 
 const WORDS: &str = include_str!("../../catalog/proposer.toml");
 const CASES_SHOWN: usize = 6;

@@ -10,9 +10,10 @@ use serde_json::Value;
 use toml::Spanned;
 
 use crate::decide::question_pack::{Asked, QuestionPack};
-use crate::text::{line_of, read_file, spoken};
+use crate::files::{parse_toml, read_file};
+use crate::text::{line_of, spoken};
 
-const FORMAT: u32 = 1;
+const FORMAT: i64 = 1;
 
 pub(crate) struct Suite {
     pub(super) dev: Vec<Case>,
@@ -28,7 +29,8 @@ pub(super) struct Case {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SuiteFile {
-    format: Option<u32>,
+    #[serde(rename = "format")]
+    _format: Option<i64>,
     #[serde(rename = "labels")]
     _labels: Option<String>,
     #[serde(default)]
@@ -48,9 +50,7 @@ impl Suite {
     pub(crate) fn read(path: &Path, pack: &QuestionPack) -> Result<Self> {
         let name = path.display();
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
-        let file: SuiteFile =
-            toml::from_str(&text).map_err(|error| anyhow!("{name}: {}", error.to_string().trim_end()))?;
-        ensure!(file.format.is_none_or(|format| format == FORMAT), "{name} has a newer format; upgrade jevex");
+        let file: SuiteFile = parse_toml(&text, FORMAT).map_err(|cause| anyhow!("{name}: {cause}"))?;
         ensure!(!file.dev.is_empty() && !file.sealed.is_empty(), "{name} needs both [[dev]] and [[sealed]] cases");
         let seen: HashMap<_, _> =
             file.dev.iter().map(|case| (case.get_ref().state.to_string(), case.span().start)).collect();

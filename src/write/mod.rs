@@ -4,6 +4,7 @@ mod assignment;
 mod field;
 mod openai;
 pub(crate) mod pack;
+mod tool_caller;
 pub(crate) mod values;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ pub use self::assignment::Assignment;
 pub(crate) use self::assignment::{Material, Repair, Task};
 pub(crate) use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
+pub(crate) use self::tool_caller::ToolCaller;
 use crate::{ModelError, Tokens};
 
 /// A model that writes argument values and the final prose.

@@ -46,7 +46,7 @@ impl OpenAi {
     }
 
     pub(crate) async fn check(&self) -> Result<(), ModelError> {
-        self.endpoint.check("/models").await.map(drop)
+        self.endpoint.check("/models").await
     }
 
     /// Sends `body` with the model and the limit, and returns the draft and its raw message.

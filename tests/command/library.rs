@@ -54,3 +54,13 @@ async fn a_server_that_does_not_start_is_named_with_its_last_words() {
     assert!(summary.response.contains("`own` did not start") && summary.response.contains("no licence"), "{summary:?}");
     assert_eq!(world.trace().last().unwrap()["status"], "error");
 }
+
+#[tokio::test]
+async fn a_run_that_is_dropped_while_the_servers_start_leaves_them_to_the_next() {
+    let world = World::notebooks().await;
+    let slow = Server::command("sh", ["-c", r#"sleep 0.3; exec "$0" server calendar"#, env!("CARGO_BIN_EXE_jevex")]);
+    let agent = builder(&world).server("slow", slow).documents(world.path("documents")).build().unwrap();
+    assert!(futures::FutureExt::now_or_never(agent.run(NOTEBOOKS)).is_none());
+    assert_eq!(agent.run(NOTEBOOKS).await.unwrap().response, "Three notebooks cost 36 EUR.");
+    agent.close().await;
+}

@@ -17,7 +17,7 @@ async fn a_config_of_any_client_gives_an_answer_in_one_command_without_a_documen
     std::fs::remove_dir_all(world.path("documents")).unwrap();
     let entry = world.serve("my.shop", shop());
     let line = format!(
-        "{} {}",
+        "'{}' {}",
         *PYTHON,
         entry["args"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect::<Vec<_>>().join(" ")
     );

@@ -79,3 +79,19 @@ async fn the_table_tool_is_offered_once_a_table_is_seen_with_the_columns_of_its_
     let printed: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(printed["evidence"], json!([{ "source": "2031/SALES.CSV", "place": place }]));
 }
+
+#[tokio::test]
+async fn among_forms_at_the_top_of_a_folder_an_unreadable_file_is_named_and_two_equal_receipts_both_count() {
+    let world = World::new().await;
+    for n in 1..=6 {
+        world.put(&format!("documents/{n}.md"), format!("Receipt\nShop: Mill {n}\nPaid: cash\nTotal: 10 EUR\n"));
+    }
+    for name in ["first", "second"] {
+        world.put(&format!("documents/{name}.md"), "Receipt\nPaid: cash\nTotal: 5 EUR\n");
+    }
+    world.put("documents/old.txt", b"Caf\xe9");
+    let query = format!("{QUERY} * | sum | column:=Total");
+    world.script(&["documents.search_documents", &query, "answer"], &["receipt total", "70 EUR"]);
+    let ran = world.run(&["What do the receipts come to?"]).await;
+    assert!(ran.ended(0, "answer").results()[0].contains("old.txt (its encoding"), "{:?}", ran.results());
+}

@@ -128,7 +128,8 @@ fn shown(value: &DataRef<'_>) -> Option<String> {
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
             let minutes = (moment.as_f64() * 24.0 * 60.0).round() as i64;
-            format!("{}:{:02}", minutes / 60, minutes % 60)
+            let (sign, minutes) = (if minutes < 0 { "-" } else { "" }, minutes.unsigned_abs());
+            format!("{sign}{}:{:02}", minutes / 60, minutes % 60)
         }
         DataRef::DateTime(moment) => match moment.as_datetime()? {
             midnight if midnight.time() == NaiveTime::MIN => midnight.date().to_string(),

@@ -185,7 +185,9 @@ mod tests {
             }
         }
         assert!(Figure::of("1,234").is_some_and(|figure| figure.mark().is_none() && figure.depends_on_mark()));
-        for cell in ["INV-12", "SKU12", "2031-04-23", "23.04.2031", "12 boxes", "1.2.3", "12:30", "n/a", "12E4", "1e+99"] {
+        for cell in
+            ["INV-12", "SKU12", "2031-04-23", "23.04.2031", "12 boxes", "1.2.3", "12:30", "n/a", "12E4", "1e+99"]
+        {
             assert!(Figure::of(cell).is_none(), "{cell}");
         }
     }

@@ -124,8 +124,9 @@ impl Table<'_> {
                     let cells =
                         labels.keys().map(|key| fields.get(*key).and_then(|it| it.1.clone()).unwrap_or_default());
                     let cells: Vec<_> = cells.collect();
+                    let may_be_a_copy = cells.iter().filter(|cell| !cell.is_empty()).count() >= MIN_FIELDS_OF_A_COPY;
                     match *originals.entry(cells.clone()).or_insert(name) {
-                        original if original != name && cells.len() >= MIN_FIELDS_OF_A_COPY => {
+                        original if original != name && may_be_a_copy => {
                             unused.push(format!("{name} (the same values as {original})"))
                         }
                         _ => rows.push([name.clone()].into_iter().chain(cells).collect()),

@@ -61,7 +61,9 @@ impl<'a> Filter<'a> {
             (_, Comparison::Contains) | (Kind::Text, Comparison::Is | Comparison::Not) => Value::Text(key(written)),
             (Kind::Text, _) => return Err(format!("{name} holds text, which is neither above nor below a value.")),
             (Kind::Number, _) => {
-                let number = Figure::of(written).and_then(|figure| figure.value(figure.mark().unwrap_or(if written.contains(',') { '.' } else { column.mark.unwrap_or('.') })));
+                // In a request 5,000 is five thousand, whatever the column's own spelling.
+                let usual = column.mark.filter(|_| !written.contains(',')).unwrap_or('.');
+                let number = Figure::of(written).and_then(|figure| figure.value(figure.mark().unwrap_or(usual)));
                 Value::Number(number.ok_or(format!("{name} holds numbers, and \"{written}\" is not one."))?)
             }
             (Kind::Date, _) => Value::Period(Period::of(written, column.order).ok_or(format!(

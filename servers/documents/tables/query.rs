@@ -257,7 +257,7 @@ impl Tally<'_> {
         match self.operation {
             Operation::Count => group.rows.into(),
             Operation::Average => (group.sum / Decimal::from(group.rows)).round_dp(MEAN_PLACES).normalize(),
-            _ => group.sum,
+            Operation::Sum | Operation::Highest | Operation::Lowest | Operation::List => group.sum,
         }
     }
 

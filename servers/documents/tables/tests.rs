@@ -131,6 +131,8 @@ fn a_row_of_totals_is_known_by_its_figures_and_a_company_named_total_is_data() {
     ] {
         assert!(sum(text).unwrap().contains(": 120\n"), "{text}: {:?}", sum(text));
     }
+    let long = format!("Item,Kind,Amount\n{}Average,,2", "a,x,2\n".repeat(40_000));
+    assert!(sum(&long).unwrap().contains(": 80000\n"), "{:?}", sum(&long));
 }
 
 #[test]

@@ -56,7 +56,10 @@ impl Totals {
     pub(super) fn take(&mut self, row: &StringRecord, is_last: bool) -> bool {
         let blanks = self.labels.iter().filter(|at| cell(row, **at).is_empty()).count();
         let is_unlabelled = blanks > 0 && blanks == self.labels.len();
-        let Some(sums) = &mut self.sums else { return is_unlabelled && is_last };
+        let first = || fold(filled(row).next().unwrap_or_default().trim_end_matches(':'));
+        let Some(sums) = &mut self.sums else {
+            return is_last && (is_unlabelled || (blanks > 0 && is_in(STATISTICS, &first())));
+        };
         let figures: Vec<_> = row.iter().map(|cell| readings(cell.trim())).collect();
         let is_sum = |(figure, sum): (&Option<[Decimal; 2]>, &[Decimal; 2])| {
             figure.is_some_and(|figure| figure.iter().zip(sum).any(|(figure, sum)| figure == sum && !sum.is_zero()))
@@ -64,7 +67,7 @@ impl Totals {
         let adds_up = sums.iter().any(|sums| figures.iter().zip(sums).any(is_sum));
         let words =
             |label: &str| label.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| is_in(TOTALS, word));
-        let first = fold(filled(row).next().unwrap_or_default().trim_end_matches(':'));
+        let first = first();
         let is_at_the_end = is_last || self.follows_one;
         self.follows_one = (adds_up && (is_unlabelled || filled(row).any(|label| words(&fold(label)))))
             || (is_in(TOTALS, first.trim_start_matches("grand "))

@@ -10,7 +10,7 @@ use clap::{Args, Subcommand};
 use crate::cli::arguments::DeciderKind;
 use crate::route::Mode;
 use crate::route::harness::{Harness, Provider};
-use crate::route::report::Prices;
+use crate::route::report::UpstreamPrices;
 
 #[derive(Subcommand)]
 pub(in super::super) enum RouteCommand {
@@ -60,7 +60,7 @@ pub(in super::super) enum RouteCommand {
         threshold: Option<f64>,
         /// USD for a million tokens; the default is Claude Sonnet 4.5's list
         #[arg(long, value_name = "INPUT,CACHE_READ,CACHE_WRITE,OUTPUT", default_value = "3,0.30,3.75,15")]
-        prices: Prices,
+        prices: UpstreamPrices,
         /// Print JSON
         #[arg(long)]
         json: bool,

@@ -6,12 +6,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::arguments::{Deciding, Inspection, Target};
-use super::setup::{Pace, variable};
-use crate::cli::console::{Console, print};
+use super::wiring::{Pace, variable};
+use crate::cli::console::{Console, print_either};
 use crate::cli::{ERROR, STOPPED, SUCCESS};
 use crate::route::harness::{Harness, Provider, Support, name};
 use crate::route::{DEFAULT_TIMEOUT, Tool, Turn};
-use crate::text::printable;
 
 const CONTROL_REQUEST: &str = "Count last week's orders in the database.";
 /// The first two must stay: one by the floor, and one by the decider's choice.
@@ -70,7 +69,7 @@ pub(super) fn installed() -> Vec<Harness> {
 }
 
 fn show(as_json: bool, json: &serde_json::Value, lines: impl IntoIterator<Item = String>) -> Result<()> {
-    print(&if as_json { json.to_string() } else { printable(&lines.into_iter().collect::<Vec<_>>().join("\n")) })
+    print_either(as_json, json, &Vec::from_iter(lines).join("\n"))
 }
 
 pub(super) fn doctor(Inspection { harness, json }: &Inspection) -> Result<()> {
@@ -117,7 +116,7 @@ pub(super) async fn verify(
             (name(finding.support), "on a subscription, the server adds its tools".into(), STOPPED)
         }
         Support::Routable => {
-            target.launch(harness)?;
+            target.launch(harness, false)?;
             match probe(deciding, console).await {
                 Ok(detail) => ("verified".to_owned(), detail, SUCCESS),
                 Err(error) => ("failed".into(), format!("{error:#}"), ERROR),

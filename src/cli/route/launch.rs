@@ -10,15 +10,22 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::arguments::{RunArguments, Target};
-use super::setup::{state_folder, variable};
+use super::wiring::{state_folder, variable};
 use crate::cli::ERROR;
-use crate::cli::console::{Console, print};
+use crate::cli::console::{Console, print, print_json};
 use crate::route::harness::{Harness, Launch, Support, name};
 use crate::route::{Access, TOKEN_VARIABLE};
 
 impl Target {
-    pub(super) fn launch(&self, harness: Harness) -> Result<Launch<'_>> {
-        Ok(Launch::new(harness, self.provider, self.model.as_deref(), self.upstream.as_deref(), &variable)?)
+    pub(super) fn launch(&self, harness: Harness, inserts_key: bool) -> Result<Launch<'_>> {
+        Ok(Launch::new(
+            harness,
+            self.provider,
+            self.model.as_deref(),
+            self.upstream.as_deref(),
+            inserts_key,
+            &variable,
+        )?)
     }
 }
 
@@ -26,8 +33,7 @@ pub(super) async fn run(
     RunArguments { harness, target, port, proxy, arguments }: RunArguments,
     console: &Console,
 ) -> Result<u8> {
-    let mut launch = target.launch(harness)?;
-    launch.inserts_key = proxy.upstream_key_env.is_some();
+    let launch = target.launch(harness, proxy.upstream_key_env.is_some())?;
     let program = which::which(harness.program())
         .ok()
         .with_context(|| format!("{} is not installed, or not on PATH", harness.program()))?;
@@ -38,7 +44,7 @@ pub(super) async fn run(
     let folder = tempfile::tempdir()?;
     let plan = launch.plan(&format!("http://{}", listener.local_addr()?), folder.path())?;
     plan.files.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
-    if harness.support(&variable) == Support::GatewayLimited {
+    if harness.support(&variable) == Support::GatewayLimited && !launch.inserts_key {
         console
             .say("On a subscription, Codex gets its built-in tools from the server, where no gateway can trim them.");
     }
@@ -107,14 +113,14 @@ fn exit_code(status: ExitStatus) -> u8 {
 }
 
 pub(super) fn environment(harness: Harness, target: &Target, port: u16, as_json: bool) -> Result<()> {
-    let (launch, folder) = (target.launch(harness)?, state_folder()?);
+    let (launch, folder) = (target.launch(harness, false)?, state_folder()?);
     let plan = launch.plan(&format!("http://127.0.0.1:{port}"), &folder)?;
     let gateway =
         ["jevex", "route", "gateway", "--upstream", &launch.upstream, "--port", &port.to_string()].map(str::to_owned);
     if as_json {
-        return print(&json!({ "gateway": gateway, "program": harness.program(), "plan": plan }).to_string());
+        return print_json(&json!({ "gateway": gateway, "program": harness.program(), "plan": plan }));
     }
-    let comment = |words: String| format!("#   {}", crate::text::visible(&words));
+    let comment = |words: String| format!("#   {}", crate::terminal::visible(&words));
     let mut lines = vec!["# Start the gateway:".into(), comment(shlex::try_join(gateway.iter().map(String::as_str))?)];
     for (path, text) in &plan.files {
         lines.push(shlex::try_join(["mkdir", "-p", &folder.to_string_lossy()])?);

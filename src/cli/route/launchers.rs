@@ -9,10 +9,9 @@ use serde_json::json;
 
 use super::arguments::{EnableArguments, Launchers};
 use super::checks::installed;
-use super::setup::check_threshold;
-use crate::cli::console::{Console, print};
+use super::wiring::check_threshold;
+use crate::cli::console::{Console, print_either};
 use crate::route::harness::{Harness, name};
-use crate::text::printable;
 
 const HEAD: &str = "#!/bin/sh\n# Written by `jevex route enable`; `jevex route disable` removes it.\n";
 
@@ -51,11 +50,11 @@ impl Launchers {
         let record = |(harness, path): &(Harness, PathBuf)| json!({ "harness": harness, "path": path.display().to_string(), "state": state(path) });
         let lines: Vec<_> =
             paths.iter().map(|(_, path)| format!("{:<10}{}", name(state(path)), path.display())).collect();
-        print(&if self.json {
-            json!({ "launchers": paths.iter().map(record).collect::<Vec<_>>() }).to_string()
-        } else {
-            printable(&lines.join("\n"))
-        })
+        print_either(
+            self.json,
+            &json!({ "launchers": paths.iter().map(record).collect::<Vec<_>>() }),
+            &lines.join("\n"),
+        )
     }
 }
 
@@ -71,7 +70,7 @@ pub(super) fn enable(
     let (folder, paths, program) = (launchers.folder()?, launchers.paths(&installed())?, std::env::current_exe()?);
     ensure!(!paths.is_empty(), "no agent that is routable is installed; `jevex route doctor` lists them");
     for (harness, path) in &paths {
-        target.launch(*harness)?;
+        target.launch(*harness, false)?;
         ensure!(
             state(path) != State::Foreign,
             "{} is not jevex's; move it, or choose another --bin-dir",

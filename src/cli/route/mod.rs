@@ -4,7 +4,7 @@ mod arguments;
 mod checks;
 mod launch;
 mod launchers;
-mod setup;
+mod wiring;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -14,14 +14,13 @@ use serde_json::json;
 
 use self::arguments::BenchArguments;
 pub(super) use self::arguments::RouteCommand;
-use self::setup::{Pace, check_threshold, default_log, variable};
-use super::console::{Console, print};
+use self::wiring::{Pace, check_threshold, default_log, variable};
+use super::console::{Console, print_either};
 use super::{SUCCESS, signals};
 use crate::route::bench::Scenarios;
-use crate::route::report::Prices;
+use crate::route::report::UpstreamPrices;
 use crate::route::service::Service;
 use crate::route::{Access, TOKEN_VARIABLE, log, serve_stdio};
-use crate::text::printable;
 
 pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
     match command {
@@ -74,26 +73,23 @@ fn report(
     first: Option<PathBuf>,
     second: Option<PathBuf>,
     threshold: Option<f64>,
-    prices: Prices,
+    prices: UpstreamPrices,
     as_json: bool,
 ) -> Result<()> {
     check_threshold(threshold)?;
     let paths = [first.map_or_else(default_log, Ok)?].into_iter().chain(second);
     let logs =
         paths.map(|path| log::read(&path, threshold).map(|totals| (path, totals))).collect::<Result<Vec<_>, _>>()?;
-    if as_json {
-        let logs: Vec<_> = logs
-            .iter()
-            .map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) }))
-            .collect();
-        return print(&json!(logs).to_string());
-    }
+    let records: Vec<_> = logs
+        .iter()
+        .map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) }))
+        .collect();
     let mut parts: Vec<_> =
         logs.iter().map(|(path, it)| format!("{}\n{}", path.display(), it.describe(Some(prices)))).collect();
     if let [(_, first), (_, second)] = logs.as_slice() {
         parts.push(first.compare(second, prices));
     }
-    print(&printable(&parts.join("\n\n")))
+    print_either(as_json, &records, &parts.join("\n\n"))
 }
 
 async fn bench(arguments: BenchArguments, console: &Console) -> Result<()> {
@@ -104,5 +100,5 @@ async fn bench(arguments: BenchArguments, console: &Console) -> Result<()> {
         scores = scenarios.score(&router, arguments.out.as_deref(), |line| console.say(line)) => scores?,
         () = signals::interruption()? => anyhow::bail!(signals::Interrupted),
     };
-    print(&if arguments.json { json!(scores).to_string() } else { printable(&scores.to_string()) })
+    print_either(arguments.json, &scores, &scores.to_string())
 }

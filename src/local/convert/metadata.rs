@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::gguf::Entry;
-use crate::text::read_file;
+use crate::files::read_file;
 
 const NORMAL: i32 = 1;
 const CONTROL: i32 = 3;

@@ -12,11 +12,12 @@ use tokio::sync::OwnedRwLockReadGuard;
 
 use super::Gateway;
 use super::upstream::end_to_end;
+use crate::lock::locked;
 use crate::route::access::value;
 use crate::route::log::{Entry, Routing};
 use crate::route::turn::fingerprint;
 use crate::route::wire::{Lists, Meter, Protocol};
-use crate::route::{Route, Turn, locked};
+use crate::route::{Route, Turn};
 
 type PendingRoute = BoxFuture<'static, Option<Route>>;
 
@@ -119,9 +120,8 @@ impl Drop for Exchange {
             drop(share);
         };
         // There is no runtime only while the program ends.
-        tokio::runtime::Handle::try_current()
-            .into_iter()
-            .zip([log])
-            .for_each(|(runtime, log)| drop(runtime.spawn(log)));
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(log);
+        }
     }
 }

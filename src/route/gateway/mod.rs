@@ -21,7 +21,8 @@ use super::access::{self, KEY_HEADERS, key_in, value};
 use super::log::Log;
 use super::turn::fingerprint;
 use super::wire::{self, ListsCache, Protocol, Reading};
-use super::{Access, CONVERSATIONS, Mode, Router, locked};
+use super::{Access, CONVERSATIONS, Mode, Router};
+use crate::lock::locked;
 
 /// A larger request passes unread.
 const MAX_ROUTED_BYTES: usize = 64 << 20;

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Text, offset, text};
+use crate::lock::locked;
+use crate::route::Tool;
 use crate::route::turn::Catalogue;
-use crate::route::{Tool, locked};
 
 const CACHED_LISTS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(15);
 const MAX_CACHED_BYTES: usize = 1 << 20;

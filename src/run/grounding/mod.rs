@@ -253,7 +253,9 @@ fn list_lengths(text: &str) -> Vec<u64> {
     };
     let lines: Vec<_> = text.lines().collect();
     let lists = lines.split(|line| !is_item(line)).filter(|list| !list.is_empty());
-    let header = |list: &[&str]| if list.get(1).is_some_and(|row| row.contains("--")) { 2 } else { 0 };
+    let header = |list: &[&str]| {
+        if list.get(1).is_some_and(|row| row.contains("--") && row.trim_start().starts_with('|')) { 2 } else { 0 }
+    };
     let array = serde_json::from_str::<Vec<Value>>(text).map(|items| items.len());
     lists.map(|list| list.len() - header(list)).chain(array).map(|n| n as u64).collect()
 }

@@ -121,6 +121,14 @@ async fn f15_labels_are_honest_and_verify_needs_a_real_reduction() {
 }
 
 #[tokio::test]
+async fn codex_with_an_inserted_key_is_not_taken_for_a_subscription() {
+    let rig = Rig::new().await;
+    install(&rig, "codex", "");
+    let ran = rig.route(&["run", "codex", "--upstream-key-env", "TYPESAFE_API_KEY"]).await;
+    assert!(ran.code == 0 && !ran.stderr.contains("subscription"), "{}", ran.stderr);
+}
+
+#[tokio::test]
 async fn a_launcher_passes_its_words_as_text_and_a_foreign_file_is_left_alone() {
     let rig = Rig::new().await;
     install(&rig, "claude", "printf '%s|' \"$@\"");

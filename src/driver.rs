@@ -4,9 +4,9 @@ use std::pin::{Pin, pin};
 
 use tokio::time::{Instant, Sleep};
 
-use super::{Budgets, Need, Outcome, Run};
 use crate::catalog::{Menu, Risk};
 use crate::error::fault;
+use crate::run::{Budgets, Need, Outcome, Run};
 use crate::toolbox::Opened;
 use crate::trace::{Event, Recorder, Resume, Start};
 use crate::{Agent, Error};

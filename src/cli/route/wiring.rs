@@ -81,10 +81,17 @@ impl Deciding {
         let keep = self.keep.iter().chain(&own.keep).map(String::as_str).chain(in_environment.split_terminator(','));
         let needs = own.needs.iter().flat_map(|(tool, all)| all.iter().map(move |needed| (tool, needed)));
         let builder = keep.fold(RouterBuilder::new(decider), RouterBuilder::keep);
-        let builder = needs.fold(builder, |builder, (tool, needed)| builder.needs(tool, needed));
-        let builder = self.threshold.or(own.threshold).into_iter().fold(builder, RouterBuilder::threshold);
-        let builder = settings.catalog.into_iter().fold(builder, RouterBuilder::catalog);
-        Ok(timeout.into_iter().fold(builder, RouterBuilder::timeout).build()?)
+        let mut builder = needs.fold(builder, |builder, (tool, needed)| builder.needs(tool, needed));
+        if let Some(threshold) = self.threshold.or(own.threshold) {
+            builder = builder.threshold(threshold);
+        }
+        if let Some(folder) = settings.catalog {
+            builder = builder.catalog(folder);
+        }
+        if let Some(timeout) = timeout {
+            builder = builder.timeout(timeout);
+        }
+        Ok(builder.build()?)
     }
 }
 
