@@ -12,6 +12,7 @@ use super::shelf::Shelf;
 use super::tables::Table;
 use super::tables::collection::{self, Fields};
 use crate::servers::text::passages::{self, Ranking};
+use crate::servers::text::{fold, tokens};
 
 const MAX_HITS: usize = 5;
 /// A passage that scores below this share of the best one is noise.
@@ -37,13 +38,14 @@ pub(super) fn search(shelf: &Shelf, query: &str) -> Result<Reply, String> {
     let is_covered = |name: &str| {
         pattern.as_ref().is_some_and(|(_, form)| shelf.open(name).is_ok_and(|it| Fields::of(&it.text).are_like(form)))
     };
+    let singled_out = singled_out(shelf, &ranked, query, is_covered);
     let (mut outlined, mut shown, mut covered) = (HashSet::new(), 0, 0);
     for (at, (score, hit)) in ranked.iter().enumerate() {
         if outlined.contains(&(hit.name, hit.section)) {
             covered += 1;
         } else if shown == MAX_HITS || *score < floor || at - covered > 10 * MAX_COMPARED {
             continue;
-        } else if is_covered(hit.name) {
+        } else if is_covered(hit.name) && !singled_out.contains(hit.name) {
             covered += 1;
         } else {
             shown += 1;
@@ -87,6 +89,30 @@ fn rank<'a>(shelf: &Shelf, documents: &'a [String], query: &str) -> (Vec<(f64, H
     (ranking.best(), unreadable)
 }
 
+/// The files of a form that alone hold some word of the query, as an invoice holds its number.
+fn singled_out<'a>(
+    shelf: &Shelf,
+    ranked: &[(f64, Hit<'a>)],
+    query: &str,
+    is_of_form: impl Fn(&str) -> bool,
+) -> HashSet<&'a str> {
+    let words = |text: &str| tokens(text).iter().map(|word| fold(word.text)).collect::<HashSet<_>>();
+    let alike = best_files(ranked).filter(|(_, hit)| is_of_form(hit.name));
+    let files: Vec<_> =
+        alike.filter_map(|(_, hit)| Some((hit.name, words(&shelf.open(hit.name).ok()?.text)))).collect();
+    let only_holder = |word: &String| {
+        let mut holders = files.iter().filter(|(_, own)| own.contains(word));
+        holders.next().filter(|_| holders.next().is_none()).map(|(name, _)| *name)
+    };
+    words(query).iter().filter_map(only_holder).collect()
+}
+
+/// The best hit of each of the best files.
+fn best_files<'a, 'b>(ranked: &'b [(f64, Hit<'a>)]) -> impl Iterator<Item = &'b (f64, Hit<'a>)> {
+    let mut seen = HashSet::new();
+    ranked.iter().filter(move |(_, hit)| seen.insert(hit.name)).take(MAX_COMPARED)
+}
+
 /// Gives whether the hit was shown as a table.
 fn show(shelf: &Shelf, Hit { name, section, span }: &Hit<'_>, reply: &mut Reply) -> Result<bool, String> {
     let changed = || format!("{name} has just changed.");
@@ -117,9 +143,8 @@ fn outline_form(
     (query, floor): (&str, f64),
     reply: &mut Reply,
 ) -> Option<(String, Fields)> {
-    let mut seen = HashSet::new();
-    let files = ranked.iter().filter(|(_, hit)| seen.insert(hit.name)).take(MAX_COMPARED);
-    let prose = files.filter(|(_, hit)| !matches!(Format::of(hit.name), Some(Format::Delimited | Format::Xlsx)));
+    let prose =
+        best_files(ranked).filter(|(_, hit)| !matches!(Format::of(hit.name), Some(Format::Delimited | Format::Xlsx)));
     let forms = prose.filter_map(|(score, hit)| Some((*score, Fields::of(&shelf.open(hit.name).ok()?.text))));
     let mut forms: Vec<_> = forms.filter(|(_, fields)| fields.are_several()).collect();
     let is_one_of_many = |(at, (best, sample)): &(usize, &(f64, Fields))| {

@@ -6,8 +6,9 @@ use super::chat::{Chat, Prompt};
 use super::copying::Copying;
 use super::session::{Session, Until, Written};
 use super::{grammar, note};
+use crate::model::Example;
 use crate::text::{fill, indent, shorten};
-use crate::write::{Field, Material, Shape, Task};
+use crate::write::{Field, Material, Shape, Task, Wording};
 use crate::{Assignment, Draft};
 
 const LEAD_BYTES: usize = 300;
@@ -52,16 +53,33 @@ pub(super) fn draft(session: &mut Session<'_>, assignment: &Assignment) -> Resul
     };
     let until = rules.as_deref().map_or(Until::EndOfTurn, |rules| Until::Matched(rules, None));
     let written = session.write(&chat.prompt(model, &[&given, &opening])?, until, assignment.max_tokens as usize)?;
-    Ok(finished(session, Written { text: reasoning + &written.text, ..written }))
+    let text = reasoning + &without_borrowed_units(written.text, examples, &given);
+    Ok(finished(session, Written { text, ..written }))
+}
+
+/// A figure that was given without a currency tends to get that of the examples.
+fn without_borrowed_units(text: String, examples: &[Example], given: &str) -> String {
+    let words = examples.iter().flat_map(|example| example.reply.split(|c: char| !c.is_alphabetic()));
+    let has_sign = given.contains(['£', '€', '$']);
+    let codes = words.filter(|word| word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase()));
+    codes
+        .filter(|code| !has_sign && !given.contains(code))
+        .fold(text, |text, code| text.replace(&format!(" {code}"), ""))
 }
 
 /// Values that are copied, not worked out. A small model copies best when the task comes first and the request last.
 fn copy(session: &mut Session<'_>, assignment: &Assignment, fields: &[Field]) -> Result<Draft> {
     let is_alone = assignment.material.is_empty() && assignment.repair.is_none();
-    let given = if is_alone { assignment.request.clone() } else { assignment.content() };
-    let words = &assignment.pack.embedded;
-    let task = fill(&words.copy_task, &[("fields", &assignment.lines(fields))]);
-    let prompt = Chat::new(&task, &[]).prompt(session.model, &[&given, &words.copy_lead])?;
+    let mut shown = assignment.clone();
+    if fields.iter().all(|field| field.grounded) {
+        // Its own earlier words in a caption are no evidence, yet it would copy them first.
+        shown.material.iter_mut().for_each(|item| item.caption.clone_from(&item.checked_caption));
+    }
+    let given = if is_alone { shown.request } else { shown.content() };
+    let words = &assignment.pack.embedded.copied;
+    let lines = Wording { line: &words.field, shapes: &words.shapes }.lines(fields);
+    let prompt =
+        Chat::new(&fill(&words.task, &[("fields", &lines)]), &[]).prompt(session.model, &[&given, &words.lead])?;
     let (rules, copying) = (grammar::for_record(fields), Copying::of(assignment, fields));
     let until = Until::Matched(&rules, copying.as_ref());
     let written = session.write(&Prompt { fixed: 0, ..prompt }, until, assignment.max_tokens as usize)?;
@@ -78,4 +96,18 @@ fn latest_results(assignment: &Assignment) -> &[Material] {
     let is_short = |item: &&Material| item.text.len() <= RECAP_BYTES && !item.text.contains('\n');
     let count = assignment.material.iter().rev().take(RECAP_RESULTS).take_while(is_short).count();
     &assignment.material[assignment.material.len() - count..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_currency_that_nobody_gave_is_dropped() {
+        let examples = [Example { given: String::new(), reply: "A: It costs 2 GBP.".into() }];
+        for (given, expected) in [("Sum: 5", "It is 5."), ("Sum: 5 GBP", "It is 5 GBP."), ("Sum: £5", "It is 5 GBP.")]
+        {
+            assert_eq!(without_borrowed_units("It is 5 GBP.".into(), &examples, given), expected);
+        }
+    }
 }

@@ -10,6 +10,8 @@ use crate::servers::text::passages::Ranking;
 
 /// With its way out, a Choice of this many names suits every System One host.
 const MAX_NAMES: usize = 24;
+/// The list in which a result offers the tables that it outlines.
+const TABLES: &str = "tables";
 
 impl Run {
     /// The files that the request names, in its order.
@@ -33,7 +35,9 @@ impl Run {
             return Vec::new();
         }
         let arguments = self.history.steps().flat_map(|(call, _)| call.arguments.values());
-        let taken: HashSet<_> = arguments.filter_map(|value| value.as_str().map(file)).collect();
+        // A search gives as much of a table as a read would.
+        let tables = self.history.offers(TABLES).map(|name| name.rsplit_once('#').map_or(name, |(book, _)| book));
+        let taken: HashSet<_> = arguments.filter_map(|value| value.as_str()).chain(tables).map(file).collect();
         self.named(names).into_iter().filter(|name| !taken.contains(&file(name))).collect()
     }
 

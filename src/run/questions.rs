@@ -11,9 +11,10 @@ use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
 use super::names::Names;
 use super::primers::Primers;
-use crate::catalog::{Action, Catalog, Choice, Menu, Recipe, Risk};
+use crate::catalog::{Action, Candidates, Catalog, Choice, Menu, Recipe, Risk};
 use crate::decide::{Criteria, Fit, Pick, Primer, Question, Request};
 use crate::text::fill;
+use crate::tools::Output;
 use crate::write::Task;
 
 pub(super) const ACTION: &str = "action";
@@ -168,13 +169,16 @@ impl Run {
     }
 
     /// The actions that need a number or a date while the writer has none to copy, or for which
-    /// it has twice had to invent one or been rejected. While a named file is unread, any calculation or answer is early.
+    /// it has twice had to invent one or been rejected. While facts are still to be fetched, any calculation or answer is early.
     fn premature(&self, names: &Names) -> Vec<String> {
         let evidence = Evidence::of(&self.assignment(Task::Answer));
-        let is_reading = !self.unread(names).is_empty();
+        // A table's outline names some of its values, and a model would answer with the first.
+        let is_outline = |output: &Output| !output.notes.offers.is_empty() && output.notes.parts.is_empty();
+        let lacks_facts =
+            !self.unread(names).is_empty() || self.history.steps_of_turn().last().is_some_and(|(_, it)| is_outline(it));
         let lacks_input = |action: &Action| {
             action.recipe.written().any(|(_, field)| {
-                field.needs.is_none() && ((is_reading && field.grounded) || !evidence.could_fill(field))
+                field.needs.is_none() && ((lacks_facts && field.grounded) || !evidence.could_fill(field))
             })
         };
         let invented = |key: &str| {
@@ -195,8 +199,16 @@ impl Run {
                 })
                 && may_look(&action.server)
         };
-        let early =
-            self.menu.actions.iter().filter(|(key, it)| lacks_input(it) || invented(key) || lacks_pick(key, it));
-        early.map(|(key, _)| key.clone()).chain(is_reading.then(|| ANSWER.to_owned())).collect()
+        // In a folder too large to show, a file that nobody named is a guess until a search has found it.
+        let is_a_guess = |action: &Action| {
+            let shown = names.get(&*action.server);
+            self.history.is_empty()
+                && action.recipe.choices().any(|(_, choice)| choice.from == Candidates::Resources)
+                && shown.is_some_and(|shown| shown.len() < self.menu.resources[&action.server].len())
+                && self.named(names).is_empty()
+        };
+        let early = self.menu.actions.iter();
+        let early = early.filter(|(key, it)| lacks_input(it) || invented(key) || lacks_pick(key, it) || is_a_guess(it));
+        early.map(|(key, _)| key.clone()).chain(lacks_facts.then(|| ANSWER.to_owned())).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::pack::WriterPack;
-use super::{Field, Shape};
+use super::{Field, Wording};
 use crate::text::{fill, indent};
 
 /// What to write, and the content to write it from.
@@ -89,45 +89,19 @@ impl Assignment {
     }
 
     fn task_text(&self) -> String {
-        let tasks = &self.pack.tasks;
+        let WriterPack { tasks, shapes, .. } = &*self.pack;
+        let wording = Wording { line: &tasks.field, shapes };
         match &self.task {
             Task::Answer => tasks.answer.clone(),
             Task::Clarify(None) => tasks.clarify.clone(),
             Task::Clarify(Some(missing)) => fill(&tasks.ask_for, &[("assignment", missing)]),
             Task::Values(fields) => {
                 let task = match fields.as_slice() {
-                    [only] => self.describe(&tasks.value, only),
-                    _ => fill(&tasks.record, &[("fields", &self.lines(fields))]),
+                    [only] => wording.describe(&tasks.value, only),
+                    _ => fill(&tasks.record, &[("fields", &wording.lines(fields))]),
                 };
                 if fields.iter().any(Field::may_be_missing) { format!("{task}\n{}", tasks.missing) } else { task }
             }
         }
-    }
-
-    pub(crate) fn lines<'a>(&self, fields: impl IntoIterator<Item = &'a Field>) -> String {
-        let lines = fields.into_iter().map(|field| self.describe(&self.pack.tasks.field, field));
-        lines.collect::<Vec<_>>().join("\n")
-    }
-
-    fn describe(&self, template: &str, field: &Field) -> String {
-        let shapes = &self.pack.shapes;
-        let item = match field.shape {
-            _ if !field.among.is_empty() => {
-                let values: Vec<_> = field.among.iter().map(ToString::to_string).collect();
-                &fill(&shapes.among, &[("values", &values.join(", "))])
-            }
-            Shape::Text | Shape::Keywords => &shapes.text,
-            Shape::Url => &shapes.url,
-            Shape::Number => &shapes.number,
-            Shape::Integer => &shapes.integer,
-            Shape::Date => &shapes.date,
-            Shape::Boolean => &shapes.boolean,
-            Shape::Record => &indent(&fill(&shapes.record, &[("fields", &self.lines(field.fields.values()))])),
-            Shape::Json => &shapes.json,
-        };
-        let shape = fill(if field.list { &shapes.list } else { "{item}" }, &[("item", item)]);
-        let shape = fill(if field.optional { &shapes.optional } else { "{item}" }, &[("item", &shape)]);
-        let values = [("label", &*field.label), ("assignment", &field.assignment), ("shape", &shape)];
-        fill(template, &values)
     }
 }

@@ -6,6 +6,7 @@ mod openai;
 pub(crate) mod pack;
 mod tool_caller;
 pub(crate) mod values;
+mod wording;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub(crate) use self::assignment::{Material, Repair, Task};
 pub(crate) use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
 pub(crate) use self::tool_caller::ToolCaller;
+pub(crate) use self::wording::Wording;
 use crate::{ModelError, Tokens};
 
 /// A model that writes argument values and the final prose.

@@ -80,15 +80,24 @@ pub(crate) struct Embedded {
     pub(crate) value_lead: String,
     /// What is written for the model at the start of its turn, before an answer.
     pub(crate) answer_lead: String,
-    /// The task for values that are only copied, and what is written for the model before their record.
-    pub(crate) copy_task: String,
-    pub(crate) copy_lead: String,
+    pub(crate) copied: Copied,
     /// For the operands of a calculation.
     pub(crate) figure_examples: Vec<Example>,
     /// For keywords.
     pub(crate) text_examples: Vec<Example>,
     pub(crate) leanings: Leanings,
     pub(crate) answer_examples: Vec<Example>,
+}
+
+/// The words for values that are only copied.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Copied {
+    pub(crate) task: String,
+    pub(crate) field: String,
+    pub(crate) shapes: Shapes,
+    /// What is written for the model before their record.
+    pub(crate) lead: String,
 }
 
 /// How values other than operands and keywords are kept to what was given, in logits.

@@ -55,6 +55,8 @@ async fn files_that_cannot_be_used_are_named_in_the_answer() {
 async fn one_invoice_of_many_is_still_found_by_itself() {
     let world = World::new().await;
     invoices(&world, 30);
+    // Beside other long texts, every word of an invoice is a rare one.
+    world.put("documents/log.md", "Nothing of note happened.\n\n".repeat(20_000));
     world.script(&["documents.search_documents", "answer"], &["invoice 17 total", "17.10 EUR"]);
     let ran = world.run(&["What is the total of invoice 17?"]).await;
     assert!(ran.ended(0, "answer").stdout.ends_with("Sources: bills/17.md (line 4)\n"), "{}", ran.stdout);

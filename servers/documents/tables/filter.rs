@@ -36,6 +36,23 @@ pub(in super::super) enum Comparison {
     Before,
 }
 
+impl Comparison {
+    /// The comparison and the rest of a value such as "above 850".
+    fn before(written: &str) -> Option<(Self, &str)> {
+        written.match_indices(' ').take(2).find_map(|(at, _)| {
+            Some((serde_json::from_value(written[..at].to_lowercase().into()).ok()?, written[at..].trim_start()))
+        })
+    }
+}
+
+/// Whether a condition such as "Status is all" is none. It is one in a column that may hold that word.
+pub(super) fn stands_for_all(column: &Column, comparison: Comparison, written: &str) -> bool {
+    let word = key(written.trim());
+    let may_hold_it = column.kind == Kind::Text
+        && (column.values.len() > MAX_VALUES_NAMED || column.values.iter().any(|value| key(value) == word));
+    comparison == Comparison::Is && ["all", "any", "*"].contains(&&*word) && !may_hold_it
+}
+
 pub(super) struct Filter<'a> {
     pub(super) column: Column,
     comparison: Comparison,
@@ -57,6 +74,10 @@ enum Value {
 impl<'a> Filter<'a> {
     pub(super) fn new(column: Column, comparison: Comparison, written: &'a str) -> Result<Self, String> {
         let (name, written) = (&column.name, written.trim());
+        let (comparison, written) = match Comparison::before(written) {
+            Some(own) if column.kind != Kind::Text && [Comparison::Is, own.0].contains(&comparison) => own,
+            _ => (comparison, written),
+        };
         let value = match (column.kind, comparison) {
             (_, Comparison::Contains) | (Kind::Text, Comparison::Is | Comparison::Not) => Value::Text(key(written)),
             (Kind::Text, _) => return Err(format!("{name} holds text, which is neither above nor below a value.")),

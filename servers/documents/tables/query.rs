@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::cells::currency;
 use super::column::{Column, Kind};
-use super::filter::{Comparison, Filter, key};
+use super::filter::{Comparison, Filter, key, stands_for_all};
 use super::{Census, Table, cell};
 use crate::servers::documents::reply::{Reply, listed};
 use crate::servers::notes::Place;
@@ -93,7 +93,12 @@ impl Query {
             [(&self.r#where, self.test, &self.value), (&self.and, self.and_test, &self.and_value)]
         {
             match (name, value) {
-                (Some(name), Some(value)) => filters.push(Filter::new(find(name)?, test, value)?),
+                (Some(name), Some(value)) => {
+                    let column = find(name)?;
+                    if !stands_for_all(&column, test, value) {
+                        filters.push(Filter::new(column, test, value)?);
+                    }
+                }
                 (None, None) => {}
                 _ => return Err("A filter needs both a column and a value.".into()),
             }

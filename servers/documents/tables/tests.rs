@@ -56,6 +56,7 @@ fn each_operation_says_what_it_used() {
             json!({ "operation": "count", "per": "month of Day" }),
             "April 2031: 2\nMarch 2031: 1\n[3 of 3 rows used, in rows 2 to 4; none",
         ),
+        (json!({ "operation": "count", "where": "Amount", "value": "At least 99.50" }), "is at least 99.50: 2\n"),
         (json!({ "operation": "average", "column": "Amount" }), "433.366667 (rounded)"),
         (
             json!({ "operation": "lowest", "column": "Amount" }),
@@ -157,4 +158,11 @@ fn a_filter_reads_its_value_as_the_column_does_and_names_near_misses() {
         );
         assert!(result.as_ref().is_ok_and(|result| result.contains(expected)), "{result:?}");
     }
+}
+
+#[test]
+fn all_is_no_condition_unless_a_cell_says_so() {
+    let query = json!({ "operation": "sum", "column": "Amount", "where": "Region", "value": "all" });
+    assert!(ask("t.csv", CLEAN, query.clone()).unwrap().starts_with("Sum of Amount: 1300.10"));
+    assert!(ask("t.csv", &CLEAN.replace("South", "All"), query).unwrap().contains("is all: 99.50"));
 }
