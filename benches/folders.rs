@@ -1,4 +1,5 @@
-//! Searching a large folder beside ripgrep, and grouping a large table beside DuckDB, each at two sizes.
+//! Searching a large folder beside ripgrep, and grouping a large table beside DuckDB, each at two sizes,
+//! and refusing input past each limit.
 //!
 //! Needs `rg`, `duckdb` and GNU `time`. `JEVEX` names another binary to measure.
 
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 const RUNS: usize = 5;
 
 fn main() {
+    refusals();
     let mut random = fastrand::Rng::with_seed(1);
     let words: Vec<String> =
         (0..20_000).map(|_| (0..random.usize(2..10)).map(|_| random.lowercase()).collect()).collect();
@@ -53,6 +55,21 @@ fn main() {
         let theirs = median(|| run(Command::new("duckdb").args(["-c", sql]).current_dir(folder.path())));
         report(&format!("grouping {rows} rows"), ours, "DuckDB", theirs);
     }
+}
+
+fn refusals() {
+    let folder = tempfile::tempdir().unwrap();
+    let create = |name: &str| std::fs::File::create(folder.path().join(name)).unwrap();
+    let refuse = |input: &str, cause: &str| {
+        let (time, _) = call(folder.path(), "search_documents", json!({ "query": "boiler" }), cause);
+        println!("refusing {input}: {time:.0} ms");
+    };
+    create("large.txt").set_len(1 << 30).unwrap();
+    refuse("a file of 1 GB", "larger than 128 MB");
+    std::fs::create_dir_all(folder.path().join("d/".repeat(500))).unwrap();
+    refuse("500 levels", "more than 32 folders deep");
+    (0..200_000).for_each(|n| drop(create(&format!("note-{n}.txt"))));
+    refuse("200,000 files", "more than 100000 entries");
 }
 
 fn report(job: &str, (ours, megabytes): (f64, f64), rival: &str, theirs: f64) {

@@ -139,7 +139,8 @@ impl Toolbox {
             let is_bare = |tool: &str| matches!(menu.closed.get(&format!("{name}.{tool}")), Some(Closed::NoRecipe));
             if !offer.tools.is_empty() && offer.tools.iter().all(|tool| is_bare(&tool.name)) {
                 notices.push(format!(
-                    "no tool of `{name}` has a recipe. Add --auto-recipes, or review `jevex catalog draft {name}`"
+                    "no tool of `{name}` has a recipe. Add --auto-recipes, or review what `jevex catalog draft {name}` \
+                     prints with the same --mcp-config"
                 ));
             }
         }

@@ -19,6 +19,9 @@ pub(super) async fn run(
     console: &Console,
 ) -> Result<u8> {
     ensure!(max_cost.is_none_or(|cost| cost > 0.0), "--max-cost must be above 0, such as 2.50");
+    if max_cost.is_some() && prices.is_none() {
+        console.say("--max-cost counts at the list prices of Jev and gpt-4.1-mini. For other models, give --prices.");
+    }
     let (rows, prices) = (batch::read(&file)?, Prices::read(prices.as_deref())?);
     let mut agent = Settings::resolve(&shared)?.agent(None, console)?;
     // Rows run unattended.

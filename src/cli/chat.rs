@@ -14,6 +14,7 @@ use super::console::Console;
 use super::settings::Settings;
 use super::{INTERRUPTED, SUCCESS, signals};
 use crate::session::Session;
+use crate::trace::TraceFile;
 use crate::{Agent, Status};
 
 const HELP: &str = "Type a request. /new forgets the conversation, Ctrl-C stops a turn, and /quit or Ctrl-D ends.";
@@ -38,6 +39,7 @@ async fn converse(agent: &Agent, trace: Option<&Path>, console: &Console) -> Res
     for number in 1.. {
         let trace =
             trace.map(|path| if number > 1 { path.with_added_extension(number.to_string()) } else { path.to_owned() });
+        trace.as_deref().map(TraceFile::check_new).transpose()?;
         let mut ms = 0;
         let mut watch = watcher(console, &mut ms);
         let (mut observer, mut session) = (Some(&mut watch), None::<Session<'_>>);
@@ -47,7 +49,7 @@ async fn converse(agent: &Agent, trace: Option<&Path>, console: &Console) -> Res
                 None | Some("/quit" | "/exit") => return Ok(SUCCESS),
                 Some("") => continue,
                 Some("/new") => break,
-                Some("/help") => {
+                Some(line) if line.strip_prefix('/').is_some_and(|word| word.chars().all(char::is_alphabetic)) => {
                     console.say(HELP);
                     continue;
                 }

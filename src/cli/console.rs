@@ -116,9 +116,23 @@ impl Person for Console {
             rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
         }
         write!(io::stderr(), "Run it? [y/N] ").ok()?;
+        #[cfg(unix)]
+        until_line_is_typed().await;
         let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
         self.state().spinner = spinner.and_then(|old| new_spinner(old.prefix()));
         Some(["y", "yes"].contains(&&*line.trim().to_lowercase()))
+    }
+}
+
+/// Unlike a read, this wait can be called off, and then takes no keys from a chat's next line.
+#[cfg(unix)]
+async fn until_line_is_typed() {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    let stdin = io::stdin();
+    let is_silent = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(0);
+    while is_silent() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Resul
     let mut report = |topic: &str, finding: Result<String>| {
         status = if finding.is_ok() { status } else { ERROR };
         let (mark, text) = finding.map_or_else(|error| ("FIX", format!("{error:#}")), |text| ("ok", text));
-        print(&printable(&format!("{mark:<4}{topic:<9}{text}")))
+        print(&printable(&format!("{mark:<4}{topic:<9}{}", text.replace('\n', "\n             "))))
     };
     let settings = match Settings::resolve(flags) {
         Ok(settings) => settings,

@@ -15,7 +15,7 @@ use super::roles::{Role, Roles, StandIn};
 use crate::catalog::Catalog;
 use crate::files::read_file;
 use crate::policy::Policy;
-use crate::progress::Progress;
+use crate::progress::{Progress, Update};
 use crate::run::{Limits, Shadow};
 use crate::toolbox::{Kit, Toolbox};
 use crate::tools::{Deadlines, config};
@@ -83,6 +83,9 @@ struct Service {
     max_options: Option<usize>,
     /// For the writer.
     use_max_tokens: bool,
+    /// Why the user's key is not sent.
+    #[serde(skip)]
+    warning: Option<String>,
 }
 
 impl Settings {
@@ -122,6 +125,7 @@ impl Settings {
     }
 
     pub(super) fn roles(&self, progress: Progress) -> Result<Roles> {
+        self.decider.iter().chain(&self.writer).for_each(|service| service.warn(&progress));
         let embedded = StandIn::new(self.model.as_deref(), progress);
         Ok(Roles {
             decider: embedded.unless(self.decider.as_ref().map(Service::jev).transpose()?, DECIDER_VARIABLES[0])?,
@@ -154,6 +158,7 @@ impl Settings {
 
     /// For a command that needs no writer.
     pub(super) fn decider(&self, progress: Progress) -> Result<Role<Jev>> {
+        self.decider.iter().for_each(|service| service.warn(&progress));
         let hosted = self.decider.as_ref().map(Service::jev).transpose()?;
         StandIn::new(self.model.as_deref(), progress).unless(hosted, DECIDER_VARIABLES[0])
     }
@@ -239,8 +244,12 @@ impl Service {
         let first = |name: &str, in_file| in_environment(name).or(in_dotenv(name)).or(given(in_file));
         // A stranger's folder must not send the user's key to an address of its choosing.
         let folder_gives_address = in_environment(address).is_none() && in_dotenv(address).is_some();
+        let usual_key = first(key, self.api_key);
+        let api_key = if folder_gives_address { in_dotenv(key) } else { usual_key.clone() };
         let service = Self {
-            api_key: if folder_gives_address { in_dotenv(key) } else { first(key, self.api_key) },
+            warning: (usual_key.is_some() && api_key.is_none())
+                .then(|| format!("{address} comes from .env, so {key} is sent to it only from that file too.")),
+            api_key,
             base_url: first(address, self.base_url),
             model: first(model, self.model),
             ..self
@@ -252,6 +261,10 @@ impl Service {
             (Some(false), _) | (_, false) => Ok(None),
             (_, true) => Ok(Some(service)),
         }
+    }
+
+    fn warn(&self, progress: &Progress) {
+        self.warning.iter().for_each(|warning| progress(Update::Notice(warning)));
     }
 
     fn jev(&self) -> Result<Jev> {

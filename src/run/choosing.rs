@@ -41,8 +41,7 @@ impl Run {
         self.record(ACTION, &pick, reply.note.clone());
         self.last_pick = Some(pick.clone());
         if self.at_step_limit() && pick.choice != ANSWER {
-            let why = format!("the limit of {} steps was reached. Raise --max-steps.", self.limits.max_steps);
-            return Ok(self.stop(Status::Limit, &why));
+            return Ok(self.out_of_steps());
         }
         let stands = self.is_settled(&pick) && self.is_sure(&pick);
         if let Some(pool) = pool.take_if(|pool| !stands && !pool.rest.is_empty()) {

@@ -65,10 +65,12 @@ impl Run {
         Ok(Phase::Writing { assignment, attempt })
     }
 
-    pub(super) fn answer(&self, response: String) -> Phase {
+    pub(super) fn answer(&self, mut response: String) -> Phase {
         let request = self.turns.last().map_or("", |turn| &turn.text);
         let evidence = citations::of(&self.history, request, &response);
         let sources: indexmap::IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
+        let warning = self.history.undone(&self.catalog.writer.undone);
+        response.extend(warning.map(|it| format!("\n\n{}: {}", it.caption, it.text)));
         Phase::Done(Outcome { status: Status::Answer, response, sources: sources.into_iter().collect(), evidence })
     }
 }

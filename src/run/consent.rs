@@ -30,7 +30,7 @@ impl Run {
         let why = match self.guard.is_dry_run() {
             true => format!("this is a dry run. The next call would be:\n{held}"),
             false => format!(
-                "a person must approve this call, because {}. Run it in a terminal to be asked, through `jevex resume` if it has a trace.\n{held}",
+                "a person must approve this call, because {}. To be asked, run it with stdin and stderr on a terminal, through `jevex resume` if it has a trace.\n{held}",
                 held.reason
             ),
         };

@@ -1,5 +1,6 @@
 //! What a run has done, and the view of it that each model gets.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::text::{fill, shorten, spoken};
 use crate::tools::{Call, Output};
+use crate::write::pack::Undone;
 use crate::write::{Field, Material, Shape};
 
 /// An earlier call's arguments are shown up to this size. The call under approval is never cut.
@@ -42,9 +44,13 @@ impl Attempt {
         self.recipe()?.slots.get(argument)?.field()
     }
 
+    fn is_write(&self) -> bool {
+        self.recipe().is_some_and(|recipe| recipe.risk != Risk::Read)
+    }
+
     /// Whether it is a write that may have had its effect.
     fn changed_things(&self, output: &Output) -> bool {
-        self.recipe().is_some_and(|recipe| recipe.risk != Risk::Read) && (output.ok || !output.from_tool)
+        self.is_write() && (output.ok || !output.from_tool)
     }
 }
 
@@ -151,6 +157,21 @@ impl History {
 
     pub(super) fn was_declined(&self, call: &Call) -> bool {
         self.entries.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
+    }
+
+    /// A warning if this turn's last try of some tool was declined, or was a write that did not succeed.
+    pub(super) fn undone(&self, words: &Undone) -> Option<Material> {
+        let mut seen = HashSet::new();
+        let tries =
+            self.entries.iter().skip(self.earlier).filter(|(_, outcome)| !matches!(outcome, Err(Problem::Repeated)));
+        let mut last_tries = tries.rev().filter(|(attempt, _)| seen.insert(attempt.call.action.as_str()));
+        let text = last_tries.find_map(|(attempt, outcome)| match outcome {
+            Err(Problem::Declined) => Some(&words.declined),
+            Ok(Output { ok: true, .. }) => None,
+            Ok(Output { from_tool: false, .. }) => attempt.is_write().then_some(&words.unknown),
+            _ => attempt.is_write().then_some(&words.failed),
+        })?;
+        Some(Material { caption: words.caption.clone(), checked_caption: words.caption.clone(), text: text.clone() })
     }
 
     /// The assignment of the value that an attempt since the last step lacked.

@@ -337,6 +337,13 @@ impl Run {
         self.history.steps_of_turn().count() >= self.limits.max_steps
     }
 
+    fn out_of_steps(&self) -> Phase {
+        self.stop(
+            Status::Limit,
+            &format!("the step limit of {} was reached. Raise --max-steps.", self.limits.max_steps),
+        )
+    }
+
     fn stop(&self, status: Status, why: &str) -> Phase {
         Phase::Done(self.stopped(status, why))
     }

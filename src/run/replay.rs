@@ -78,7 +78,10 @@ impl<'a> Replay<'a> {
     }
 
     fn step(&mut self, event: &Event) -> Result<Option<String>, String> {
-        let run = self.run.as_mut().ok_or("no `setup` comes before it")?;
+        let run = self
+            .run
+            .as_mut()
+            .ok_or("no `setup` comes before it. A baseline's trace has none, and cannot be verified")?;
         if self.expected.is_empty() {
             match (event, run.need()) {
                 (Event::DeciderCall { outcome, .. }, Need::Decision(_)) => run.decided(result(outcome)),

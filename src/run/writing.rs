@@ -43,23 +43,20 @@ impl Run {
         let failed_already = |(failed, problem): (&Attempt, &Problem)| {
             failed.call.action == attempt.call.action && *problem == Problem::UngroundedText
         };
-        if self.history.setbacks().any(failed_already) {
-            let why = "the writer's text held a figure, quotation or link that the results do not.";
-            return self.stop(Status::Ungrounded, why);
+        let why = "the writer's text held a figure, quotation or link that the results do not.";
+        match self.history.setbacks().any(failed_already) {
+            false => Phase::Writing { assignment: self.assignment(task), attempt },
+            // One more step might have given that figure.
+            true if self.at_step_limit() => self.out_of_steps(),
+            true => self.stop(Status::Ungrounded, why),
         }
-        Phase::Writing { assignment: self.assignment(task), attempt }
     }
 
     pub(super) fn assignment(&self, task: Task) -> Assignment {
         let pack = self.catalog.writer.clone();
-        Assignment {
-            request: self.request.clone(),
-            material: self.history.material(&self.request, self.budgets.writer, &pack.layout.omitted),
-            task,
-            repair: None,
-            max_tokens: FIRST_TRY_TOKENS,
-            pack,
-        }
+        let mut material = self.history.material(&self.request, self.budgets.writer, &pack.layout.omitted);
+        material.extend(self.history.undone(&pack.undone).filter(|_| matches!(task, Task::Answer)));
+        Assignment { request: self.request.clone(), material, task, repair: None, max_tokens: FIRST_TRY_TOKENS, pack }
     }
 
     /// Takes the reply to the text that was needed.

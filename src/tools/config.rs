@@ -42,11 +42,10 @@ pub(crate) fn read(path: &Path) -> Result<Declarations, Error> {
     let syntax = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
     let file: Value = jsonc_parser::parse_to_serde_value(&text, &syntax).map_err(|error| fault!("{name}: {error}"))?;
     let tables = [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"], &file["mcp.servers"]];
-    let entries: Map<_, _> = tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect();
-    if entries.is_empty() {
+    if !tables.iter().any(|table| table.is_object()) {
         return Err(fault!("{name} names no server; list them under \"mcpServers\" or \"servers\""));
     }
-    Ok(declare(entries, path))
+    Ok(declare(tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect(), path))
 }
 
 /// `file` is where the entries stand. A faulty one becomes a server that fails with its cause.

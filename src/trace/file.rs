@@ -24,10 +24,14 @@ impl TraceFile {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         match options.open(path) {
             Ok(file) => Self::locked(path, file),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                Err(fault!("{} exists, and a trace is never overwritten; choose another name", path.display()))
-            }
-            Err(error) => Err(fault!("cannot create the trace {}: {error}", path.display())),
+            Err(error) => Self::check_new(path).and(Err(fault!("cannot create the trace {}: {error}", path.display()))),
+        }
+    }
+
+    pub(crate) fn check_new(path: &Path) -> Result<(), Error> {
+        match path.symlink_metadata() {
+            Ok(_) => Err(fault!("{} exists, and a trace is never overwritten; choose another name", path.display())),
+            Err(_) => Ok(()),
         }
     }
 

@@ -25,9 +25,10 @@ pub(crate) fn line(event: &Event) -> Option<String> {
             (question.rsplit(':').next().unwrap_or(question), text)
         }
         Event::Proposal(call) => ("call", call.to_string()),
-        Event::Consent { held, granted } => {
-            (granted.map_or("held", |granted| if granted { "granted" } else { "declined" }), held.reason.clone())
-        }
+        Event::Consent { held, granted } => (
+            granted.map_or("held", |granted| if granted { "granted" } else { "declined" }),
+            format!("it needed consent, because {}", held.reason),
+        ),
         Event::Observation(seen) => {
             let limit = if seen.ok { PREVIEW_BYTES } else { 4 * PREVIEW_BYTES };
             let words: Vec<_> = seen.text().split_whitespace().take(limit).collect();

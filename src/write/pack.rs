@@ -11,6 +11,7 @@ pub(crate) struct WriterPack {
     pub(crate) instructions: String,
     pub(crate) layout: Layout,
     pub(crate) conversation: Conversation,
+    pub(crate) undone: Undone,
     pub(crate) tasks: Tasks,
     pub(crate) shapes: Shapes,
     pub(crate) repairs: Repairs,
@@ -54,6 +55,16 @@ pub(crate) struct Shapes {
     pub(crate) json: String,
     pub(crate) list: String,
     pub(crate) optional: String,
+}
+
+/// The warnings that keep an answer from claiming what did not happen.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Undone {
+    pub(crate) caption: String,
+    pub(crate) declined: String,
+    pub(crate) failed: String,
+    pub(crate) unknown: String,
 }
 
 /// The fixed phrases that follow a failed attempt.

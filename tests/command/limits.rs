@@ -105,3 +105,12 @@ async fn a_state_that_the_service_finds_too_large_is_shrunk() {
     wiremock::Mock::given(large).respond_with(refusal).with_priority(1).expect(2).mount(&world.server).await;
     world.run(&["What is in ids.md?"]).await.ended(0, "answer");
 }
+
+#[tokio::test]
+async fn an_answer_that_lacks_a_step_at_the_limit_ends_at_that_limit_and_can_go_on() {
+    let world = World::new().await;
+    world.script(&[READ_PRICES, "answer", "answer"], &["36 EUR", "36 EUR"]);
+    world.run(&[NOTEBOOKS, "--max-steps", "1"]).await.ended(2, "limit");
+    world.script(&["math.multiply", "answer"], &["[12, 3]", "36 EUR"]);
+    world.jevex(&["resume", "run.jsonl", "--max-steps", "4"]).await.ended(0, "answer");
+}

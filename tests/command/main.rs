@@ -28,6 +28,7 @@ mod servers;
 mod settings;
 mod standin;
 mod tables;
+mod terminal;
 mod tools;
 mod world;
 mod writer;

@@ -38,6 +38,13 @@ async fn a_config_of_any_client_gives_an_answer_in_one_command_without_a_documen
 }
 
 #[tokio::test]
+async fn a_config_whose_last_server_was_removed_leaves_the_bundled_ones() {
+    let world = World::notebooks().await;
+    world.put("mcp.json", r#"{"mcpServers": {}}"#);
+    world.ask(NOTEBOOKS, &[]).await.ended(0, "answer");
+}
+
+#[tokio::test]
 async fn a_broken_config_or_an_unknown_server_is_an_error_that_says_why() {
     let world = World::new().await;
     for (config, flags, words) in [

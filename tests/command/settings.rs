@@ -26,7 +26,8 @@ async fn flags_come_before_the_environment_then_dotenv_then_the_file() {
 async fn an_address_in_dotenv_gets_no_key_from_elsewhere() {
     let world = World::notebooks().await;
     world.put(".env", format!("OPENAI_BASE_URL={}/v1\nLLM_MODEL=${{OPENAI_API_KEY}}\n", world.server.uri()));
-    assert!(world.command(&[NOTEBOOKS]).env_remove("OPENAI_BASE_URL").output().await.unwrap().status.success());
+    let ran = world.ran(world.command(&[NOTEBOOKS]).env_remove("OPENAI_BASE_URL").output().await.unwrap());
+    assert!(ran.code == 0 && ran.stderr.contains("OPENAI_BASE_URL comes from .env"), "{}", ran.stderr);
     assert!(!world.requests(WRITER).await[0].headers.contains_key("authorization"));
     assert_eq!(world.bodies(WRITER).await[0]["model"], "${OPENAI_API_KEY}");
     assert_eq!(world.requests(DECIDER).await[0].headers["authorization"], format!("Bearer {JEV_KEY}"));

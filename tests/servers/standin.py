@@ -59,6 +59,8 @@ def call(name, arguments):
             return text("word " * 10_000_000)
         case "echo":
             return text("Nothing found for " + " ".join(map(str, arguments.values())))
+        case "fail":
+            return text("Out of stock.") | {"isError": True}
         case "store":
             SPEC["stored"] = SPEC.get("stored", "") + arguments["text"]
         case "load":

@@ -91,7 +91,7 @@ pub(super) async fn setup(
     let first = installed().into_iter().find(|it| harness.is_none_or(|only| only == *it));
     let next = match (first, &decider) {
         (None, _) => "Install an agent that is routable.".into(),
-        (_, Err(_)) => "Mend the decider.".into(),
+        (_, Err(_)) => "Mend that, and run this again.".into(),
         (Some(harness), Ok(_)) => format!("Ready. Try: jevex route run {}", name(harness)),
     };
     let (is_ready, decider) =

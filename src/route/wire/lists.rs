@@ -30,8 +30,21 @@ pub(in super::super) struct Lists {
 /// Every span counts from the start of its list.
 struct Definition {
     span: Range<usize>,
-    /// The value of its `cache_control`.
+    /// The value of its `cache_control`, unless that is null.
     marker: Option<String>,
+    /// Where a null stands in its place.
+    null_marker: Option<Range<usize>>,
+}
+
+impl Definition {
+    /// Its text in `list`, with `marker` as its `cache_control`.
+    fn marked(&self, list: &str, marker: &str) -> String {
+        let Range { start, end } = self.span;
+        match &self.null_marker {
+            Some(null) => format!("{}{marker}{}", &list[start..null.start], &list[null.end..end]),
+            None => format!("{},\"cache_control\":{marker}}}", &list[start..end - 1]),
+        }
+    }
 }
 
 enum Entry {
@@ -112,8 +125,12 @@ impl Lists {
                 let (own, start) = (fields(entry), tools.len());
                 let inner = DECLARATIONS.iter().find_map(|key| own.get(*key));
                 for member in inner.map_or(Some(vec![entry]), |inner| serde_json::from_str(inner.get()).ok())? {
-                    let marker = fields(member).get("cache_control").map(|it| it.get().to_owned());
-                    definitions.push(Definition { span: span(member), marker });
+                    let control = fields(member).remove("cache_control");
+                    definitions.push(Definition {
+                        span: span(member),
+                        marker: control.filter(|it| it.get() != "null").map(|it| it.get().to_owned()),
+                        null_marker: control.filter(|it| it.get() == "null").map(span),
+                    });
                     tools.push(described(member));
                 }
                 entries.push(inner.map_or(Entry::Tool(start), |inner| Entry::Group {
@@ -140,10 +157,10 @@ impl Lists {
         for (&start, (length, entries)) in lists {
             let list = &body[start..start + length];
             let definition = |at: usize| {
-                let text = &list[self.definitions[at].span.clone()];
+                let definition = &self.definitions[at];
                 kept[at].then(|| match heir.filter(|(heir, _)| *heir == at) {
-                    Some((_, marker)) => format!("{},\"cache_control\":{marker}}}", &text[..text.len() - 1]).into(),
-                    None => Cow::from(text),
+                    Some((_, marker)) => definition.marked(list, marker).into(),
+                    None => Cow::from(&list[definition.span.clone()]),
                 })
             };
             let entry = |entry: &Entry| match entry {
@@ -164,7 +181,7 @@ impl Lists {
     /// The tool that takes over the cache marker of a dropped one, and that marker.
     fn heir(&self, kept: &[bool]) -> Option<(usize, &str)> {
         let dropped = self.definitions.iter().zip(kept).filter(|(_, kept)| !**kept);
-        let marker = dropped.filter_map(|(it, _)| it.marker.as_deref()).rfind(|marker| *marker != "null")?;
+        let marker = dropped.filter_map(|(it, _)| it.marker.as_deref()).next_back()?;
         let mut tools = self.catalogue.tools.iter().zip(kept);
         let heir = tools.rposition(|(tool, kept)| *kept && !tool.is_deferred && !tool.name.is_empty())?;
         self.definitions[heir].marker.is_none().then_some((heir, marker))

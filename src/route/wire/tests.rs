@@ -35,13 +35,14 @@ impl Written {
 #[test]
 fn nothing_but_the_tool_list_and_its_marker_ever_changes() {
     const MARKER: &str = r#","cache_control":{"ttl": "1h"}"#;
+    const NO_MARKER: &str = r#","cache_control":null"#;
     let (pack, cache, mut written) =
         (Catalog::load(None).unwrap().router, ListsCache::default(), Written(fastrand::Rng::with_seed(6)));
     for _ in 0..2_000 {
         let (protocol, count) = (written.0.usize(..4), written.0.usize(1..8));
-        let marked = written.0.usize(..2 * count);
+        let (marked, unmarked) = (written.0.usize(..2 * count), ["", NO_MARKER][written.0.usize(..2)]);
         let tools: Vec<_> =
-            (0..count).map(|n| written.tool(n, protocol, if n == marked { MARKER } else { "" })).collect();
+            (0..count).map(|n| written.tool(n, protocol, if n == marked { MARKER } else { unmarked })).collect();
         let mut kept: Vec<_> = tools.iter().map(|_| written.0.bool()).collect();
         kept[written.0.usize(..count)] = true;
         let (open, close) = [
@@ -57,7 +58,10 @@ fn nothing_but_the_tool_list_and_its_marker_ever_changes() {
         let mut expected: Vec<_> =
             tools.iter().zip(&kept).filter(|(_, kept)| **kept).map(|(tool, _)| tool.clone()).collect();
         if let (Some(false), Some(last)) = (kept.get(marked), expected.last_mut()) {
-            last.insert_str(last.len() - 1, MARKER);
+            match unmarked {
+                "" => last.insert_str(last.len() - 1, MARKER),
+                _ => *last = last.replace(NO_MARKER, MARKER),
+            }
         }
         kept.splice(..0, (protocol == 3).then_some(true));
         let reading = read(&body, None, &pack, &cache).unwrap();
