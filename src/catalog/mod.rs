@@ -6,7 +6,7 @@ mod leaks;
 mod menu;
 mod recipe;
 pub(crate) mod review;
-mod schema;
+pub(crate) mod schema;
 
 use std::collections::HashSet;
 use std::path::Path;

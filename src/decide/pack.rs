@@ -127,6 +127,8 @@ pub(crate) struct Embedded {
     pub(crate) temperature: f64,
     /// An optional value that is less likely than this counts as not given.
     pub(crate) optional_bar: f64,
+    /// The same for a boolean, where the request has no word of its name or description.
+    pub(crate) unmentioned_bar: f64,
     pub(crate) wording: Wording,
     /// The servers that the four briefs here know. With any other, the `general` ones serve.
     pub(crate) servers: Vec<String>,
@@ -143,6 +145,9 @@ pub(crate) struct Embedded {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct General {
+    /// A factor on the odds of each tool that writes, where others read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) write_prior: Option<f64>,
     pub(crate) opening: Brief,
     pub(crate) working: Brief,
     pub(crate) approval: Brief,

@@ -17,7 +17,7 @@ use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 
 use super::chat::Prompt;
-use super::copying::{Contender, Copying};
+use super::copying::{Contender, Copying, Notes};
 use super::note;
 use super::prefixes::Prefixes;
 use crate::{ModelError, Tokens};
@@ -120,19 +120,34 @@ impl<'a> Session<'a> {
         self.recall(prompt)?;
         self.evaluate(&prompt.tokens)?;
         let vocabulary = self.model.vocab();
-        let (mut grammar, copying) = match until {
-            Until::Matched(rules, copying) => (Some(LlamaSampler::grammar(self.model, rules, "root")?), copying),
+        let (rules, copying) = match until {
+            Until::Matched(rules, copying) => (Some(rules), copying),
             Until::EndOfTurn | Until::Looping | Until::EndOfNote => (None, None),
         };
-        let (mut bytes, mut cut_off, mut doubts) = (Vec::new(), true, Vec::new());
+        let mut grammar = self.grammar(rules, prompt)?;
+        // `ends` has the length of `bytes` after each token.
+        let (mut bytes, mut ends, mut cut_off, mut notes) = (Vec::new(), Vec::new(), true, Notes::default());
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
+            let written = String::from_utf8_lossy(&bytes).into_owned();
             if let Some(copying) = copying {
                 let mut contenders = self.contenders();
-                copying.charge(&String::from_utf8_lossy(&bytes), &mut contenders, &mut doubts);
+                copying.charge(&written, &mut contenders, &mut notes);
                 contenders.into_iter().for_each(|it| self.logits[it.token] = it.logit);
             }
             let token = self.likeliest(grammar.as_mut())?;
             self.written += 1;
+            // A wrong turn shows only later, so its token is chosen again, now at a charge.
+            if let Some(start) = copying.and_then(|it| it.false_start(&written, &self.piece(token)))
+                && let kept = ends.partition_point(|end| *end <= start)
+                && let Some(text) = ends.get(kept).and_then(|end| written.get(..*end))
+                && notes.retry(text)
+            {
+                ends.truncate(kept);
+                bytes.truncate(ends.last().copied().unwrap_or(0));
+                self.evaluate(&self.held[..prompt.tokens.len() + kept].to_vec())?;
+                grammar = self.grammar(rules, prompt)?;
+                continue;
+            }
             cut_off = !vocabulary.is_eog(token);
             if cut_off {
                 bytes.extend(vocabulary.token_to_piece(token, true, None));
@@ -144,13 +159,14 @@ impl<'a> Session<'a> {
             if !cut_off {
                 break;
             }
+            ends.push(bytes.len());
             grammar.iter_mut().for_each(|grammar| grammar.accept(token));
             self.append(&[token])?;
         }
         // They may have been charged.
         self.logits.clear();
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
-        copying.inspect(|copying| copying.withdraw_guesses(&mut text, &doubts));
+        copying.inspect(|copying| copying.withdraw_guesses(&mut text, &notes));
         Ok(Written { text: text.trim().to_owned(), cut_off })
     }
 
@@ -255,11 +271,22 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    /// Set to where the reply to `prompt` stands.
+    fn grammar(&self, rules: Option<&str>, prompt: &Prompt) -> Result<Option<LlamaSampler>> {
+        let grammar = rules.map(|rules| LlamaSampler::grammar(self.model, rules, "root")).transpose()?;
+        Ok(grammar.map(|grammar| grammar.with_tokens(&self.held[prompt.tokens.len()..])))
+    }
+
+    fn piece(&self, token: LlamaToken) -> String {
+        String::from_utf8_lossy(&self.model.vocab().token_to_piece(token, false, None)).into_owned()
+    }
+
     fn contenders(&self) -> Vec<Contender> {
         let floor = self.logits.iter().copied().fold(f32::MIN, f32::max) - CONTENDING_LOGITS;
-        let contender = |(token, logit): (usize, &f32)| {
-            let piece = self.model.vocab().token_to_piece(LlamaToken(token as i32), false, None);
-            Contender { token, piece: String::from_utf8_lossy(&piece).into_owned(), logit: *logit }
+        let contender = |(token, logit): (usize, &f32)| Contender {
+            token,
+            piece: self.piece(LlamaToken(token as i32)),
+            logit: *logit,
         };
         self.logits.iter().enumerate().filter(|(_, logit)| **logit > floor).map(contender).collect()
     }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::history::History;
 use super::questions::descriptions;
-use crate::catalog::{Catalog, Menu};
+use crate::catalog::{Catalog, Menu, Risk};
 use crate::decide::Primer;
 use crate::decide::pack::Brief;
 use crate::text::fill;
@@ -38,17 +40,25 @@ impl Primers {
             all.iter().map(|(key, text)| format!("{key}: {text}")).collect::<Vec<_>>().join("\n")
         };
         let (actions, listed) = (lines(&[&tools[..], &finishing].concat()), lines(&tools));
+        let (reads, writes): (Vec<_>, Vec<_>) =
+            tools.iter().map(|(key, _)| *key).partition(|key| menu.actions[*key].recipe.risk == Risk::Read);
+        let is_taught = |server: &str| pack.servers.iter().any(|pattern| crate::policy::matches(pattern, server));
+        let is_general = !menu.actions.values().all(|it| is_taught(&it.server));
+        let write_prior = pack.general.write_prior.filter(|_| is_general && !reads.is_empty());
         let primer = |brief: &Brief, aside| {
             let filled = |text: &str| fill(text.trim(), &[("actions", &actions), ("tools", &listed)]);
-            let brief = Brief { instructions: filled(&brief.instructions), lead: filled(&brief.lead), ..brief.clone() };
+            let mut priors: IndexMap<_, _> =
+                writes.iter().filter_map(|key| Some((key.to_string(), write_prior?))).collect();
+            priors.extend(brief.priors.clone());
+            let brief =
+                Brief { instructions: filled(&brief.instructions), lead: filled(&brief.lead), priors, ..brief.clone() };
             let record = Some(catalog.decider.labels.steps.clone());
             let stores_lead = shortlist.is_none() && tools.len() >= MIN_STORED_TOOLS;
             Arc::new(Primer { record, aside, stores_lead, ..Primer::new(pack, brief) })
         };
-        let is_taught = |server: &str| pack.servers.iter().any(|pattern| crate::policy::matches(pattern, server));
-        let (opening, working, approval) = match menu.actions.values().all(|it| is_taught(&it.server)) {
-            true => (&pack.opening, if has_tables { &pack.tables } else { &pack.working }, &pack.approval),
-            false => (&pack.general.opening, &pack.general.working, &pack.general.approval),
+        let (opening, working, approval) = match is_general {
+            true => (&pack.general.opening, &pack.general.working, &pack.general.approval),
+            false => (&pack.opening, if has_tables { &pack.tables } else { &pack.working }, &pack.approval),
         };
         Self {
             opening: primer(opening, false),

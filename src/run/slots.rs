@@ -9,9 +9,11 @@ use super::names::Names;
 use super::observed::FOLDER;
 use super::questions::NONE;
 use super::{Next, Phase, Run};
+use crate::catalog::schema::Kind;
 use crate::catalog::{Action, Candidates, Choice, Slot};
 use crate::decide::{Pick, Question, Reply, Request};
 use crate::servers::text::passages::Ranking;
+use crate::servers::text::tokens;
 use crate::text::{fill, spoken};
 
 const WRITE: &str = "(write)";
@@ -23,6 +25,14 @@ type Options = IndexMap<String, (Value, Option<String>)>;
 
 fn slot_id(action: &str, slot: &str) -> String {
     format!("{action}:{slot}")
+}
+
+/// Whether `request` shares a word with `text`. Short words, such as "the", tell nothing.
+fn mentions(request: &str, text: &str) -> bool {
+    let words: Vec<_> = tokens(text).into_iter().map(|word| word.text).filter(|word| word.len() > 3).collect();
+    let mut ranking = Ranking::new(&words.join(" "));
+    ranking.add(&[request], ());
+    !ranking.best().is_empty()
 }
 
 impl Run {
@@ -105,7 +115,10 @@ impl Run {
             // A small model cannot tell the two ways out apart, and the writer can still say that nobody gave it.
             question.premature.extend(write.map(|_| NONE.to_owned()));
             question.needs = choice.needs.as_ref().map(|needed| (slot_id(key, needed), NONE.to_owned()));
-            let bar = self.catalog.decider.embedded.optional_bar;
+            let embedded = &self.catalog.decider.embedded;
+            let is_switch = matches!(self.menu.actions[key].parameters[name].kind, Kind::Boolean);
+            let is_unmentioned = is_switch && !mentions(&self.request, &choice.question);
+            let bar = if is_unmentioned { embedded.unmentioned_bar } else { embedded.optional_bar };
             question.fallback = (choice.optional && write.is_none()).then(|| (NONE.to_owned(), bar));
             Some((slot_id(key, name), question))
         };

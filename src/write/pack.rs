@@ -121,6 +121,8 @@ pub(crate) struct Leanings {
     pub(crate) null: f32,
     /// A value that nobody gave is a guess, unless it led null by this much.
     pub(crate) guess: f32,
+    /// Against opening such a value with a word that was only described, as a default is.
+    pub(crate) default: f32,
 }
 
 /// How each later turn joins the request, by how the one before it ended.

@@ -6,12 +6,14 @@ use bigdecimal::BigDecimal;
 use serde_json::Value;
 
 use super::Evidence;
-use crate::servers::text::{fold, tokens};
+use crate::servers::text::{Token, fold, tokens};
 use crate::write::Field;
 
 const PLACEHOLDERS: [&str; 8] =
     ["null", "none", "n/a", "unknown", "unspecified", "not given", "not specified", "not provided"];
 const FACTORS: [u32; 10] = [7, 12, 24, 30, 60, 100, 365, 1_000, 3_600, 1_000_000];
+/// What "an hour" or "a week" comes to in the next smaller unit.
+const PERIODS: [(&str, u32); 6] = [("minute", 60), ("hour", 60), ("day", 24), ("week", 7), ("month", 30), ("year", 12)];
 /// A text this short may be a code, such as `de` for German.
 const CODE_LETTERS: usize = 3;
 const STEM_LETTERS: usize = 5;
@@ -30,10 +32,11 @@ impl Evidence {
             Value::Array(items) if !field.fields.is_empty() => {
                 Some(items.into_iter().filter_map(|it| self.given(field, it)).collect())
             }
-            // Where most items are copies, one with no trace at all is padding.
+            // Where most items are copies, or the list begins with some, an item with no trace at all is padding.
             Value::Array(items) if items.iter().all(Value::is_string) => {
                 let traced: Vec<_> = items.iter().filter(|item| self.suggests(item)).cloned().collect();
-                Some(if 3 * traced.len() >= 2 * items.len() { traced } else { items }.into())
+                let is_padded = 3 * traced.len() >= 2 * items.len() || (traced.len() > 1 && items.starts_with(&traced));
+                Some(if is_padded { traced } else { items }.into())
             }
             Value::Object(parts) if !field.fields.is_empty() => {
                 let part = |(key, value): (String, Value)| match field.fields.get(&key).filter(|it| it.optional) {
@@ -63,11 +66,20 @@ impl Evidence {
         }
     }
 
+    /// One, or one of some unit, needs no figure in any language.
     fn suggests_number(&self, n: &BigDecimal) -> bool {
-        let is_stated = |n: &BigDecimal| self.numbers.contains(n) || self.operands.contains(n);
-        let is_converted = |factor: BigDecimal| *n == factor || is_stated(&(n / &factor)) || is_stated(&(n * &factor));
         let is_in_a_date = self.dates.iter().any(|(date, _)| *n == date.day.day || *n == date.day.month);
-        *n == 1 || is_stated(n) || is_in_a_date || FACTORS.into_iter().map(BigDecimal::from).any(is_converted)
+        *n == 1 || FACTORS.iter().any(|factor| *n == *factor) || is_in_a_date || self.states_or_converts(n)
+    }
+
+    /// Whether a number is given, in digits or words, in this unit or another.
+    pub(crate) fn states_or_converts(&self, n: &BigDecimal) -> bool {
+        let is_stated = |n: &BigDecimal| self.numbers.contains(n) || self.operands.contains(n);
+        let is_converted = |factor: BigDecimal| is_stated(&(n / &factor)) || is_stated(&(n * &factor));
+        let is_a_period = |word: &Token| PERIODS.iter().any(|(period, parts)| *n == *parts && word.text == *period);
+        is_stated(n)
+            || tokens(&self.text).iter().any(is_a_period)
+            || FACTORS.into_iter().map(BigDecimal::from).any(is_converted)
     }
 
     fn suggests_text(&self, text: &str) -> bool {
@@ -99,8 +111,9 @@ mod tests {
         {
             assert_eq!(evidence.given(&field, given.clone()).as_ref(), Some(given));
         }
-        let padded = evidence.given(&field, json!(["Zurich", "Paris", "German"]));
-        assert_eq!(padded, Some(json!(["Zurich", "German"])));
+        for padded in [json!(["Zurich", "Paris", "German"]), json!(["Zurich", "German", "Paris", "Lisbon", "Oslo"])] {
+            assert_eq!(evidence.given(&field, padded), Some(json!(["Zurich", "German"])));
+        }
         for invented in json!([45, 2.5, "Town Hall", "N/A", "<name>", "2024-01-09", ["Paris"]]).as_array().unwrap() {
             assert_eq!(evidence.given(&field, invented.clone()), None);
         }

@@ -43,7 +43,7 @@ impl Evidence {
         Self::from_texts(material.chain([&*assignment.request]))
     }
 
-    fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut evidence = Self::default();
         texts.into_iter().for_each(|text| evidence.read(text));
         evidence

@@ -42,15 +42,15 @@ const HINTS: [(&str, &str); 13] = [
     ("0.25", "quarter viertel quart cuarto"),
     ("0.5", "half halb halbe halfte moitie demi mitad meta metade"),
     ("1", "first single once ein eine einen un une una um uma een"),
-    ("2", "second twice double pair couple both half beide"),
+    ("2", "second twice double pair couple both half beide semiannual semiannually"),
     ("3", "third triple"),
-    ("4", "fourth quarter"),
+    ("4", "fourth quarter quarterly"),
     ("5", "fifth"),
     ("6", "sixth"),
     ("7", "seventh"),
     ("8", "eighth"),
     ("9", "ninth"),
-    ("10", "tenth"),
+    ("10", "tenth decade"),
     ("14", "fortnight"),
 ];
 
