@@ -144,7 +144,8 @@ impl<'a> Session<'a> {
             {
                 ends.truncate(kept);
                 bytes.truncate(ends.last().copied().unwrap_or(0));
-                self.evaluate(&self.held[..prompt.tokens.len() + kept].to_vec())?;
+                let before = self.held[..prompt.tokens.len() + kept].to_vec();
+                self.evaluate(&before)?;
                 grammar = self.grammar(rules, prompt)?;
                 continue;
             }

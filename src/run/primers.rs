@@ -68,3 +68,27 @@ impl Primers {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn prior_of_reset(tools: &[&str]) -> Option<f64> {
+        let schema = json!({ "properties": { "repo_path": { "type": "string" } } });
+        let tools: Vec<_> =
+            tools.iter().map(|name| json!({ "name": name, "description": "", "schema": schema })).collect();
+        let inventory = serde_json::from_value(json!({ "git": { "tools": tools } })).unwrap();
+        let catalog = Catalog::load(None).unwrap().fitted(&inventory, false).unwrap();
+        let primers = Primers::new(&catalog, &Menu::new(&catalog, &inventory, |_| false), &History::default(), None);
+        assert!(primers.working.brief.lead.contains("git.git_reset"));
+        primers.working.brief.priors.get("git.git_reset").copied()
+    }
+
+    #[test]
+    fn a_write_weighs_less_only_beside_a_read() {
+        assert!(prior_of_reset(&["git_reset", "git_status"]).is_some_and(|prior| prior < 1.0));
+        assert_eq!(prior_of_reset(&["git_reset"]), None);
+    }
+}

@@ -206,3 +206,15 @@ impl Run {
         Ok(pick.choice)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_mentions_a_switch_by_any_form_of_a_longer_word() {
+        let question = "detailed: Whether to add the details.";
+        assert!(mentions("Show the order in DETAIL", question));
+        assert!(!mentions("Add the order to the list", question));
+    }
+}
