@@ -9,6 +9,9 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+/// Words count as the same if they share this many first letters, in any language.
+pub(crate) const STEM_LETTERS: usize = 5;
+
 /// Lower case without accents, for comparing what people would call the same word.
 pub(crate) fn fold(text: &str) -> String {
     if text.is_ascii() {

@@ -3,10 +3,7 @@
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 use indexmap::IndexSet;
 
-use super::fold;
-
-/// Words count as the same if they share this many first letters, in any language.
-const STEM_LETTERS: usize = 5;
+use super::{STEM_LETTERS, fold};
 
 pub(super) struct Terms {
     /// It has no patterns only past its own limit of billions of states.

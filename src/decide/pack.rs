@@ -146,8 +146,7 @@ pub(crate) struct Embedded {
 #[serde(deny_unknown_fields)]
 pub(crate) struct General {
     /// A factor on the odds of each tool that writes, where others read.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) write_prior: Option<f64>,
+    pub(crate) write_prior: f64,
     pub(crate) opening: Brief,
     pub(crate) working: Brief,
     pub(crate) approval: Brief,

@@ -40,16 +40,17 @@ impl Primers {
             all.iter().map(|(key, text)| format!("{key}: {text}")).collect::<Vec<_>>().join("\n")
         };
         let (actions, listed) = (lines(&[&tools[..], &finishing].concat()), lines(&tools));
-        let (reads, writes): (Vec<_>, Vec<_>) =
-            tools.iter().map(|(key, _)| *key).partition(|key| menu.actions[*key].recipe.risk == Risk::Read);
         let is_taught = |server: &str| pack.servers.iter().any(|pattern| crate::policy::matches(pattern, server));
         let is_general = !menu.actions.values().all(|it| is_taught(&it.server));
-        let write_prior = pack.general.write_prior.filter(|_| is_general && !reads.is_empty());
+        let is_read = |key: &&str| menu.actions[*key].recipe.risk == Risk::Read;
+        let keys = || tools.iter().map(|(key, _)| *key);
+        let write_priors: IndexMap<_, _> = match is_general && keys().any(|key| is_read(&key)) {
+            true => keys().filter(|key| !is_read(key)).map(|key| (key.to_owned(), pack.general.write_prior)).collect(),
+            false => IndexMap::new(),
+        };
         let primer = |brief: &Brief, aside| {
             let filled = |text: &str| fill(text.trim(), &[("actions", &actions), ("tools", &listed)]);
-            let mut priors: IndexMap<_, _> =
-                writes.iter().filter_map(|key| Some((key.to_string(), write_prior?))).collect();
-            priors.extend(brief.priors.clone());
+            let priors = write_priors.clone().into_iter().chain(brief.priors.clone()).collect();
             let brief =
                 Brief { instructions: filled(&brief.instructions), lead: filled(&brief.lead), priors, ..brief.clone() };
             let record = Some(catalog.decider.labels.steps.clone());

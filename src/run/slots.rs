@@ -115,11 +115,12 @@ impl Run {
             // A small model cannot tell the two ways out apart, and the writer can still say that nobody gave it.
             question.premature.extend(write.map(|_| NONE.to_owned()));
             question.needs = choice.needs.as_ref().map(|needed| (slot_id(key, needed), NONE.to_owned()));
-            let embedded = &self.catalog.decider.embedded;
-            let is_switch = matches!(self.menu.actions[key].parameters[name].kind, Kind::Boolean);
-            let is_unmentioned = is_switch && !mentions(&self.request, &choice.question);
-            let bar = if is_unmentioned { embedded.unmentioned_bar } else { embedded.optional_bar };
-            question.fallback = (choice.optional && write.is_none()).then(|| (NONE.to_owned(), bar));
+            question.fallback = (choice.optional && write.is_none()).then(|| {
+                let embedded = &self.catalog.decider.embedded;
+                let is_switch = matches!(self.menu.actions[key].parameters[name].kind, Kind::Boolean);
+                let is_unmentioned = is_switch && !mentions(&self.request, &choice.question);
+                (NONE.to_owned(), if is_unmentioned { embedded.unmentioned_bar } else { embedded.optional_bar })
+            });
             Some((slot_id(key, name), question))
         };
         self.menu.actions.get(key).into_iter().flat_map(|action| action.recipe.choices()).filter_map(ask).collect()

@@ -11,11 +11,9 @@ use std::ops::Bound;
 use serde::de::IgnoredAny;
 
 use crate::run::grounding::Evidence;
-use crate::servers::text::{fold, tokens};
+use crate::servers::text::{STEM_LETTERS, fold, tokens};
 use crate::write::pack::Leanings;
 use crate::write::{Assignment, Field};
-
-const STEM_LETTERS: usize = 5;
 
 pub(super) struct Copying {
     /// The words of the request and the material.
@@ -92,6 +90,7 @@ impl Copying {
     /// Lowers the scores of tokens that would leave the known words, or that were found to.
     pub(super) fn charge(&self, written: &str, contenders: &mut [Contender], notes: &mut Notes) {
         let begun = last_word(written);
+        let is_copying = self.is_known(begun);
         let best = contenders.iter().map(|it| it.logit).fold(f32::MIN, f32::max);
         // What the request has in quotation marks is whole.
         let text = written.rsplit('"').next().filter(|text| text.contains(char::is_alphabetic)).unwrap_or("\0");
@@ -107,7 +106,7 @@ impl Copying {
                 is_doubted = best - *logit < self.leanings.guess;
                 *logit -= self.leanings.null;
             } else if (is_whole && !piece.starts_with('"'))
-                || (self.is_known(begun) && !self.is_known(&format!("{begun}{piece}")))
+                || (is_copying && !self.is_known(&format!("{begun}{piece}")))
                 || is_false_start(piece.as_str())
             {
                 *logit -= self.leanings.own_word;

@@ -6,7 +6,7 @@ use bigdecimal::BigDecimal;
 use serde_json::Value;
 
 use super::Evidence;
-use crate::servers::text::{Token, fold, tokens};
+use crate::servers::text::{STEM_LETTERS, fold, tokens};
 use crate::write::Field;
 
 const PLACEHOLDERS: [&str; 8] =
@@ -16,7 +16,6 @@ const FACTORS: [u32; 10] = [7, 12, 24, 30, 60, 100, 365, 1_000, 3_600, 1_000_000
 const PERIODS: [(&str, u32); 6] = [("minute", 60), ("hour", 60), ("day", 24), ("week", 7), ("month", 30), ("year", 12)];
 /// A text this short may be a code, such as `de` for German.
 const CODE_LETTERS: usize = 3;
-const STEM_LETTERS: usize = 5;
 
 impl Evidence {
     /// `value` without the optional parts that nobody gave, or `None` if that leaves nothing.
@@ -76,9 +75,9 @@ impl Evidence {
     pub(crate) fn states_or_converts(&self, n: &BigDecimal) -> bool {
         let is_stated = |n: &BigDecimal| self.numbers.contains(n) || self.operands.contains(n);
         let is_converted = |factor: BigDecimal| is_stated(&(n / &factor)) || is_stated(&(n * &factor));
-        let is_a_period = |word: &Token| PERIODS.iter().any(|(period, parts)| *n == *parts && word.text == *period);
+        let is_named = |period: &str| tokens(&self.text).iter().any(|word| word.text == period);
         is_stated(n)
-            || tokens(&self.text).iter().any(is_a_period)
+            || PERIODS.iter().any(|(period, parts)| *n == *parts && is_named(period))
             || FACTORS.into_iter().map(BigDecimal::from).any(is_converted)
     }
 
