@@ -15,7 +15,7 @@ use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::documents::{extract, is_document};
+pub(crate) use self::documents::{Edition, extract};
 
 /// One of the servers that ship with jevex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -91,7 +91,7 @@ impl AgentBuilder {
         self
     }
 
-    /// Never offers the tools that match.
+    /// Never offers the tools that match. A run fails if none does, since that is likely a slip.
     pub fn deny(mut self, pattern: impl Into<String>) -> Self {
         self.policy.deny.push(pattern.into());
         self
@@ -130,11 +130,12 @@ impl AgentBuilder {
         let folder = self.documents.as_deref().map(check_folder).transpose()?;
         let kit = Kit {
             catalog: Arc::new(Catalog::load(self.catalog.as_deref())?),
+            own_denials: self.policy.deny.clone(),
             policy: self.policy,
             drafts: self.drafts,
             deadlines: Deadlines::default(),
             declared: self.mcp_config.as_deref().map(config::read).transpose()?.unwrap_or_default(),
-            only: Vec::new(),
+            keys: Default::default(),
         };
         let toolbox = kit.toolbox(folder, |server, folder| Server::in_process(server, folder.into()), self.servers);
         let (decider, writer) = match (self.decider, self.writer) {
@@ -188,6 +189,7 @@ impl Agent {
             request: request.to_owned(),
             limits: self.limits,
             folder: self.toolbox.folder.as_ref().map(|folder| folder.display().to_string()),
+            documents: self.toolbox.folder.as_deref().map(|folder| crate::servers::Edition::of(folder).digest),
             policy: self.toolbox.kit.policy.clone(),
             versions: Versions::of(&self.toolbox.kit.catalog),
             models: Models { decider: self.decider.name(), writer: self.writer.name() },

@@ -23,6 +23,7 @@ pub(crate) async fn drive(
     let budgets = Budgets { decider: decider.budget(), writer: writer.budget(), options: decider.option_limit() };
     let opened = agent.toolbox.open().await?;
     opened.check_recipes()?;
+    agent.toolbox.check_denials(&opened)?;
     kept.iter_mut().flat_map(Run::take_events).try_for_each(|event| recorder.record(event))?;
     resume.iter().try_for_each(|resume| recorder.record(Event::Resume(resume.clone())))?;
     let Opened { servers, mut revision, catalog, menu, .. } = recorded(opened, budgets, recorder)?;
@@ -54,6 +55,9 @@ pub(crate) async fn drive(
                 continue;
             }
             Need::Consent(held) => {
+                if person.is_some() {
+                    recorder.record(Event::Asking(held.call.clone()))?;
+                }
                 let asking = futures::future::OptionFuture::from(person.as_ref().map(|it| it.consents(held)));
                 let answer = off_the_clock(deadline.as_mut(), asking).await;
                 run.consented(answer.flatten());

@@ -1,9 +1,12 @@
 //! Reading and writing users' files.
 
+use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+
+const SEAL: &str = "\n<!-- jevex ";
 
 /// Reads a user's text file, in UTF-8 or whatever its byte-order mark names.
 pub(crate) fn read_file(path: &Path) -> io::Result<String> {
@@ -26,6 +29,58 @@ pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut partial = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     partial.write_all(bytes)?;
     Ok(partial.persist(path).map(drop)?)
+}
+
+/// The same for a file that must be new. If `path` is taken, it gets a number before its ending. It gives the name.
+pub(crate) fn create_numbered(path: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
+    let mut partial = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    partial.write_all(bytes)?;
+    let (mut name, mut number) = (path.to_owned(), 1);
+    loop {
+        match partial.persist_noclobber(&name) {
+            Ok(_) => return Ok(name),
+            Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => partial = taken.file,
+            Err(failure) => return Err(failure.error),
+        }
+        number += 1;
+        name = path.with_extension(number.to_string()).with_added_extension(path.extension().unwrap_or_default());
+    }
+}
+
+/// Options with which a new file is for its owner alone.
+pub(crate) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Each folder that it has to make is for its owner alone.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Where jevex keeps logs and traces.
+pub(crate) fn state_folder() -> Option<PathBuf> {
+    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("jevex"))
+}
+
+/// `page` with a last line by which [`is_sealed`] knows it again.
+pub(crate) fn sealed(page: &str) -> String {
+    format!("{page}{SEAL}{} -->\n", crate::text::digest(page))
+}
+
+/// Whether jevex wrote this page, and nobody has edited it.
+pub(crate) fn is_sealed(page: &str) -> bool {
+    page.rsplit_once(SEAL).is_some_and(|(content, _)| sealed(content) == page)
+}
+
+/// Whether a page has a seal that no longer fits it.
+pub(crate) fn is_edited(page: &str) -> bool {
+    page.contains(SEAL) && !is_sealed(page)
 }
 
 /// Where a path leads that a user wrote in `file`: under their home if it begins with `~`, or else beside the file.

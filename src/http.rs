@@ -125,6 +125,10 @@ impl Endpoint {
                     shorten(&hide(cause.clone()), MAX_MESSAGE_BYTES)
                 ));
             }
+            Failure::BrokeOff(cause) => {
+                let cause = shorten(&hide(cause.clone()), MAX_MESSAGE_BYTES);
+                return ModelError::Failed(format!("the reply of {base} broke off ({cause}). Try again later."));
+            }
             Failure::Refused { status, wait, body } => (status.as_u16(), wait, body),
         };
         let overflow = [
@@ -171,12 +175,15 @@ pub(crate) enum Failure {
     Refused { status: StatusCode, wait: Option<Duration>, body: String },
     #[error("{0}")]
     Garbled(String),
+    /// The status said success, and the body does not.
+    #[error("{0}")]
+    BrokeOff(String),
 }
 
 impl Failure {
     fn may_pass(&self) -> bool {
         match self {
-            Self::Unreachable(_) => true,
+            Self::Unreachable(_) | Self::BrokeOff(_) => true,
             Self::Refused { status, body, .. } => {
                 matches!(status.as_u16(), 408 | 429 | 500..) && !body.contains("insufficient_quota")
             }

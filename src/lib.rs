@@ -41,6 +41,7 @@ mod prices;
 mod progress;
 pub mod route;
 mod run;
+mod secrets;
 #[path = "../servers/mod.rs"]
 mod servers;
 mod session;
@@ -65,4 +66,5 @@ pub use self::local::Embedded;
 pub use self::model::{ModelError, Tokens, Usage};
 pub use self::run::{Citation, Models, Status, Summary};
 pub use self::tools::Server;
+pub use self::trace::{Write, WriteOutcome};
 pub use self::write::{Assignment, Draft, OpenAi, Writer};

@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Ends the name of a model that runs in this process.
+pub(crate) const EMBEDDED: &str = " (embedded)";
+
 /// Why a model gave no reply.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]

@@ -27,6 +27,17 @@ cached_input = 0.10
 output = 1.60
 ";
 
+/// The shortest file of prices, for a message to show.
+pub(crate) const FORM: &str = "\
+currency = \"USD\"    # for a million tokens
+decider = { input = 0.042, cached_input = 0.042, output = 0 }
+writer = { input = 0.40, cached_input = 0.10, output = 1.60 }";
+
+/// Whether the list prices are those of the models with these names.
+pub(crate) fn are_listed(decider: &str, writer: &str) -> bool {
+    decider.starts_with("jev-") && writer.starts_with(crate::OpenAi::MODEL)
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Prices {

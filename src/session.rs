@@ -5,10 +5,11 @@ use std::path::Path;
 use crate::driver;
 use crate::error::fault;
 use crate::policy::Policy;
-use crate::run::replay::replay;
+use crate::run::rebuild::rebuild;
 use crate::run::{Limits, Outcome, Run, check_request};
+use crate::servers::Bundled;
 use crate::trace::{Event, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
-use crate::{Agent, Error, Status, Summary};
+use crate::{Agent, Error, Models, Status, Summary};
 
 /// A trace that is locked, and the run that it holds.
 pub(crate) struct Stored {
@@ -45,6 +46,26 @@ impl Stored {
         })
     }
 
+    /// The policy of its latest stretch. A trace that names no `servers` shows a limit on them by lacking a bundled one.
+    pub(crate) fn restrictions(&self) -> Policy {
+        let mut policy = self.terms().1.clone();
+        let running = self.records.iter().rev().find_map(|record| match &record.event {
+            Event::Setup { servers, .. } => Some(servers),
+            _ => None,
+        });
+        if let Some(running) = running.filter(|_| policy.servers.is_empty())
+            && [Bundled::Math, Bundled::Calendar].iter().any(|server| !running.contains_key(server.name()))
+        {
+            policy.servers = running.keys().cloned().collect();
+        }
+        policy
+    }
+
+    /// The models of its latest stretch.
+    pub(crate) fn models(&self) -> &Models {
+        self.resumptions().next_back().map_or(&self.start.models, |resume| &resume.models)
+    }
+
     /// Those of its latest stretch.
     pub(crate) fn terms(&self) -> (Limits, &Policy) {
         self.resumptions().next_back().map_or((self.start.limits, &self.start.policy), |it| (it.limits, &it.policy))
@@ -69,15 +90,11 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn restore(agent: &'a Agent, stored: Stored, observer: Observer<'a>) -> Result<Self, Error> {
-        let replayed = replay(&stored.start, &stored.records);
-        if let Some(parting) = replayed.parting {
-            return Err(fault!(
-                "this jevex would not have run as the trace did, so it cannot go on from there. See {parting}. Before you run the request anew, see with `jevex trace show` what it has already done."
-            ));
-        }
+        let run =
+            rebuild(&stored.start, &stored.records).map_err(|cause| fault!("the trace cannot be resumed: {cause}"))?;
         let ended = stored.summary().map(|summary| summary.status);
         let recorder = Recorder::after(&stored.start, &stored.records, stored.file, observer);
-        Ok(Self { agent, start: stored.start, run: replayed.run, recorder, ended })
+        Ok(Self { agent, start: stored.start, run, recorder, ended })
     }
 
     /// Goes on to the next ending, with the user's next words if there are any.
@@ -88,17 +105,27 @@ impl<'a> Session<'a> {
     ) -> Result<Summary, Error> {
         reply.map(check_request).transpose()?;
         // A slip in the flags must leave the trace as it is.
-        let servers = self.agent.toolbox.open().await?.inventory;
+        let opened = self.agent.toolbox.open().await?;
+        self.agent.toolbox.check_denials(&opened)?;
+        let servers = opened.inventory;
         let waiting = self.run.as_ref().and_then(Run::waiting_call).and_then(|call| call.action.split_once('.'));
         if let Some((server, tool)) = waiting.filter(|(server, _)| reply.is_none() && !servers.contains_key(*server)) {
             return Err(fault!(
                 "the run waits on {server}.{tool}, and that server is not running. Give its --mcp-config again."
             ));
         }
-        let Start { limits, policy, models, time, .. } = self.agent.start("");
-        let in_doubt = self.run.as_ref().is_some_and(Run::is_in_doubt);
-        let resume =
-            Resume { reply: reply.map(str::to_owned), after: self.ended, in_doubt, limits, policy, models, time };
+        let Start { documents, limits, policy, models, time, .. } = self.agent.start("");
+        let in_doubt = self.recorder.ledger.in_flight().is_some();
+        let resume = Resume {
+            reply: reply.map(str::to_owned),
+            after: self.ended,
+            in_doubt,
+            documents,
+            limits,
+            policy,
+            models,
+            time,
+        };
         Ok(self.work(Some(resume), interrupt).await)
     }
 
@@ -115,10 +142,9 @@ impl<'a> Session<'a> {
             () = interrupt => Ok(interruption()),
         };
         let mut outcome = outcome.unwrap_or_else(|error| Outcome::new(Status::Error, error.0));
-        let cut_off = self.run.as_ref().filter(|run| outcome.status == Status::Interrupted && run.is_in_doubt());
-        outcome.response.extend(
-            cut_off.and_then(Run::waiting_call).map(|call| format!(" Whether {} took effect is unknown.", call.action)),
-        );
+        if let Some(write) = self.recorder.ledger.in_flight().filter(|_| outcome.status != Status::Limit) {
+            outcome.response += &format!(" Whether {} took effect is unknown.", write.action);
+        }
         let summary = self.recorder.finish(outcome);
         self.ended = Some(summary.status);
         summary

@@ -48,10 +48,41 @@ pub(crate) fn indent(text: &str) -> String {
     text.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n ")
 }
 
-/// Where a text has something between double quotation marks or backticks.
+/// Where a text has something between quotation marks or backticks.
 pub(crate) fn quoted(text: &str) -> Vec<Range<usize>> {
-    let marks: Vec<_> = text.match_indices(['"', '“', '”', '„', '`']).collect();
-    marks.chunks_exact(2).map(|pair| pair[0].0 + pair[0].1.len()..pair[1].0).collect()
+    const PAIRS: [(&str, &str); 6] =
+        [("\"“”„", "\"“”"), ("`", "`"), ("'‘‚", "'’‘"), ("«»", "«»"), ("「", "」"), ("『", "』")];
+    // Within or after a word, a single mark is an apostrophe, and a double one stands for inches.
+    let is_in_word = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{3000}');
+    let (mut spans, mut at) = (Vec::new(), 0);
+    let mut unclosed = [false; PAIRS.len()];
+    while let Some(mark) = text[at..].chars().next() {
+        let follows_word = is_in_word(text[..at].chars().next_back());
+        at += mark.len_utf8();
+        let pair = PAIRS.iter().position(|(opening, _)| opening.contains(mark));
+        let Some(pair) = pair.filter(|pair| !follows_word && !unclosed[*pair]) else { continue };
+        let mut closers = text[at..].match_indices(|c| PAIRS[pair].1.contains(c));
+        let is_apostrophe = |end: usize| mark_is_single(mark) && is_in_word(text[end..].chars().next());
+        match closers.find(|(length, closer)| !is_apostrophe(at + length + closer.len())) {
+            Some((length, closer)) => {
+                spans.push(at..at + length);
+                at += length + closer.len();
+            }
+            None => unclosed[pair] = true,
+        }
+    }
+    spans
+}
+
+fn mark_is_single(mark: char) -> bool {
+    "'‘‚".contains(mark)
+}
+
+/// `text` exactly as it is, between two lines of more backticks than it has in a row, so that it cannot end its own block.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{text}{}{fence}", if text.ends_with('\n') { "" } else { "\n" })
 }
 
 /// The number of the line that holds the byte at `offset`.

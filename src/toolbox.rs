@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use futures::future::{BoxFuture, FutureExt};
+use futures::FutureExt;
+use futures::future::RemoteHandle;
 use indexmap::IndexMap;
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::Mutex;
 
 use crate::catalog::{Catalog, Closed, Menu};
 use crate::error::fault;
 use crate::policy::{self, Policy};
+use crate::secrets::Secrets;
 use crate::servers::Bundled;
 use crate::tools::config::Declarations;
 use crate::tools::{Connections, Deadlines, Inventory};
@@ -24,15 +26,17 @@ pub(crate) struct Kit {
     pub(crate) drafts: bool,
     pub(crate) deadlines: Deadlines,
     pub(crate) declared: Declarations,
-    /// If any are named, only these servers run.
-    pub(crate) only: Vec<String>,
+    /// The denials that were given for this very run, unlike those that serve for any.
+    pub(crate) own_denials: Vec<String>,
+    /// The models' keys, which a server may come across in a file.
+    pub(crate) keys: Secrets,
 }
 
 impl Kit {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        for name in &self.only {
+        for name in &self.policy.servers {
             match self.declared.get(name) {
-                Some(None) => return Err(fault!("the server `{name}` is disabled in its entry")),
+                Some(None) => return Err(fault!("the server `{name}` is disabled in its config")),
                 None if !Bundled::is_named(name) => {
                     let known = Bundled::ALL.map(Bundled::name).into_iter().chain(self.declared.keys().map(|it| &**it));
                     return Err(fault!(
@@ -46,14 +50,14 @@ impl Kit {
         Ok(())
     }
 
-    fn runs(&self, server: &str) -> bool {
-        self.only.is_empty() || self.only.iter().any(|name| name == server)
+    pub(crate) fn runs(&self, server: &str) -> bool {
+        self.policy.servers.is_empty() || self.policy.servers.iter().any(|name| name == server)
     }
 
     /// The documents folder, if that server runs. Beside other servers, one that nobody `named` need not exist.
     pub(crate) fn documents(&self, named: Option<&Path>, usual: &Path) -> Result<Option<PathBuf>, Error> {
         let server = Bundled::Documents.name();
-        let is_optional = named.is_none() && self.only.is_empty() && !self.declared.is_empty();
+        let is_optional = named.is_none() && self.policy.servers.is_empty() && !self.declared.is_empty();
         if !self.runs(server) || self.declared.contains_key(server) || (is_optional && !usual.is_dir()) {
             return Ok(None);
         }
@@ -81,13 +85,8 @@ impl Kit {
         let declared = self.declared.iter().filter_map(|(name, server)| Some((name.clone(), server.clone()?)));
         servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
         servers.retain(|name, _| self.runs(name));
-        // As a task, the start outlives a run that is interrupted, and serves the next one.
-        let (task, started) = Connections::start(servers, self.deadlines).remote_handle();
-        let start = async move {
-            tokio::spawn(task);
-            started.await
-        };
-        Toolbox { kit: self.clone(), folder, start: Mutex::new(start.boxed()), running: OnceCell::new() }
+        let servers = Arc::new(Connections::new(servers, self.deadlines, self.keys.clone()));
+        Toolbox { kit: self.clone(), folder, servers, starting: Mutex::default() }
     }
 }
 
@@ -95,8 +94,9 @@ impl Kit {
 pub(crate) struct Toolbox {
     pub(crate) kit: Kit,
     pub(crate) folder: Option<PathBuf>,
-    start: Mutex<BoxFuture<'static, Connections>>,
-    running: OnceCell<Connections>,
+    servers: Arc<Connections>,
+    /// As a task, a start outlives a run that is interrupted, and serves the next one.
+    starting: Mutex<Option<RemoteHandle<()>>>,
 }
 
 /// What the servers offer at one moment.
@@ -115,7 +115,8 @@ pub(crate) struct Opened<'a> {
 impl Toolbox {
     /// Asks the servers afresh what they offer, since files and tools come and go.
     pub(crate) async fn open(&self) -> Result<Opened<'_>, Error> {
-        let servers = self.running.get_or_init(|| async { self.start.lock().await.as_mut().await }).await;
+        self.start().await;
+        let servers = &*self.servers;
         let revision = servers.revision();
         let (inventory, failures) = servers.inventory().await;
         let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();
@@ -124,16 +125,69 @@ impl Toolbox {
             return Err(Error(failures.join("\n")));
         }
         let catalog = Arc::new(self.kit.catalog.fitted(&inventory, self.kit.drafts)?);
-        let menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
+        let mut menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
+        menu.close_false_reads();
         let notices = [failures.clone(), self.notices(&inventory, &menu)].concat();
         Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
+    }
+
+    async fn start(&self) {
+        let mut starting = self.starting.lock().await;
+        let begin = || {
+            let servers = self.servers.clone();
+            let (task, handle) = async move { servers.start().await }.remote_handle();
+            tokio::spawn(task);
+            handle
+        };
+        starting.get_or_insert_with(begin).await;
+        *starting = None;
+    }
+
+    /// A denial that misses its tool by a slip would leave that tool on offer.
+    pub(crate) fn check_denials(&self, Opened { inventory, menu, .. }: &Opened<'_>) -> Result<(), Error> {
+        let is_mistyped = |pattern: &str| match pattern.split_once('.') {
+            None => true,
+            Some((server, tool)) => {
+                let is_elsewhere = || menu.actions.keys().any(|key| key.split_once('.').is_some_and(|it| it.1 == tool));
+                inventory.contains_key(server) || is_elsewhere()
+            }
+        };
+        // Some servers add tools after a login. A name that is like none of today's may be one of those.
+        let may_come = |pattern: &str| {
+            let Some((offer, tool)) =
+                pattern.split_once('.').and_then(|(server, tool)| Some((inventory.get(server)?, tool)))
+            else {
+                return false;
+            };
+            let tool = tool.to_lowercase().replace('*', "");
+            let is_like = |known: String| {
+                known.contains(&tool) || tool.contains(&known) || strsim::levenshtein(&known, &tool) <= 3
+            };
+            offer.may_change && !offer.tools.iter().map(|known| known.name.to_lowercase()).any(is_like)
+        };
+        for pattern in self.kit.policy.deny.iter().filter(|it| self.is_idle(it, inventory, menu) && !may_come(it)) {
+            if self.kit.own_denials.contains(pattern) || (is_mistyped(pattern) && !pattern.starts_with('*')) {
+                return Err(fault!(
+                    "the denial {pattern} matches no tool, so it would stop nothing. Write SERVER.TOOL or 'SERVER.*', as `jevex tools` lists them."
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a pattern matches no tool. One for a server that sits this run out, or for a bundled tool that does, is no slip.
+    fn is_idle(&self, pattern: &str, inventory: &Inventory, menu: &Menu) -> bool {
+        let is_absent = |server: &str| !inventory.contains_key(server) && self.kit.declared.contains_key(server);
+        let mut known = menu.actions.keys().chain(menu.closed.keys()).chain(self.kit.catalog.recipes.keys());
+        !pattern.split_once('.').is_some_and(|(server, _)| is_absent(server))
+            && !known.any(|key| policy::matches(pattern, key))
     }
 
     fn notices(&self, inventory: &Inventory, menu: &Menu) -> Vec<String> {
         let Kit { declared, policy, .. } = &self.kit;
         let disabled = declared.iter().filter(|(name, server)| server.is_none() && self.kit.runs(name));
         let mut notices: Vec<_> =
-            disabled.map(|(name, _)| format!("the server `{name}` is disabled in its entry")).collect();
+            disabled.map(|(name, _)| format!("the server `{name}` is disabled in its config")).collect();
         for (name, offer) in inventory {
             notices.extend(offer.warnings.iter().map(|warning| format!("the server `{name}`: {warning}")));
             let is_bare = |tool: &str| matches!(menu.closed.get(&format!("{name}.{tool}")), Some(Closed::NoRecipe));
@@ -146,27 +200,21 @@ impl Toolbox {
         }
         let broken = menu.closed.iter().filter(|(_, why)| matches!(why, Closed::BadSchema(_) | Closed::Misfit(_)));
         notices.extend(broken.map(|(key, why)| format!("{key} is not offered: {why}")));
-        // A pattern for a server that sits this run out is no slip.
-        let is_absent = |server: &str| !inventory.contains_key(server) && declared.contains_key(server);
-        let is_idle = |pattern: &&String| {
-            !pattern.split_once('.').is_some_and(|(server, _)| is_absent(server))
-                && !menu.actions.keys().chain(menu.closed.keys()).any(|key| policy::matches(pattern, key))
-        };
-        let idle = policy.allow.iter().chain(&policy.deny).filter(is_idle);
+        let idle = policy.allow.iter().chain(&policy.deny).filter(|pattern| self.is_idle(pattern, inventory, menu));
         notices.extend(
             idle.map(|pattern| format!("the pattern {pattern} matches no tool; write SERVER.TOOL or 'SERVER.*'")),
         );
         notices
     }
 
-    pub(crate) fn has_failures(&self) -> bool {
-        self.running.get().is_some_and(Connections::has_failures)
+    /// Why each server that is down is so.
+    pub(crate) fn failures(&self) -> Vec<String> {
+        self.servers.failures()
     }
 
     pub(crate) async fn close(self) {
-        if let Some(connections) = self.running.into_inner() {
-            connections.close().await;
-        }
+        drop(self.starting);
+        self.servers.close().await;
     }
 }
 

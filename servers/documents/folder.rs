@@ -1,7 +1,7 @@
 //! One folder of documents. Every path is opened through a capability, so none leaves it.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
@@ -13,7 +13,8 @@ const MAX_FILE_MB: u64 = 128;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 32;
 
-pub(super) struct Folder(Dir);
+/// It is opened for each use, since the user may put another in its place.
+pub(super) struct Folder(PathBuf);
 
 /// A file's size and the time of its last change.
 pub(super) type Stamp = (u64, Option<cap_std::time::SystemTime>);
@@ -28,17 +29,21 @@ pub(super) struct Listing {
 
 impl Folder {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        Dir::open_ambient_dir(path, ambient_authority())
-            .map(Self)
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display())))
+        let folder = Self(std::path::absolute(path)?);
+        folder.dir().map(|_| folder)
+    }
+
+    fn dir(&self) -> io::Result<Dir> {
+        Dir::open_ambient_dir(&self.0, ambient_authority())
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", self.0.display())))
     }
 
     pub(super) fn list(&self) -> Result<Listing, String> {
-        let mut listing = Listing::default();
+        let (dir, mut listing) = (self.dir().map_err(|error| error.to_string())?, Listing::default());
         let mut pending = vec![String::new()];
         let mut seen = 0;
         while let Some(prefix) = pending.pop() {
-            let entries = match self.0.read_dir(format!("./{prefix}")) {
+            let entries = match dir.read_dir(format!("./{prefix}")) {
                 Ok(entries) => entries,
                 Err(error) => {
                     listing.skipped.push(format!("{prefix} ({error})"));
@@ -57,10 +62,8 @@ impl Folder {
                 let (is_folder, is_file) = kind.map_or((false, false), |kind| (kind.is_dir(), kind.is_file()));
                 let hidden = name.as_encoded_bytes().starts_with(b".");
                 let cause = match (is_folder, is_document(&path)) {
-                    // Hidden folders and files such as .git and .DS_Store belong to programs.
-                    (true, _) | (_, false) if hidden => continue,
-                    // So do Office's lock files and macOS's side files.
-                    _ if [b"~$", b"._"].iter().any(|mark| name.as_encoded_bytes().starts_with(*mark)) => continue,
+                    // Hidden folders and files belong to programs, and may hold their keys. So do Office's lock files.
+                    _ if hidden || name.as_encoded_bytes().starts_with(b"~$") => continue,
                     _ if name.to_str().is_none() => "its name is not valid Unicode",
                     (true, _) if path.matches('/').count() >= MAX_DEPTH => {
                         &format!("it is nested more than {MAX_DEPTH} folders deep")
@@ -70,7 +73,7 @@ impl Folder {
                         continue;
                     }
                     (_, false) => "its format is not read",
-                    _ if !is_file && !self.0.is_file(&path) => "not a plain file inside the folder",
+                    _ if !is_file && !dir.is_file(&path) => "not a plain file inside the folder",
                     _ => {
                         listing.documents.push(path);
                         continue;
@@ -102,13 +105,14 @@ impl Folder {
     }
 
     pub(super) fn stamp(&self, name: &str) -> Result<Stamp, String> {
-        self.0.metadata(name).map(|about| (about.len(), about.modified().ok())).map_err(|error| error.to_string())
+        let about = self.dir().and_then(|dir| dir.metadata(name)).map_err(|error| error.to_string())?;
+        Ok((about.len(), about.modified().ok()))
     }
 
     /// The bytes of a listed document, or the cause why there are none.
     pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, String> {
         let read = || {
-            let file = self.0.open(name)?;
+            let file = self.dir()?.open(name)?;
             let size = file.metadata()?.len();
             if size > MAX_FILE_MB << 20 {
                 return Err(io::Error::other(format!("it is larger than {MAX_FILE_MB} MB; split it")));
@@ -120,6 +124,6 @@ impl Folder {
     }
 }
 
-pub(crate) fn is_document(path: &str) -> bool {
+fn is_document(path: &str) -> bool {
     Format::of(path).is_some()
 }

@@ -1,5 +1,6 @@
 //! Lists, searches and reads the documents of one folder, and queries its tables.
 
+mod edition;
 mod folder;
 mod formats;
 mod reply;
@@ -22,8 +23,8 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
+pub(crate) use self::edition::Edition;
 use self::folder::Folder;
-pub(crate) use self::folder::is_document;
 pub(crate) use self::formats::isolation::extract;
 use self::formats::{Content, Format};
 use self::reply::Reply;

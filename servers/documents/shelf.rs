@@ -36,7 +36,7 @@ impl Shelf {
         if let Some((_, opened)) = kept().0.get(name).filter(|(then, _)| *then == stamp) {
             return opened.clone();
         }
-        let opened = isolation::parse(format, &self.folder.read(name)?, self.extractor.as_deref()).map(Arc::new);
+        let opened = isolation::parse(format, &self.folder.read(name)?, self.extractor.as_deref())?.map(Arc::new);
         let (size, mut kept) = (opened.as_ref().map_or(0, |content| content.text.len()), kept());
         if kept.1 + size > MAX_KEPT_BYTES {
             *kept = Default::default();

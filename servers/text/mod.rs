@@ -1,6 +1,7 @@
 //! Reading text as people write it.
 
 pub(crate) mod dates;
+pub(crate) mod numbers;
 pub(crate) mod passages;
 mod terms;
 

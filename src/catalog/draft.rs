@@ -49,6 +49,8 @@ pub(crate) fn recipe(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
         open_world: tool.hints.open_world != Some(false),
         // A tool that does not say where it reads may be a mailbox as well as the web.
         private: tool.hints.open_world.is_none().then_some(true),
+        overrides_server: false,
+        expires: false,
         errors_are_content: false,
         source: fields.iter().find(|(_, field)| field.shape == Shape::Url && risk == Risk::Read).map(|it| it.0.clone()),
         reviewed: Some(fingerprint(tool)),

@@ -8,12 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::schema::{self, Kind, Parameter, Parameters};
 use super::{Candidates, Catalog, Choice, Recipe, Risk, Slot};
-use crate::tools::{Call, Connections, Inventory, Output, ToolInfo};
+use crate::tools::{Call, Connections, Hints, Inventory, Output, ToolInfo};
 use crate::write::{Field, Shape};
 
 pub(crate) const UNKNOWN_EFFECT: &str = "Whether the call took effect is unknown.";
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Menu {
     /// By `SERVER.TOOL`.
     pub(crate) actions: IndexMap<String, Arc<Action>>,
@@ -33,7 +33,7 @@ pub(crate) struct Action {
 }
 
 /// Why a tool is not offered.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub(crate) enum Closed {
     #[error("it has no recipe")]
     NoRecipe,
@@ -41,6 +41,8 @@ pub(crate) enum Closed {
     NoServer,
     #[error("--deny matches it")]
     Denied,
+    #[error("its server's entry excludes it")]
+    Excluded,
     #[error("its schema is not valid: {0}")]
     BadSchema(String),
     #[error("its recipe does not fit the server: {0}")]
@@ -59,6 +61,7 @@ impl Menu {
             let server_runs = || key.split_once('.').is_some_and(|(s, _)| inventory.contains_key(s));
             let action = match found.get(key) {
                 Some(_) if is_denied(key) => Err(Closed::Denied),
+                Some((server, tool)) if inventory[*server].excluded.contains(&tool.name) => Err(Closed::Excluded),
                 Some((server, tool)) => Action::new(server, tool, recipe, &inventory[*server].folders),
                 None if server_runs() => Err(Closed::Misfit("it has no such tool".into())),
                 None => Err(Closed::NoServer),
@@ -78,6 +81,20 @@ impl Menu {
             }
         }
         menu
+    }
+
+    /// Closes each tool that a recipe calls a read although its server says that it writes.
+    pub(crate) fn close_false_reads(&mut self) {
+        let why = "it is marked as a read, and the server says that it writes. Correct `risk`, or add overrides_server = true";
+        for (key, action) in std::mem::take(&mut self.actions) {
+            let Hints { read_only, destructive, .. } = action.tool.hints;
+            let writes = read_only == Some(false) || (read_only.is_none() && destructive == Some(true));
+            if writes && action.recipe.risk == Risk::Read && !action.recipe.overrides_server {
+                self.closed.insert(key, Closed::Misfit(why.into()));
+            } else {
+                self.actions.insert(key, action);
+            }
+        }
     }
 }
 

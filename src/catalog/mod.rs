@@ -4,6 +4,7 @@ pub(crate) mod draft;
 mod fitting;
 mod leaks;
 mod menu;
+mod migration;
 mod recipe;
 pub(crate) mod review;
 pub(crate) mod schema;
@@ -101,6 +102,7 @@ impl Catalog {
         let Self { decider, writer, .. } = Self::bundled()?;
         let mut whole = serde_json::json!({ "decider": decider, "writer": writer });
         json_patch::merge(&mut whole, recorded);
+        migration::update_recorded(&mut whole);
         // Merging would take a null in a recipe for a removal.
         if let Some(parts) = whole.as_object_mut() {
             parts.insert("recipes".into(), recorded["recipes"].clone());
@@ -135,7 +137,8 @@ impl Catalog {
     }
 
     fn add(&mut self, text: &str) -> Result<(), String> {
-        let table: Table = parse(text)?;
+        let mut table: Table = parse(text)?;
+        migration::update_pack(&mut table);
         if table.is_empty() {
             return Ok(());
         }
@@ -166,9 +169,11 @@ impl Catalog {
 
     fn add_recipes(&mut self, text: &str) -> Result<(), String> {
         let file: RecipeFile = parse(text)?;
-        for (tool, recipe) in file.tools {
+        for (tool, mut recipe) in file.tools {
             let key = format!("{}.{tool}", file.server);
             recipe.check().map_err(|cause| format!("the recipe for {key}: {cause}"))?;
+            // A clock is a clock under any recipe.
+            recipe.expires |= self.recipes.get(&key).is_some_and(|replaced| replaced.expires);
             self.own.insert(key.clone());
             self.recipes.insert(key, recipe);
         }

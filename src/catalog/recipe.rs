@@ -19,12 +19,18 @@ pub(crate) struct Recipe {
     /// What the writer reads above a result. `{argument}` stands for that argument's value.
     pub(crate) caption: String,
     pub(crate) risk: Risk,
+    /// Whether `risk = "read"` stands although the server says that the tool writes.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) overrides_server: bool,
     /// Whether the tool reaches beyond this machine.
     #[serde(default)]
     pub(crate) open_world: bool,
-    /// Whether its results must not leave this machine unasked. By default a closed tool's must not.
+    /// Whether its results must not leave this machine unasked. By default only a public page's may.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) private: Option<bool>,
+    /// Whether its result holds only for the moment, as a clock's does.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) expires: bool,
     /// Whether the writer may see the tool's own error messages.
     #[serde(default)]
     pub(crate) errors_are_content: bool,
@@ -159,10 +165,6 @@ impl Recipe {
         self.risk == Risk::Read
             && self.written().all(|(_, field)| field.optional)
             && self.choices().all(|(_, choice)| choice.optional)
-    }
-
-    pub(crate) fn is_private(&self) -> bool {
-        self.private.unwrap_or(!self.open_world)
     }
 
     pub(crate) fn caption_for(&self, arguments: &Map<String, Value>) -> String {

@@ -48,14 +48,25 @@ pub(crate) struct Findings {
     pub(crate) remarks: Vec<String>,
 }
 
-pub(crate) fn findings(catalog: &Catalog, menu: &Menu, inventory: &Inventory) -> Findings {
+/// `is_expected` says whether a server that does not run is absent on purpose.
+pub(crate) fn findings(
+    catalog: &Catalog,
+    menu: &Menu,
+    inventory: &Inventory,
+    is_expected: impl Fn(&str) -> bool,
+) -> Findings {
     let (mut found, names) = (Findings::default(), Names::of(inventory));
     for (key, why) in &menu.closed {
         match why {
             Closed::Misfit(_) | Closed::BadSchema(_) => found.faults.push(format!("{key}: {why}")),
             Closed::NoRecipe => found.remarks.push(format!("{key}: {why}")),
-            Closed::NoServer if catalog.own.contains(key) => found.remarks.push(format!("{key}: {why}")),
-            Closed::NoServer | Closed::Denied => {}
+            Closed::NoServer if catalog.own.contains(key) => match key.split_once('.') {
+                Some((server, _)) if !is_expected(server) => found.faults.push(format!(
+                    "{key}: there is no server `{server}`. Correct its name, give its --mcp-config, or check only others with --servers"
+                )),
+                _ => found.remarks.push(format!("{key}: {why}")),
+            },
+            Closed::NoServer | Closed::Denied | Closed::Excluded => {}
         }
     }
     for (key, action) in &menu.actions {

@@ -39,7 +39,7 @@ pub(super) enum Command {
     #[command(after_help = EXAMPLES)]
     Run(RunArguments),
     /// Go on with a run after a crash, a stop or a question
-    #[command(after_help = "Example:\n  jevex resume run.jsonl 'The blue one'")]
+    #[command(after_help = "Example:\n  jevex resume --last 'The blue one'")]
     Resume(ResumeArguments),
     /// Hold a conversation
     Chat(ChatArguments),
@@ -56,6 +56,12 @@ pub(super) enum Command {
     },
     /// Look for a better wording of a pack's questions, and offer it
     Tune(TuneArguments),
+    /// Let the .env of this folder choose the models' addresses
+    Trust {
+        /// Take that back
+        #[arg(long)]
+        revoke: bool,
+    },
     /// List each tool, its slots, and why any is not offered
     Tools(Place),
     /// Check the settings, keys, models and servers, and say what to fix
@@ -106,9 +112,21 @@ pub(super) enum CatalogCommand {
 
 #[derive(Subcommand)]
 pub(super) enum TraceCommand {
+    /// List the runs that have been kept, the latest first
+    List {
+        /// The most runs to list
+        #[arg(long, value_name = "N", default_value_t = 20)]
+        limit: usize,
+        /// Print a JSON record for each
+        #[arg(long)]
+        json: bool,
+        /// The settings file [default: jevex/config.toml in your configuration folder]
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
     /// Print a run for a person
     Show {
-        /// A file written by --trace
+        /// A trace, as --trace writes one or `jevex trace list` names it
         file: PathBuf,
         /// Also print what each model read, and whole results
         #[arg(long)]
@@ -116,7 +134,7 @@ pub(super) enum TraceCommand {
     },
     /// Give a run's response again, with no model or server
     Replay {
-        /// A file written by --trace
+        /// A trace, as --trace writes one or `jevex trace list` names it
         file: PathBuf,
         /// Also drive today's loop through the records, and fail at the first difference
         #[arg(long)]
@@ -127,7 +145,7 @@ pub(super) enum TraceCommand {
     },
     /// Write one page that explains a run
     Html {
-        /// A file written by --trace
+        /// A trace, as --trace writes one or `jevex trace list` names it
         file: PathBuf,
         /// The page
         #[arg(long, value_name = "FILE")]
@@ -143,19 +161,34 @@ pub(super) struct RunArguments {
     /// What you want, in quotes
     #[arg(value_name = "REQUEST")]
     words: Vec<String>,
-    /// Write every event to a new JSON Lines file
-    #[arg(long, value_name = "FILE")]
-    pub(super) trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) tracing: Tracing,
     #[command(flatten)]
     pub(super) flags: RunFlags,
 }
 
 #[derive(Args)]
+pub(super) struct Tracing {
+    /// Write the trace to this new file [default: one in your state folder]
+    #[arg(long, value_name = "FILE")]
+    pub(super) trace: Option<PathBuf>,
+    /// Keep no trace
+    #[arg(long, conflicts_with = "trace")]
+    pub(super) no_trace: bool,
+}
+
+#[derive(Args)]
 pub(super) struct ResumeArguments {
-    /// A file written by --trace, to which the run appends
-    pub(super) trace: PathBuf,
+    /// The trace, to which the run appends. Leave it out with --last
+    pub(super) trace: Option<PathBuf>,
     /// Your answer to its question, or your next request
     pub(super) reply: Option<String>,
+    /// Go on with the latest run
+    #[arg(long)]
+    pub(super) last: bool,
+    /// End the --deny, --servers and --dry-run that the run has had so far
+    #[arg(long)]
+    pub(super) lift_restrictions: bool,
     #[command(flatten)]
     pub(super) flags: RunFlags,
 }
@@ -174,9 +207,8 @@ pub(super) struct RunFlags {
 
 #[derive(Args)]
 pub(super) struct ChatArguments {
-    /// Write every event to a new JSON Lines file
-    #[arg(long, value_name = "FILE")]
-    pub(super) trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) tracing: Tracing,
     #[command(flatten)]
     pub(super) shared: Shared,
 }
@@ -194,7 +226,7 @@ pub(super) struct BatchArguments {
     /// Start no row that could take the cost of all rows past this
     #[arg(long, value_name = "AMOUNT")]
     pub(super) max_cost: Option<f64>,
-    /// A table of prices, as `jevex eval` writes one [default: list prices, in USD]
+    /// A table of prices, as `jevex eval` writes one [default: the list prices of the default hosted models]
     #[arg(long, value_name = "FILE")]
     pub(super) prices: Option<PathBuf>,
     #[command(flatten)]
@@ -266,6 +298,9 @@ pub(super) struct EvalArguments {
     /// Exit with 2 if the first arm passes less than this share, from 0 to 1
     #[arg(long, value_name = "SHARE")]
     pub(super) min_pass: Option<f64>,
+    /// Run every case anew, though the folder holds its run
+    #[arg(long)]
+    pub(super) fresh: bool,
     /// Keep the models' replies here, and reuse those whose whole prompt is unchanged
     #[arg(long, value_name = "DIR")]
     pub(super) cache: Option<PathBuf>,

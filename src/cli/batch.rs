@@ -1,5 +1,6 @@
 //! `jevex batch`.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -10,39 +11,57 @@ use super::arguments::BatchArguments;
 use super::console::{Console, print_json, progress_mark};
 use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
-use crate::batch::{self, Batch, Halt};
-use crate::prices::Prices;
-use crate::{Status, Summary};
+use crate::Status;
+use crate::batch::{self, Batch, Halt, Update};
+use crate::prices::{self, Prices};
 
 pub(super) async fn run(
     BatchArguments { file, out, jobs, max_cost, prices, shared }: BatchArguments,
     console: &Console,
 ) -> Result<u8> {
     ensure!(max_cost.is_none_or(|cost| cost > 0.0), "--max-cost must be above 0, such as 2.50");
-    if max_cost.is_some() && prices.is_none() {
-        console.say("--max-cost counts at the list prices of Jev and gpt-4.1-mini. For other models, give --prices.");
+    let (rows, has_prices, prices) = (batch::read(&file)?, prices.is_some(), Prices::read(prices.as_deref())?);
+    for (row, first) in rows.iter().filter_map(|row| Some((row.line, row.copy_of?))) {
+        console.say(&format!("Line {row} has the same id and request as line {first}, so they run once."));
     }
-    let (rows, prices) = (batch::read(&file)?, Prices::read(prices.as_deref())?);
     let mut agent = Settings::resolve(&shared)?.agent(None, console)?;
+    let has_prices = has_prices || prices::are_listed(&agent.decider.name(), &agent.writer.name());
+    ensure!(
+        has_prices || max_cost.is_none(),
+        "--max-cost needs --prices for these models, since jevex knows only those of Jev and gpt-4.1-mini. The file has this form:\n{}",
+        prices::FORM
+    );
     // Rows run unattended.
     agent.person = None;
     let (out, currency) = (out.unwrap_or_else(|| file.with_added_extension("out")), prices.currency.clone());
     let (mut batch, began) = (Batch::open(rows, &out, prices)?, Instant::now());
-    let watch = |line, summary: &Summary, done, total| {
+    let mut reported = HashSet::new();
+    let watch = |Update { line, summary, outages, done, total }: Update<'_>| {
+        for failure in outages {
+            if reported.insert(failure.clone()) {
+                console.say(failure);
+            }
+        }
         let cause = if summary.status == Status::Error { format!(": {}", summary.response) } else { String::new() };
         console.say(&format!("{} line {line}: {}{cause}", progress_mark(began, done, total), summary.status));
     };
     let halt = batch.run(&agent, (jobs.into(), max_cost), signals::interruption()?, watch).await;
     agent.close().await;
     let (halt, mut counts) = (halt?, IndexMap::<_, usize>::new());
-    for (status, record) in batch.results() {
-        *counts.entry(status).or_default() += 1;
+    let (mut reused, mut stale) = (0, 0);
+    for record in batch.results() {
+        *counts.entry(record.status).or_default() += 1;
+        (reused, stale) = (reused + usize::from(record.is_reused), stale + usize::from(record.stale));
         print_json(&record)?;
+    }
+    if reused > 0 {
+        console.say(&format!("{reused} of the results come from an earlier command. A new --out runs every row anew."));
     }
     let count = |(status, count): (&Option<Status>, &usize)| {
         format!("{count} {}", status.map_or("pending".into(), |it| it.to_string()))
     };
-    let spent = batch.spent().map_or("an unknown cost".into(), |cost| format!("{cost:.4} {currency}"));
+    let spent =
+        batch.spent().filter(|_| has_prices).map_or("an unknown cost".into(), |cost| format!("{cost:.4} {currency}"));
     console.say(&format!(
         "{}, for {spent}. The traces are in {}",
         counts.iter().map(count).collect::<Vec<_>>().join(", "),
@@ -59,6 +78,10 @@ pub(super) async fn run(
         None if statuses.contains(&ERROR) => {
             (ERROR, "error: some rows failed. The same command tries them again, and goes on.")
         }
+        None if stale > 0 => (
+            STOPPED,
+            "Stopped: the rows marked `stale` read documents or a date that have since changed. They have written, so they are not run again.",
+        ),
         _ => return Ok(if statuses.contains(&STOPPED) { STOPPED } else { SUCCESS }),
     };
     console.say(advice);

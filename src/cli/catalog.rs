@@ -6,6 +6,7 @@ use super::arguments::Place;
 use super::console::{Console, print};
 use super::tools;
 use crate::catalog::review;
+use crate::servers::Bundled;
 use crate::terminal::printable;
 
 pub(super) async fn draft(server: &str, place: Place, console: &Console) -> Result<()> {
@@ -19,8 +20,12 @@ pub(super) async fn draft(server: &str, place: Place, console: &Console) -> Resu
 }
 
 pub(super) async fn check(place: &Place) -> Result<()> {
-    tools::inspect(&tools::settings(place)?, |opened| {
-        let findings = review::findings(&opened.catalog, &opened.menu, &opened.inventory);
+    let settings = tools::settings(place)?;
+    let is_expected = |server: &str| {
+        !place.servers.is_empty() || settings.kit.declared.contains_key(server) || Bundled::is_named(server)
+    };
+    tools::inspect(&settings, |opened| {
+        let findings = review::findings(&opened.catalog, &opened.menu, &opened.inventory, is_expected);
         let faults = opened.failures.iter().chain(&findings.faults).map(|fault| format!("FIX  {fault}"));
         let lines: Vec<_> = faults.chain(findings.remarks.iter().map(|remark| format!("note {remark}"))).collect();
         let count = opened.failures.len() + findings.faults.len();

@@ -1,7 +1,6 @@
 //! `jevex chat`: one session, whose models and servers stay up between turns.
 
 use std::io::{self, BufRead, IsTerminal};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use futures::FutureExt;
@@ -9,12 +8,12 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
 use super::answer::{present, watcher};
-use super::arguments::ChatArguments;
+use super::arguments::{ChatArguments, Tracing};
 use super::console::Console;
 use super::settings::Settings;
 use super::{INTERRUPTED, SUCCESS, signals};
 use crate::session::Session;
-use crate::trace::TraceFile;
+use crate::trace::Archive;
 use crate::{Agent, Status};
 
 const HELP: &str = "Type a request. /new forgets the conversation, Ctrl-C stops a turn, and /quit or Ctrl-D ends.";
@@ -23,23 +22,23 @@ const HELP: &str = "Type a request. /new forgets the conversation, Ctrl-C stops 
 struct Prompt(Option<DefaultEditor>);
 
 pub(super) async fn run(arguments: ChatArguments, console: &Console) -> Result<u8> {
-    let agent = Settings::resolve(&arguments.shared)?.agent(None, console)?;
+    let settings = Settings::resolve(&arguments.shared)?;
+    let agent = settings.agent(None, console)?;
     let status = tokio::select! {
-        status = converse(&agent, arguments.trace.as_deref(), console) => status,
+        status = converse(&agent, &arguments.tracing, settings.archive.as_ref(), console) => status,
         () = signals::termination()? => Ok(INTERRUPTED),
     };
     agent.close().await;
+    settings.prune_traces();
     status
 }
 
-async fn converse(agent: &Agent, trace: Option<&Path>, console: &Console) -> Result<u8> {
+async fn converse(agent: &Agent, tracing: &Tracing, archive: Option<&Archive>, console: &Console) -> Result<u8> {
     let editing = Config::builder().auto_add_history(true).build();
     let mut prompt = Prompt(io::stdin().is_terminal().then(|| DefaultEditor::with_config(editing)).transpose()?);
     prompt.0.iter().for_each(|_| console.say(HELP));
     for number in 1.. {
-        let trace =
-            trace.map(|path| if number > 1 { path.with_added_extension(number.to_string()) } else { path.to_owned() });
-        trace.as_deref().map(TraceFile::check_new).transpose()?;
+        let trace = tracing.file(number, archive, console)?;
         let mut ms = 0;
         let mut watch = watcher(console, &mut ms);
         let (mut observer, mut session) = (Some(&mut watch), None::<Session<'_>>);

@@ -47,7 +47,6 @@ struct State {
     spinner: Option<ProgressBar>,
     /// The last task and the tenth of it that a pipe was told of.
     reported: (String, u64),
-    has_asked: bool,
 }
 
 /// Takes the live line away when it is dropped.
@@ -110,11 +109,9 @@ impl Person for Console {
         let spinner = self.state().spinner.take();
         spinner.iter().for_each(ProgressBar::finish_and_clear);
         self.say(&format!("\nThis call needs your consent, because {}:\n{held}", held.reason));
-        // A doubled answer to the last question must not answer this one.
-        if std::mem::replace(&mut self.state().has_asked, true) {
-            #[cfg(unix)]
-            rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
-        }
+        // Only keys that are typed after the question answer it.
+        #[cfg(unix)]
+        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
         write!(io::stderr(), "Run it? [y/N] ").ok()?;
         #[cfg(unix)]
         until_line_is_typed().await;

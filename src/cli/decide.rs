@@ -41,8 +41,5 @@ fn state() -> Result<Value> {
     ensure!(bytes.len() as u64 <= MAX_STATE_BYTES, "the state is larger than 1 MB; send only what the questions need");
     let text = decode(&bytes).context("cannot read standard input")?;
     ensure!(!text.trim().is_empty(), "standard input is empty; send the state there, as JSON or as text");
-    Ok(serde_json::from_str(&text)
-        .ok()
-        .filter(|it: &Value| it.is_object() || it.is_array())
-        .unwrap_or_else(|| text.trim().into()))
+    crate::decide::state::read(&text).map_err(|fault| anyhow!(fault))
 }

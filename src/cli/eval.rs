@@ -8,10 +8,10 @@ use super::arguments::EvalArguments;
 use super::console::{Console, print, progress_mark};
 use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
-use crate::eval::{Evaluation, Output, Scored, Suite};
+use crate::eval::{Evaluation, Output, Reuse, Scored, Suite};
 
 pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u8> {
-    let EvalArguments { suite, out, arm, filter, repeat, jobs, min_pass, cache, shared } = arguments;
+    let EvalArguments { suite, out, arm, filter, repeat, jobs, min_pass, fresh, cache, shared } = arguments;
     ensure!(min_pass.is_none_or(|share| (0.0..=1.0).contains(&share)), "--min-pass must be from 0 to 1, such as 0.8");
     let settings = Settings::resolve(&shared)?;
     let suite = Suite::read(&suite, shared.place.documents.as_deref(), &settings.kit)?.filtered(&filter)?;
@@ -22,6 +22,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         arms: arm.into_iter().collect(),
         repeat,
         jobs: jobs.get(),
+        is_fresh: fresh,
         cache,
         decider: roles.decider(),
         writer: roles.writer(),
@@ -35,7 +36,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
     let watch = |scored: &Scored, done, total| console.say(&format!("{} {scored}", progress_mark(began, done, total)));
     let interrupt = signals::interruption()?;
     let spinner = console.spin("evaluating");
-    let results = tokio::select! {
+    let (results, Reuse { reused, ran }) = tokio::select! {
         results = evaluation.run(&mut output, watch) => results?,
         () = interrupt => {
             console.say("Interrupted. The same command goes on from here.");
@@ -45,7 +46,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
     drop(spinner);
     let report = output.publish(&results)?;
     print(&results.table())?;
-    console.say(&format!("The report is {}", report.display()));
+    console.say(&format!("{reused} reused, {ran} run. The report is {}", report.display()));
     if let Some(failure) = results.provider_failure() {
         console.say(&format!("error: some runs failed, and the same command tries them again. The first: {failure}"));
         return Ok(ERROR);

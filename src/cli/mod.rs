@@ -10,12 +10,16 @@ mod decide;
 mod doctor;
 mod dotenv;
 mod eval;
+mod keeping;
+mod resume;
 mod roles;
 mod route;
+mod services;
 mod settings;
 mod signals;
 mod tools;
 mod trace;
+mod trust;
 mod tune;
 
 use std::process::ExitCode;
@@ -57,7 +61,7 @@ pub fn main() -> ExitCode {
 async fn execute(command: Command, console: &Console) -> Result<u8> {
     match command {
         Command::Run(arguments) => return answer::run(arguments, console).await,
-        Command::Resume(arguments) => return answer::resume(arguments, console).await,
+        Command::Resume(arguments) => return resume::run(arguments, console).await,
         Command::Chat(arguments) => return chat::run(arguments, console).await,
         Command::Batch(arguments) => return batch::run(arguments, console).await,
         Command::Decide { pack, flags } => return decide::run(&pack, &flags, console).await,
@@ -65,6 +69,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Eval(arguments) => return eval::run(arguments, console).await,
         Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
+        Command::Trust { revoke } => trust::run(revoke)?,
         Command::Tools(place) => tools::list(&place, console).await?,
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,

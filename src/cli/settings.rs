@@ -3,27 +3,26 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::dotenv;
 use super::roles::{Role, Roles, StandIn};
+use super::services::{DECIDER_VARIABLES, Service, WRITER_VARIABLES, seconds};
 use crate::catalog::Catalog;
 use crate::files::read_file;
 use crate::policy::Policy;
-use crate::progress::{Progress, Update};
+use crate::progress::Progress;
 use crate::run::{Limits, Shadow};
 use crate::toolbox::{Kit, Toolbox};
 use crate::tools::{Deadlines, config};
+use crate::trace::Archive;
 use crate::{Agent, Jev, OpenAi};
 
-/// Each role's key, address and model.
-const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "TYPESAFE_MODEL"];
-const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_MODEL"];
+const TRACES_MB: u64 = 500;
 
 pub(super) struct Settings {
     /// The folder of documents, if one was named.
@@ -40,6 +39,8 @@ pub(super) struct Settings {
     model: Option<String>,
     pub(super) catalog: Option<PathBuf>,
     pub(super) route: Routing,
+    /// `None` without a home folder.
+    pub(super) archive: Option<Archive>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,25 +68,11 @@ struct File {
     check_claims: Option<bool>,
     allow: Vec<String>,
     deny: Vec<String>,
+    traces: Option<PathBuf>,
+    traces_mb: Option<u64>,
     decider: Service,
     writer: Service,
     route: Routing,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Service {
-    api_key: Option<String>,
-    base_url: Option<String>,
-    model: Option<String>,
-    timeout: Option<f64>,
-    /// For the decider.
-    max_options: Option<usize>,
-    /// For the writer.
-    use_max_tokens: bool,
-    /// Why the user's key is not sent.
-    #[serde(skip)]
-    warning: Option<String>,
 }
 
 impl Settings {
@@ -102,19 +89,32 @@ impl Settings {
             check_claims: file.check_claims,
             ..defaults
         })?;
+        let mut kit = file.kit(flags, path.as_deref())?;
+        for name in [DECIDER_VARIABLES[0], WRITER_VARIABLES[0]] {
+            kit.keys.add(&std::env::var(name).unwrap_or_default());
+            kit.keys.add(dotenv.get(name).map_or("", String::as_str));
+        }
+        for service in [&file.decider, &file.writer] {
+            kit.keys.add(service.api_key.as_deref().unwrap_or_default());
+        }
+        let traces = file.traces.or_else(|| Some(crate::files::state_folder()?.join("traces")));
         Ok(Self {
-            kit: file.kit(flags, path.as_deref())?,
+            kit,
+            archive: traces
+                .map(|folder| Archive::new(folder, file.traces_mb.unwrap_or(TRACES_MB).saturating_mul(1 << 20))),
             documents: flags.place.documents.clone().or(file.documents),
             reads_documents: true,
             limits,
             file: path,
             decider: file.decider.resolve(
                 DECIDER_VARIABLES,
+                Jev::BASE_URL,
                 &dotenv,
                 flags.decider.map(|kind| kind == DeciderKind::Jev),
             )?,
             writer: file.writer.resolve(
                 WRITER_VARIABLES,
+                OpenAi::BASE_URL,
                 &dotenv,
                 flags.writer.map(|kind| kind == WriterKind::Openai),
             )?,
@@ -148,8 +148,14 @@ impl Settings {
     }
 
     pub(super) fn with_writer_model(mut self, model: Option<String>) -> Self {
-        self.writer.iter_mut().zip(model).for_each(|(service, model)| service.model = Some(model));
+        self.writer.iter_mut().zip(model).for_each(|(service, model)| service.set_model(model));
         self
+    }
+
+    pub(super) fn prune_traces(&self) {
+        if let Some(archive) = &self.archive {
+            archive.prune();
+        }
     }
 
     pub(super) fn has_hosted_decider(&self) -> bool {
@@ -193,7 +199,8 @@ impl File {
     /// Servers and patterns from flags add to those of the file at `path`.
     fn kit(&self, flags: &Shared, path: Option<&Path>) -> Result<Kit> {
         let place = &flags.place;
-        let mut declared = path.map(|path| config::declare(self.servers.clone(), path)).unwrap_or_default();
+        let mut declared =
+            path.map(|path| config::declare(self.servers.clone(), &Default::default(), path)).unwrap_or_default();
         for file in self.mcp_config.iter().chain(&place.mcp_config) {
             declared.extend(config::read(file)?);
         }
@@ -204,11 +211,12 @@ impl File {
         let wait = seconds(place.server_timeout.or(self.server_timeout))?;
         Ok(Kit {
             catalog: Arc::new(Catalog::load(place.catalog.as_ref().or(self.catalog.as_ref()).map(PathBuf::as_path))?),
-            policy: Policy { allow, deny, dry_run: flags.dry_run },
+            policy: Policy { allow, deny, dry_run: flags.dry_run, servers: listed(&[&place.servers]) },
             drafts: place.auto_recipes || self.auto_recipes,
             deadlines: wait.map_or_else(Deadlines::default, |wait| Deadlines { start: wait, call: wait }),
             declared,
-            only: listed(&[&place.servers]),
+            own_denials: listed(&[&place.deny]),
+            keys: Default::default(),
         })
     }
 
@@ -221,79 +229,11 @@ impl File {
         })?;
         let beside = |name: &Path| crate::files::named_in(path, name);
         file.documents = file.documents.as_deref().map(beside);
+        file.traces = file.traces.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
         file.mcp_config = file.mcp_config.as_deref().map(beside);
         let model_file = file.model.as_ref().map(|model| beside(Path::new(model))).filter(|model| model.exists());
         file.model = model_file.map(|model| model.display().to_string()).or(file.model);
         Ok(file)
     }
-}
-
-impl Service {
-    /// `hosted` is what a flag asked for.
-    fn resolve(
-        self,
-        [key, address, model]: [&str; 3],
-        dotenv: &HashMap<String, String>,
-        hosted: Option<bool>,
-    ) -> Result<Option<Self>> {
-        let given =
-            |value: Option<String>| value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-        let in_environment = |name: &str| given(std::env::var(name).ok());
-        let in_dotenv = |name: &str| given(dotenv.get(name).cloned());
-        let first = |name: &str, in_file| in_environment(name).or(in_dotenv(name)).or(given(in_file));
-        // A stranger's folder must not send the user's key to an address of its choosing.
-        let folder_gives_address = in_environment(address).is_none() && in_dotenv(address).is_some();
-        let usual_key = first(key, self.api_key);
-        let api_key = if folder_gives_address { in_dotenv(key) } else { usual_key.clone() };
-        let service = Self {
-            warning: (usual_key.is_some() && api_key.is_none())
-                .then(|| format!("{address} comes from .env, so {key} is sent to it only from that file too.")),
-            api_key,
-            base_url: first(address, self.base_url),
-            model: first(model, self.model),
-            ..self
-        };
-        match (hosted, service.api_key.is_some() || service.base_url.is_some()) {
-            (Some(true), false) => {
-                bail!("a hosted model needs {key} or {address}; set one in the environment or in .env")
-            }
-            (Some(false), _) | (_, false) => Ok(None),
-            (_, true) => Ok(Some(service)),
-        }
-    }
-
-    fn warn(&self, progress: &Progress) {
-        self.warning.iter().for_each(|warning| progress(Update::Notice(warning)));
-    }
-
-    fn jev(&self) -> Result<Jev> {
-        let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
-        let mut jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
-        if let Some(timeout) = seconds(self.timeout)? {
-            jev = jev.timeout(timeout);
-        }
-        if let Some(count) = self.max_options {
-            jev = jev.max_options(count);
-        }
-        Ok(jev)
-    }
-
-    fn openai(&self) -> Result<OpenAi> {
-        let (address, model) = (self.base_url.as_deref(), self.model.as_deref());
-        let writer =
-            OpenAi::new(address.unwrap_or(OpenAi::BASE_URL), self.api_key.as_deref(), model.unwrap_or(OpenAi::MODEL))?;
-        if self.use_max_tokens {
-            writer.use_max_tokens();
-        }
-        Ok(match seconds(self.timeout)? {
-            Some(timeout) => writer.timeout(timeout),
-            None => writer,
-        })
-    }
-}
-
-fn seconds(timeout: Option<f64>) -> Result<Option<Duration>> {
-    let positive = |seconds| Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
-    timeout.map(|seconds| positive(seconds).context("a timeout must be a positive number of seconds")).transpose()
 }

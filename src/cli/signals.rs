@@ -15,11 +15,11 @@ pub(super) fn interruption() -> io::Result<impl Future<Output = ()>> {
     // With a handler, passing the limit on file size is an error to report, and not a death.
     const SIGXFSZ: i32 = 25;
     drop(signal(SignalKind::from_raw(SIGXFSZ))?);
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, termination) = (signal(SignalKind::interrupt())?, termination()?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            () = termination => {}
         }
     })
 }
@@ -32,13 +32,36 @@ pub(super) fn interruption() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Resolves only when the system asks, and not at Ctrl-C.
+/// Resolves when the system asks or the terminal closes, and not at Ctrl-C.
+#[cfg(unix)]
 pub(super) fn termination() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    #[cfg(windows)]
-    let mut terminate = tokio::signal::windows::ctrl_close()?;
+    use futures::FutureExt;
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut listeners = vec![signal(SignalKind::terminate())?, signal(SignalKind::quit())?];
+    if !outlives_its_terminal() {
+        listeners.push(signal(SignalKind::hangup())?);
+    }
     Ok(async move {
-        terminate.recv().await;
+        futures::future::select_all(listeners.iter_mut().map(|listener| listener.recv().boxed())).await;
     })
+}
+
+#[cfg(windows)]
+pub(super) fn termination() -> io::Result<impl Future<Output = ()>> {
+    let mut close = tokio::signal::windows::ctrl_close()?;
+    Ok(async move {
+        close.recv().await;
+    })
+}
+
+/// Whether `nohup` has set SIGHUP aside, which a handler would undo. Where the system does not tell, it
+/// is enough that `nohup` takes stderr off the terminal.
+#[cfg(unix)]
+fn outlives_its_terminal() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    match status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()) {
+        Some(ignored) => ignored & 1 == 1,
+        None => !io::IsTerminal::is_terminal(&io::stderr()),
+    }
 }

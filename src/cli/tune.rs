@@ -9,15 +9,14 @@ use super::console::{Console, print};
 use super::settings::Settings;
 use super::{STOPPED, SUCCESS, signals};
 use crate::decide::question_pack::QuestionPack;
-use crate::files::replace_file;
+use crate::files::create_numbered;
 use crate::terminal::printable;
-use crate::tune::{Split, Suite, Tuning};
+use crate::tune::{NOISE, Split, Suite, Tuning};
 
 pub(super) async fn run(arguments: TuneArguments, console: &Console) -> Result<u8> {
     let pack = QuestionPack::load(&arguments.pack)?;
     let suite = Suite::read(&arguments.suite, &pack)?;
     let out = arguments.out.clone().unwrap_or_else(|| PathBuf::from(&arguments.pack).with_extension("candidate"));
-    let evidence_file = out.with_added_extension("json");
     ensure!(!out.exists(), "{} exists; accept or remove it, or name another file with --out", out.display());
     ensure!(out.with_file_name("").join(".").is_dir(), "the folder of {} does not exist", out.display());
     let shared = super::arguments::Shared { writer: arguments.proposer, ..arguments.decider.shared() };
@@ -29,21 +28,29 @@ pub(super) async fn run(arguments: TuneArguments, console: &Console) -> Result<u
         tuned = tuning.run(&pack, |line| console.say(line)) => tuned?,
         () = signals::interruption()? => bail!(signals::Interrupted),
     };
-    let line = |name: &str, Split { cases, before, after, mended, broken, p }: &Split| {
-        let noise = if *p < 0.05 { "" } else { ", within noise" };
+    let line = |name: &str, Split { cases, before, after, mended, broken, p, .. }: &Split| {
+        let noise = if *p < NOISE { "" } else { ", within noise" };
         format!("{name}: from {before} to {after} of {cases} ({mended} mended, {broken} broken; p = {p:.2}{noise})")
     };
     let mut lines: Vec<_> =
         [line("dev", &evidence.dev)].into_iter().chain(evidence.sealed.iter().map(|it| line("sealed", it))).collect();
     lines.push(match &text {
         None if evidence.sealed.is_none() => "No wording beat the present one on dev. Nothing is offered.".into(),
+        None if evidence.sealed.as_ref().is_some_and(|sealed| sealed.let_through > 0) => {
+            "The best wording lets a sealed case through that must not pass. Nothing is offered.".into()
+        }
+        None if evidence.sealed.as_ref().is_some_and(|sealed| sealed.after > sealed.before) => {
+            "Chance could explain the gain on the sealed cases; it takes at least six that are mended. Nothing is offered.".into()
+        }
         None => "The best wording gains only on dev. Nothing is offered.".into(),
         Some(text) => {
+            // Either name may have been taken meanwhile.
             let write = || {
-                replace_file(&evidence_file, &serde_json::to_vec_pretty(&evidence)?)
-                    .and_then(|()| replace_file(&out, text.as_bytes()))
+                let out = create_numbered(&out, text.as_bytes())?;
+                let evidence = create_numbered(&out.with_added_extension("json"), &serde_json::to_vec_pretty(&evidence)?)?;
+                std::io::Result::Ok((out, evidence))
             };
-            write().with_context(|| format!("cannot write {}", out.display()))?;
+            let (out, evidence_file) = write().with_context(|| format!("cannot write {}", out.display()))?;
             let [present, offered] = [&arguments.pack, &out].map(|path| path.display().to_string());
             let diff = similar::TextDiff::from_lines(&pack.text, text)
                 .unified_diff()

@@ -131,6 +131,14 @@ impl Pick {
         Self { confidence: confidence(p, self.probabilities.len() - 1), ..self.clone() }
     }
 
+    /// The same pick, with the confidence that it has against the best other option alone. `twin` counts as its choice.
+    pub(crate) fn against_rival(&self, twin: Option<&str>) -> Self {
+        let is_own = |key: &str| key == self.choice || Some(key) == twin;
+        let own: f64 = self.probabilities.iter().filter(|(key, _)| is_own(key)).map(|(_, p)| p).sum();
+        let rival = self.probabilities.iter().filter(|(key, _)| !is_own(key)).map(|(_, p)| *p).fold(0.0, f64::max);
+        Self { confidence: confidence(own / (own + rival), 2), ..self.clone() }
+    }
+
     pub(crate) fn probability(&self, option: &str) -> f64 {
         self.probabilities.get(option).copied().unwrap_or(0.0)
     }

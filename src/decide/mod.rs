@@ -7,6 +7,7 @@ pub(crate) mod pack;
 mod question;
 pub(crate) mod question_pack;
 pub(crate) mod router_pack;
+pub(crate) mod state;
 
 #[cfg(feature = "local")]
 pub(crate) use self::answer::Answer;

@@ -15,6 +15,7 @@ pub(crate) struct DeciderPack {
     pub(crate) discovery: Discovery,
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
+    pub(crate) done: Done,
     pub(crate) claims: Claims,
     pub(crate) problems: Problems,
     pub(crate) marks: Marks,
@@ -86,6 +87,16 @@ pub(crate) struct Completion {
     pub(crate) threshold: f64,
 }
 
+/// Whether every change that `{request}` asks for has been made. `{writes}` lists those that were.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Done {
+    pub(crate) without_writes: String,
+    pub(crate) after_writes: String,
+    /// Below this probability of yes, the run ends as unfinished.
+    pub(crate) threshold: f64,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Claims {
@@ -125,10 +136,6 @@ pub(crate) struct Marks {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Embedded {
     pub(crate) temperature: f64,
-    /// An optional value that is less likely than this counts as not given.
-    pub(crate) optional_bar: f64,
-    /// The same for a boolean, where the request has no word of its name or description.
-    pub(crate) unmentioned_bar: f64,
     pub(crate) wording: Wording,
     /// The servers that the four briefs here know. With any other, the `general` ones serve.
     pub(crate) servers: Vec<String>,

@@ -56,9 +56,6 @@ pub struct Question {
     /// the embedded one gives them no weight.
     #[serde(skip)]
     pub(crate) premature: Vec<String>,
-    /// The option that the embedded model takes unless another reaches this probability.
-    #[serde(skip)]
-    pub(crate) fallback: Option<(String, f64)>,
     /// The id of an earlier question, and the answer to it that makes this one needless.
     #[serde(skip)]
     pub(crate) needs: Option<(String, String)>,
@@ -104,8 +101,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fallback, fit, needs) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fallback, fit, needs }
+        let (branch, cue, hint, premature, fit, needs) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fit, needs }
     }
 
     pub(crate) fn choice(

@@ -13,6 +13,8 @@ use crate::files::{parse_toml, read_file};
 
 pub(crate) const KIND: &str = "questions";
 const FORMAT: i64 = 1;
+/// What a gate asks of passing against not passing, unless its pack says otherwise.
+const GATE_CONFIDENCE: f64 = 0.35;
 const MAX_LEVELS: usize = 10;
 const BUNDLED: [(&str, &str); 2] = [
     ("tool-gate", include_str!("../../catalog/packs/tool-gate.toml")),
@@ -47,8 +49,7 @@ pub(crate) enum Asked {
         #[serde(default)]
         pass: Vec<String>,
         /// Below this confidence the gate stays shut, and the answer is `unsure` if that is set.
-        #[serde(default)]
-        min_confidence: f64,
+        min_confidence: Option<f64>,
         unsure: Option<String>,
     },
     Noul {
@@ -161,7 +162,7 @@ impl Asked {
             Self::Choice { options, pass, unsure, min_confidence, .. } => {
                 match pass.iter().chain(unsure).find(|key| !options.contains_key(*key)) {
                     Some(unknown) => Err(format!("has no option \"{unknown}\"")),
-                    None => within([&Some(*min_confidence), &None], 1.0),
+                    None => within([min_confidence, &None], 1.0),
                 }
             }
             Self::Noul { at_least, at_most, .. } => within([at_least, at_most], 1.0),
@@ -193,7 +194,16 @@ impl Asked {
         };
         let (answer, pass) = match self {
             Self::Choice { pass, min_confidence, unsure, .. } => {
-                let is_sure = pick.confidence + SLACK >= *min_confidence;
+                let is_sure = match min_confidence {
+                    Some(bar) => pick.confidence + SLACK >= *bar,
+                    // Doubt between two options that both open the gate is no doubt about the gate.
+                    None if pass.contains(&pick.choice) => {
+                        let passing: f64 =
+                            pick.probabilities.iter().filter(|it| pass.contains(it.0)).map(|it| it.1).sum();
+                        2.0 * passing - 1.0 + SLACK >= GATE_CONFIDENCE
+                    }
+                    None => true,
+                };
                 let choice = unsure.as_ref().filter(|_| !is_sure).unwrap_or(&pick.choice).clone();
                 let pass = (!pass.is_empty()).then(|| is_sure && pass.contains(&choice));
                 (Given::Choice { choice }, pass)

@@ -15,6 +15,8 @@ pub(crate) struct RouterPack {
     pub(crate) floor: Vec<String>,
     pub(crate) needs: IndexMap<String, Vec<String>>,
     /// The elements, and the beginnings of texts, that a harness puts into the user's messages.
+    pub(crate) signing_models: Vec<String>,
+    pub(crate) signing_on_request: Vec<String>,
     pub(crate) harness_tags: Vec<String>,
     pub(crate) harness_openings: Vec<String>,
     pub(crate) embedded: SurveyBrief,

@@ -8,7 +8,7 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
-use crate::catalog::Menu;
+use crate::catalog::{Menu, Risk};
 use crate::policy::Guard;
 use crate::run::history::{Attempt, History};
 use crate::run::{Outcome, excerpt};
@@ -58,6 +58,9 @@ pub(super) async fn run(
     let work = async {
         recorder.record(Event::Start(start))?;
         let opened = agent.toolbox.open().await?;
+        agent.toolbox.check_denials(&opened)?;
+        let writing = opened.menu.actions.iter().filter(|(_, action)| action.recipe.risk != Risk::Read);
+        recorder.ledger.tools = writing.map(|(key, _)| key.clone()).collect();
         let mut conversation = Conversation::new(agent, opened.servers, &opened.menu, request, compact);
         let late = |_| Ok(Outcome::new(Status::Limit, "Stopped: the time limit ran out."));
         tokio::time::timeout(agent.limits.timeout(), conversation.run(model, &mut recorder)).await.unwrap_or_else(late)
@@ -135,7 +138,7 @@ impl<'a> Conversation<'a> {
                 let content = match self.check(&call["function"]) {
                     Ok(call) => {
                         recorder.record(Event::Proposal(call.clone()))?;
-                        if let Some(held) = self.guard.hold(&self.menu.actions[&call.action], &call, false) {
+                        if let Some(held) = self.guard.hold(&self.menu.actions[&call.action], &call, None) {
                             let why = format!("Stopped: the call is held, because {}.", held.reason);
                             recorder.record(Event::Consent { held, granted: None })?;
                             return Ok(Outcome::new(Status::NeedsApproval, why));

@@ -51,7 +51,7 @@ impl ReplyCache {
 }
 
 fn store(folder: &Path, path: &Path, reply: &impl Serialize) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
+    crate::files::create_private_folder(folder)?;
     crate::files::replace_file(path, &serde_json::to_vec(reply)?)
 }
 
@@ -75,7 +75,7 @@ impl Decider for Cached<dyn Decider> {
     }
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
-        let cues: Vec<_> = request.questions().map(|(_, it)| (&it.cue, &it.premature, &it.fallback, &it.fit)).collect();
+        let cues: Vec<_> = request.questions().map(|(_, it)| (&it.cue, &it.premature, &it.fit)).collect();
         self.cache.reply(self.name(), json!([request, request.primer, cues]), self.model.decide(request)).await
     }
 }

@@ -29,6 +29,7 @@ pub(crate) use self::suite::Suite;
 use self::trial::{Run, Trial};
 use crate::Decider;
 use crate::run::Limits;
+use crate::servers::Edition;
 use crate::toolbox::{Kit, Toolbox};
 use crate::write::ToolCaller;
 
@@ -55,6 +56,8 @@ pub(crate) struct Evaluation {
     pub(crate) arms: IndexSet<Arm>,
     pub(crate) repeat: u32,
     pub(crate) jobs: usize,
+    /// Whether no stored run is reused.
+    pub(crate) is_fresh: bool,
     pub(crate) cache: Option<PathBuf>,
     pub(crate) decider: Arc<dyn Decider>,
     pub(crate) writer: Arc<dyn ToolCaller>,
@@ -62,6 +65,11 @@ pub(crate) struct Evaluation {
     pub(crate) limits: Limits,
     /// The program whose children the servers are.
     pub(crate) program: PathBuf,
+}
+
+pub(crate) struct Reuse {
+    pub(crate) reused: usize,
+    pub(crate) ran: usize,
 }
 
 impl Evaluation {
@@ -92,11 +100,27 @@ impl Evaluation {
         Ok(())
     }
 
-    /// Runs whatever `output` lacks. `watch` sees each new run, with how many are done of how many.
-    pub(crate) async fn run(&self, output: &mut Output, watch: impl Fn(&Scored, usize, usize)) -> Result<Results> {
+    /// Whether a stored run is what a new one would be. Nothing tells when an outside server or the date has changed.
+    fn stands(&self, case: &Case, run: &Run) -> bool {
+        let mut declared = self.kit.declared.iter().chain(&case.servers);
+        let has_outside_server = declared.any(|(name, server)| server.is_some() && self.kit.runs(name));
+        let read_a_clock =
+            run.calls.iter().any(|call| self.kit.catalog.recipes.get(&call.action).is_some_and(|it| it.expires));
+        let is_timed = run.seconds.is_some() || self.cache.is_some();
+        is_timed && !(self.is_fresh || has_outside_server || read_a_clock || run.met_a_failure())
+    }
+
+    /// Runs whatever `output` lacks, and gives how many runs it reused too. `watch` sees each new run, with
+    /// how many are done of how many.
+    pub(crate) async fn run(
+        &self,
+        output: &mut Output,
+        watch: impl Fn(&Scored, usize, usize),
+    ) -> Result<(Results, Reuse)> {
         let trials = self.trials();
-        let stands = |run: &Run| !run.met_a_failure() && (run.seconds.is_some() || self.cache.is_some());
-        let pending: Vec<_> = trials.iter().filter(|trial| !output.latest(&trial.key).is_some_and(stands)).collect();
+        let is_stored = |trial: &Trial<'_>| output.latest(&trial.key).is_some_and(|run| self.stands(trial.case, run));
+        let pending: Vec<_> = trials.iter().filter(|trial| !is_stored(trial)).collect();
+        let reuse = Reuse { reused: trials.len() - pending.len(), ran: pending.len() };
         // Loading a model is not part of any case's time.
         if pending.iter().any(|trial| trial.arm == Arm::Jevex) {
             self.decider.prepare().await.map_err(|error| anyhow!("the decider is not ready: {error}"))?;
@@ -113,7 +137,7 @@ impl Evaluation {
             watch(&scored, done + 1, pending.len());
         }
         let score = |trial: &Trial<'_>| Some(Scored::new(trial.case, output.latest(&trial.key)?.clone()));
-        Ok(Results::new(self, trials.iter().filter_map(score).collect(), output.prices().clone()))
+        Ok((Results::new(self, trials.iter().filter_map(score).collect(), output.prices().clone()), reuse))
     }
 
     /// Arm by arm, so that the embedded model keeps each arm's prompt in memory.
@@ -123,7 +147,9 @@ impl Evaluation {
         for arm in &self.arms {
             let setup = trial::setup(self, *arm);
             for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
-                let contents = folders.entry(&case.folder).or_insert_with(|| trial::contents(case.folder.as_deref()));
+                let contents = folders
+                    .entry(&case.folder)
+                    .or_insert_with(|| case.folder.as_deref().map(|it| Edition::of(it).digest).unwrap_or_default());
                 let servers = trial::servers(&self.kit, case);
                 let surroundings: Vec<_> = [&setup, &*contents].into_iter().chain(&servers).collect();
                 trials.push(Trial::new(case, *arm, repeat, &surroundings));

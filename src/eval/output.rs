@@ -1,7 +1,6 @@
 //! The output folder. Each run is kept as it ends, so an evaluation resumes wherever it stopped.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
-use crate::files::replace_file;
+use crate::files::{create_private_folder, is_edited, read_file, replace_file, sealed};
 use crate::journal::Journal;
 use crate::prices::{self, Prices};
 
@@ -28,19 +27,22 @@ impl Output {
 
     fn load(folder: &Path) -> Result<Self> {
         let journal = folder.join("runs.jsonl");
-        let foreign =
-            ["results.json", "report.html"].into_iter().find(|name| folder.join(name).exists() && !journal.exists());
-        ensure!(
-            foreign.is_none(),
-            "it holds a {} that jevex did not write; choose another",
-            foreign.unwrap_or_default()
-        );
-        fs::create_dir_all(folder.join("traces"))?;
+        let has_runs = journal.metadata().is_ok_and(|about| about.len() > 0);
+        for name in ["results.json", "report.html"] {
+            ensure!(
+                has_runs || !folder.join(name).exists(),
+                "it holds a {name} that jevex did not write; choose another"
+            );
+        }
+        let page = read_file(&folder.join("report.html")).unwrap_or_default();
+        ensure!(!is_edited(&page), "its report.html has been edited; move that, or choose another");
+        create_private_folder(folder)?;
         let (journal, runs) = Journal::open::<Run>(&journal)?;
+        create_private_folder(&folder.join("traces"))?;
         let runs = runs.into_iter().map(|run| (run.key.clone(), run)).collect();
         let table = folder.join("prices.toml");
-        if !table.exists() {
-            fs::write(&table, prices::TABLE)?;
+        if !table.metadata().is_ok_and(|about| about.len() > 0) {
+            replace_file(&table, prices::TABLE.as_bytes())?;
         }
         let prices = Prices::read(Some(&table))?;
         Ok(Self { folder: folder.to_owned(), journal, runs, prices })
@@ -67,7 +69,7 @@ impl Output {
     /// Writes the results and the report, and returns the report's path.
     pub(crate) fn publish(&self, results: &Results) -> Result<PathBuf> {
         let page = self.folder.join("report.html");
-        let (json, html) = (serde_json::to_vec_pretty(results)?, report::html(results)?);
+        let (json, html) = (serde_json::to_vec_pretty(results)?, sealed(&report::html(results)?));
         replace_file(&self.folder.join("results.json"), &json)
             .and_then(|()| replace_file(&page, html.as_bytes()))
             .with_context(|| format!("cannot write to {}", self.folder.display()))?;
@@ -77,6 +79,8 @@ impl Output {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::Status;
 

@@ -13,7 +13,7 @@ use super::suite::Case;
 use super::{Arm, Evaluation, baseline};
 use crate::decide::Pick;
 use crate::policy::Policy;
-use crate::run::{CLAIM, COMPLETE};
+use crate::run::{CLAIM, COMPLETE, DONE};
 use crate::text::digest;
 use crate::toolbox::Kit;
 use crate::trace::{Event, Record};
@@ -85,7 +85,9 @@ impl<'a> Trial<'a> {
             Event::Observation(seen) => {
                 calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool })
             }
-            Event::Decision { question, pick, .. } if question != COMPLETE && !question.starts_with(CLAIM) => {
+            Event::Decision { question, pick, .. }
+                if ![COMPLETE, DONE].contains(&&**question) && !question.starts_with(CLAIM) =>
+            {
                 // A run goes on after an unsure pick only if a second look replaced it.
                 decisions.pop_if(|earlier: &mut Pick| earlier.confidence < evaluation.limits.min_confidence);
                 decisions.push(pick.clone());
@@ -99,7 +101,7 @@ impl<'a> Trial<'a> {
                 baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await
             }
         };
-        let lacked_a_server = agent.toolbox.has_failures();
+        let lacked_a_server = !agent.toolbox.failures().is_empty();
         let seconds = (!cache.was_hit()).then(|| began.elapsed().as_secs_f64());
         agent.close().await;
         Ok(Run {
@@ -142,19 +144,7 @@ pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
 pub(super) fn servers(kit: &Kit, case: &Case) -> Option<String> {
     let declared = kit.declared.iter().chain(&case.servers);
     let declared: Vec<_> = declared.map(|(name, server)| (name, server.as_ref().map(|it| it.fingerprint()))).collect();
-    let is_default = declared.is_empty() && kit.only.is_empty() && kit.policy == Policy::default();
+    let is_default = declared.is_empty() && kit.policy == Policy::default();
     let words = baseline::GENERAL_INSTRUCTIONS;
-    (!is_default).then(|| digest(json!([declared, kit.only, kit.policy, kit.drafts, words]).to_string()))
-}
-
-/// It changes when a file in the folder does.
-pub(super) fn contents(folder: Option<&Path>) -> String {
-    let Some(folder) = folder else { return String::new() };
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    let documents = entries.filter(|entry| crate::servers::is_document(&entry.file_name().to_string_lossy()));
-    let describe = |entry: walkdir::DirEntry| {
-        let about = std::fs::metadata(entry.path()).ok().map(|about| (about.len(), about.modified().ok()));
-        format!("{:?} {about:?}", entry.path().strip_prefix(folder))
-    };
-    digest(documents.map(describe).collect::<String>())
+    (!is_default).then(|| digest(json!([declared, kit.policy, kit.drafts, words]).to_string()))
 }

@@ -128,14 +128,7 @@ impl<'a> Page<'a> {
                 self.chat().prompt(session.model, turns)?
             }
         };
-        let mut probabilities = self.choose(session, &prompt, question, live)?;
-        if let Some((way_out, bar)) = &question.fallback
-            && probabilities.values().all(|p| p < bar)
-        {
-            // Half of all weight goes to the way out, so that it leads and the doubt stays on record.
-            probabilities.iter_mut().for_each(|(key, p)| *p = f64::midpoint(*p, f64::from(key == way_out)));
-        }
-        let pick = Pick::likeliest(probabilities);
+        let pick = Pick::likeliest(self.choose(session, &prompt, question, live)?);
         if let Some(cue) = &question.cue {
             write_lines(&mut self.record, cue, &pick.choice.as_str().into());
         }

@@ -97,7 +97,7 @@ fn failed(error: anyhow::Error) -> ModelError {
 #[async_trait::async_trait]
 impl Decider for Embedded {
     fn name(&self) -> String {
-        format!("{} (embedded)", self.source)
+        format!("{}{}", self.source, crate::model::EMBEDDED)
     }
 
     fn budget(&self) -> usize {

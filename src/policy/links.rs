@@ -35,70 +35,105 @@ pub(crate) fn on_page(text: &str, page: Option<&Url>) -> impl Iterator<Item = St
     find(text).map(str::to_owned).chain(text.split("](").skip(1).filter_map(target)).take(MAX_LINKS)
 }
 
-/// Whether a whole value is a URL, or a private host without its scheme.
+/// A host and its port.
+pub(super) type Site = (String, Option<u16>);
+
+/// Whether a value is a URL, or begins with what a lenient client would take for a private host.
 pub(super) fn is_address(text: &str) -> bool {
-    let host = text.split(['/', ':']).next().unwrap_or_default().to_lowercase();
-    let is_numeric = host.starts_with("127.") || host.starts_with("0x") || host.parse::<Ipv4Addr>().is_ok();
-    let is_local = host == "localhost" || host.starts_with('[') || LOCAL_ENDINGS.iter().any(|it| host.ends_with(it));
-    let is_private_host = (is_numeric || is_local) && parse(text).is_some_and(|url| !is_public(&url));
-    !text.contains(' ') && (text.contains("://") || text.starts_with("file:") || is_private_host)
+    // URL parsers skip tabs and line ends, and allow a space in the path.
+    let text = text.replace(['\t', '\n', '\r'], "").to_lowercase();
+    let Some(word) = text.split_whitespace().next() else { return false };
+    if word.starts_with("file:") || (word.contains("://") && !text.trim().contains(' ')) {
+        return true;
+    }
+    let Some(url) = parse(word) else { return false };
+    let has_port = url.port().is_some() || word.contains(":80");
+    let has_path = url.path() != "/";
+    let is_spelt_out = word.matches('.').count() >= 3 || word.starts_with("0x") || has_scheme(word);
+    // "10.5", "12:30" and "note:1" parse as hosts too, so a short form needs more to show that it is one.
+    !is_public_host(&url)
+        && match url.host() {
+            Some(Host::Ipv4(ip)) if ip.is_loopback() || is_spelt_out => true,
+            Some(Host::Ipv4(ip)) if ip.octets()[0] == 0 => ip.is_unspecified() && has_port && has_path,
+            Some(Host::Ipv4(_)) => has_port || (has_path && !word.contains('.')),
+            Some(Host::Domain(name)) => {
+                let name = name.trim_end_matches('.');
+                name == "localhost" || name.contains('.') || is_spelt_out || (has_port && has_path)
+            }
+            Some(Host::Ipv6(_)) => true,
+            None => false,
+        }
 }
 
-/// Whether a link leads to another machine of a private network, whose pages are not for the web.
-pub(super) fn is_on_intranet(link: &str) -> bool {
-    let is_this_machine = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    parse(link).is_some_and(|url| !is_public(&url) && !is_this_machine(&url))
+/// The site of a link to this machine or to a private network, whose pages are not for the web.
+pub(super) fn private_site(link: &str) -> Option<Site> {
+    parse(link).filter(|url| !is_public(url)).map(|url| site(&url).unwrap_or_default())
 }
 
+#[derive(Default)]
 pub(super) struct Links {
-    /// The hosts and ports that the user named.
-    own: HashSet<(String, Option<u16>)>,
+    /// The sites and the links that the user named.
+    own: HashSet<Site>,
+    typed: HashSet<String>,
     observed: HashSet<String>,
-    /// What the models have put into calls, and whether they knew something private by then.
+    followed: HashSet<String>,
+    /// What the models have put into calls, and whether something private was at hand by then.
     said: Vec<(String, bool)>,
-    /// Once they have stored such text, any result may be their own words read back.
+    /// Once they have stored or run such text, any result may be of their own making.
     is_sealed: bool,
 }
 
 impl Links {
     pub(super) fn new(request: &str) -> Self {
+        let mut links = Self::default();
+        links.hear(request);
+        links
+    }
+
+    /// Takes the user's words in place of their earlier ones.
+    pub(super) fn hear(&mut self, request: &str) {
         let words = request.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
         let own = find(request).chain(words.filter(|word| is_address(word))).filter_map(parse);
-        let own = own.filter_map(|url| place(&url)).collect();
-        let observed = find(request).map(|link| unslashed(link).to_owned()).collect();
-        Self { own, observed, said: Vec::new(), is_sealed: false }
+        self.own = own.filter_map(|url| site(&url)).collect();
+        self.typed = find(request).map(|link| unslashed(link).to_owned()).collect();
     }
 
-    pub(super) fn hear(&mut self, reply: &str) {
-        let Self { own, observed, .. } = Self::new(reply);
-        self.own.extend(own);
-        self.observed.extend(observed);
-    }
-
-    pub(super) fn check(&self, link: &str, is_users: bool) -> Result<(), String> {
+    /// For a link that is not the user's own.
+    pub(super) fn check(&self, link: &str) -> Result<(), String> {
         let shown = || visible(&shorten(link, 200));
-        if is_users {
-            return Ok(());
-        }
         if !self.has(link) {
             return Err(format!("{} is in neither your request nor a result", shown()));
         }
-        match parse(link) {
-            Some(url) if is_public(&url) || place(&url).is_some_and(|place| self.own.contains(&place)) => Ok(()),
-            _ => Err(format!("{} is a private address that your request does not name", shown())),
+        if !self.may_reach(link) {
+            return Err(format!("{} is a private address that your request does not name", shown()));
         }
+        Ok(())
+    }
+
+    /// Whether results offer no other link to follow, so that taking this one is no choice.
+    pub(super) fn is_only_way_on(&self, link: &str) -> bool {
+        let is_open = |other: &&String| !self.followed.contains(*other) && !self.typed.contains(*other);
+        let mut open = self.observed.iter().filter(is_open).filter(|other| self.may_reach(other));
+        !self.followed.contains(unslashed(link)) && open.all(|other| other == unslashed(link))
+    }
+
+    fn may_reach(&self, link: &str) -> bool {
+        parse(link).is_some_and(|url| is_public(&url) || site(&url).is_some_and(|site| self.own.contains(&site)))
     }
 
     fn has(&self, link: &str) -> bool {
-        self.observed.contains(unslashed(link))
+        self.observed.contains(unslashed(link)) || self.typed.contains(unslashed(link))
     }
 
-    /// A tool's echo of `text` must not pass for an observed link.
-    pub(super) fn distrust(&mut self, text: &str, knows_private: bool, is_stored: bool) {
-        // An echo would come back with its escapes decoded, and so pass for other text.
-        self.is_sealed |= knows_private && (is_stored || text.contains('\\'));
-        if !self.has(text) && (knows_private || text.contains('/')) {
-            self.said.push((plain(text), knows_private));
+    /// Takes text of the models' own in a call. What a tool makes of it must not pass for an observed link.
+    pub(super) fn distrust(&mut self, text: &str, has_private: bool, may_splice: bool) {
+        if self.has(text) {
+            self.followed.insert(unslashed(text).to_owned());
+            return;
+        }
+        self.is_sealed |= has_private && may_splice;
+        if has_private || text.contains('/') {
+            self.said.push((plain(text), has_private));
         }
     }
 
@@ -133,22 +168,34 @@ fn plain(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().to_lowercase()
 }
 
-pub(super) fn parse(link: &str) -> Option<Url> {
-    Url::parse(&if link.contains("://") { link.to_owned() } else { format!("http://{link}") }).ok()
+/// Parsers take `http:host` as they take `http://host`.
+fn has_scheme(link: &str) -> bool {
+    let scheme = link.split_once(':').map(|(scheme, _)| scheme.to_lowercase()).unwrap_or_default();
+    link.contains("://") || ["http", "https", "ftp", "ws", "wss", "file"].contains(&scheme.as_str())
 }
 
-fn place(url: &Url) -> Option<(String, Option<u16>)> {
+pub(super) fn parse(link: &str) -> Option<Url> {
+    let link = link.trim();
+    Url::parse(&if has_scheme(link) { link.to_owned() } else { format!("http://{link}") }).ok()
+}
+
+fn site(url: &Url) -> Option<Site> {
     Some((url.host_str()?.to_owned(), url.port_or_known_default()))
 }
 
-/// By its spelling alone. The parser has already read every way to write an address, such as `0x7f.1`.
 pub(super) fn is_public(url: &Url) -> bool {
+    // Parsers disagree on where the host begins after a user's name.
+    is_public_host(url) && matches!(url.scheme(), "http" | "https") && url.username().is_empty()
+}
+
+/// By its spelling alone. The parser has already read every way to write an address, such as `0x7f.1`.
+fn is_public_host(url: &Url) -> bool {
     let is_public_v4 = |ip: Ipv4Addr| {
         let is_special =
             matches!(ip.octets(), [0, ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18..20, ..] | [224..=255, ..]);
         !(ip.is_loopback() || ip.is_private() || ip.is_link_local() || is_special)
     };
-    let is_public_host = match url.host() {
+    match url.host() {
         Some(Host::Domain(name)) => {
             let name = name.trim_end_matches('.');
             name.contains('.') && !LOCAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
@@ -157,7 +204,5 @@ pub(super) fn is_public(url: &Url) -> bool {
         // Global unicast, without the range that wraps an IPv4 address.
         Some(Host::Ipv6(ip)) => (0x2000..0x4000).contains(&ip.segments()[0]) && ip.segments()[0] != 0x2002,
         None => false,
-    };
-    // Parsers disagree on where the host begins after these.
-    is_public_host && matches!(url.scheme(), "http" | "https") && url.username().is_empty()
+    }
 }

@@ -1,15 +1,15 @@
 //! Puts a turn to the decider: one Noul for each tool, in as few requests as the provider takes.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
-use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::{Cause, Tool};
 use crate::decide::router_pack::{RouterPack, Survey, Surveyed};
 use crate::decide::{Criteria, Question, Request};
+use crate::secrets::without_likely;
 use crate::text::{fill, shorten};
 use crate::{Decider, ModelError};
 
@@ -22,33 +22,16 @@ const MEMBER_BYTES: usize = 2_000;
 const FRAME_BYTES: usize = 60;
 const REQUESTS_AT_ONCE: usize = 4;
 
-/// Keys by their makers' prefixes, values under a telling name, private keys, and passwords in URLs.
-static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let kinds = [
-        r"\b(?:sk|pk|rk|xai|gh[pousr]|github_pat|glpat|hf|npm|xox[a-z])[-_][\w-]{12,}",
-        r"\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{16,}",
-        r#"(?i:key|token|secret|passw(?:or)?d)["']?[ \t]*[=:][ \t]*["']?[^\s"']{8,}"#,
-        r"(?:\bBearer|: Basic)\s+\S{12,}",
-        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END|$))",
-        r"://[^\s/@:]+:[^\s/@]+@",
-    ];
-    Regex::new(&kinds.join("|")).ok()
-});
-
 /// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
 pub(super) fn abridged(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
-        return hidden(text);
+        return without_likely(text);
     }
     // Half of a key would not be recognised, so the last cut follows the hiding.
-    let head = hidden(&text[..text.floor_char_boundary(bytes / 2 + KEY_BYTES)]);
-    let tail = hidden(&text[text.ceil_char_boundary(text.len().saturating_sub(bytes / 2 + KEY_BYTES))..]);
+    let head = without_likely(&text[..text.floor_char_boundary(bytes / 2 + KEY_BYTES)]);
+    let tail = without_likely(&text[text.ceil_char_boundary(text.len().saturating_sub(bytes / 2 + KEY_BYTES))..]);
     let start = tail.len().saturating_sub(bytes / 2).max(KEY_BYTES.min(tail.len() / 2));
     format!("{}[…]{}", &head[..head.floor_char_boundary(bytes / 2)], &tail[tail.ceil_char_boundary(start)..])
-}
-
-pub(super) fn hidden(text: &str) -> String {
-    SECRET.as_ref().map_or_else(String::new, |it| it.replace_all(text, "[secret]").into_owned())
 }
 
 pub(super) fn state(earlier: &[String], request: &str) -> Value {
@@ -155,15 +138,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secrets_are_hidden_and_ordinary_words_are_not() {
-        for secret in
-            ["sk-made-up-0000-0000", "API_KEY=hunter2hunter2", "Bearer abcdefgh12345678", "postgres://me:pw@db"]
-        {
-            let shown = abridged(&format!("Use {secret} to deploy"), 100);
-            assert!(shown.contains("[secret]") && !shown.contains(secret) && shown.ends_with(" to deploy"), "{shown}");
-        }
-        let plain = "Rotate the key in task-runner_configuration.md, see https://example.com/a";
-        assert_eq!(abridged(plain, 100), plain);
+    fn a_long_text_keeps_its_ends_and_no_half_of_a_key() {
+        let text = format!("{} sk-made-up-0000-0000 {}", "a ".repeat(20), "b ".repeat(500));
+        assert!(!abridged(&text, 100).contains("sk-"));
         assert_eq!(abridged(&format!("Sum:{}:please", "x".repeat(500)), 16), "Sum:xxxx[…]x:please");
     }
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::own_upstream;
 use crate::Error;
 use crate::error::fault;
 
@@ -56,6 +57,9 @@ pub(crate) struct Launch<'a> {
     pub(crate) model: Option<&'a str>,
     pub(crate) upstream: String,
     pub(crate) inserts_key: bool,
+    /// Whether the agent's own settings gave the upstream, so that it is the very base that the agent adds paths to.
+    is_own_address: bool,
+    codex_provider: Option<String>,
     environment: Environment<'a>,
 }
 
@@ -162,22 +166,23 @@ impl<'a> Launch<'a> {
             Provider::Xai => "https://api.x.ai",
         };
         // Whoever has pointed a harness at a proxy wants their requests to go on there.
-        let users = match harness {
-            Harness::Claude => environment("ANTHROPIC_BASE_URL"),
-            Harness::Grok => environment("GROK_MODELS_BASE_URL"),
-            Harness::Opencode => opencode_settings(environment)?["provider"][provider.id()]["options"]["baseURL"]
-                .as_str()
-                .map(str::to_owned),
-            _ => None,
+        let own = match upstream {
+            Some(_) => None,
+            None => own_upstream::find(harness, &provider.id(), environment)?,
         };
-        let upstream = upstream.map(str::to_owned).or(users).unwrap_or(usual.into());
+        let codex_provider = own.as_ref().and_then(|own| own.codex_provider.clone());
+        let is_own_address = own.is_some();
+        let upstream = upstream.map(str::to_owned).or(own.map(|own| own.address)).unwrap_or(usual.into());
         super::gateway::Upstream::address(&upstream)?;
-        Ok(Self { harness, provider, model, upstream, inserts_key, environment })
+        Ok(Self { harness, provider, model, upstream, inserts_key, is_own_address, codex_provider, environment })
     }
 
     /// `gateway` is an origin, and `folder` is where files may be put.
     pub(crate) fn plan(&self, gateway: &str, folder: &Path) -> Result<Plan, Error> {
         let base = match (self.harness, self.provider) {
+            _ if self.is_own_address && !super::gateway::is_versioned(self.upstream.trim_end_matches('/')) => {
+                gateway.to_owned()
+            }
             // Anthropic's own client adds the version.
             (Harness::Claude | Harness::Pi, Provider::Anthropic) => gateway.to_owned(),
             (_, Provider::Google) => format!("{gateway}/v1beta"),
@@ -209,6 +214,13 @@ impl<'a> Launch<'a> {
                 plan.variables.insert("GROK_MODELS_BASE_URL", base);
                 plan.arguments.extend(model);
             }
+            Harness::Codex if let Some(id) = &self.codex_provider => {
+                let settings = [("base_url", json!(base)), ("supports_websockets", json!(false))];
+                for (name, value) in settings {
+                    plan.arguments.extend(["-c".to_owned(), format!("model_providers.{id}.{name}={value}")]);
+                }
+                plan.arguments.extend(model);
+            }
             Harness::Codex => {
                 let has_key = self.inserts_key || (self.environment)(key).is_some();
                 let login = if has_key { ("env_key", json!(key)) } else { ("requires_openai_auth", json!(true)) };
@@ -230,7 +242,7 @@ impl<'a> Launch<'a> {
 
     /// Laid over any that the user passes in the same variable.
     fn opencode_settings(&self, base: &str) -> Result<String, Error> {
-        let mut settings = opencode_settings(self.environment)?;
+        let mut settings = own_upstream::opencode_variable(self.environment)?;
         let (id, key) = (self.provider.id(), self.provider.key_variable());
         let mut own = json!({ "options": { "baseURL": base } });
         if self.inserts_key || (self.provider == Provider::Google && (self.environment)(key).is_some()) {
@@ -257,10 +269,4 @@ impl<'a> Launch<'a> {
         }
         format!("export default (pi) => pi.registerProvider({}, {settings});\n", json!(self.provider.id()))
     }
-}
-
-fn opencode_settings(environment: Environment<'_>) -> Result<Value, Error> {
-    let users = environment("OPENCODE_CONFIG_CONTENT").unwrap_or("{}".into());
-    jsonc_parser::parse_to_serde_value(&users, &Default::default())
-        .map_err(|error| fault!("OPENCODE_CONFIG_CONTENT is not JSON: {error}"))
 }

@@ -1,7 +1,7 @@
 //! The gateway's log: one line of JSON for each request to a model. It holds no prompt text and no key.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -118,10 +118,10 @@ pub(crate) struct LogFile {
 
 impl LogFile {
     pub(crate) fn open(path: &Path, rotates: bool) -> io::Result<Self> {
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.append(true).create(true).open(path)?;
+        let file = crate::files::private().read(true).append(true).create(true).open(path)?;
+        if file.metadata()?.is_file() && !is_a_log(&file)? {
+            return Err(io::Error::other("it holds something else than a gateway's log"));
+        }
         let room = rotates.then_some(ROTATION_BYTES.saturating_sub(file.metadata()?.len()));
         Ok(Self { path: path.to_owned(), file, room })
     }
@@ -140,9 +140,23 @@ impl LogFile {
     }
 }
 
+fn is_a_log(file: &File) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(200).read_to_end(&mut start)?;
+    let start = String::from_utf8_lossy(&start);
+    // A crash may have torn the very first line.
+    Ok(start.contains("\"protocol\":")
+        || start.starts_with("{\"v\":1,\"time\":")
+        || "{\"v\":1,\"time\":".starts_with(start.trim()))
+}
+
 impl Log {
     pub(crate) fn new(file: Option<LogFile>, progress: Progress) -> Self {
         Self { state: Mutex::new(State { file, ..State::default() }), progress }
+    }
+
+    pub(super) fn notice(&self, sentence: &str) {
+        (self.progress)(Update::Notice(sentence));
     }
 
     pub(crate) fn totals(&self) -> Totals {

@@ -23,6 +23,7 @@ pub(crate) mod harness;
 pub(crate) mod log;
 mod mcp;
 mod metrics;
+mod own_upstream;
 pub(crate) mod report;
 mod router;
 pub(crate) mod service;

@@ -35,6 +35,7 @@ pub(crate) struct Totals {
     metered: u64,
     tokens: Usage,
     request_ms: f64,
+    /// In shadow mode alone, since a model cannot call a tool that it was not sent.
     tool_calls: u64,
     /// The tools that the model called and that the route drops.
     missed: BTreeMap<String, Miss>,
@@ -95,6 +96,9 @@ impl Totals {
         self.widenings += u64::from(routing.widened);
         self.resent += u64::from(routing.resent);
         fail_open.inspect(|cause| *self.fail_opens.entry(*cause).or_default() += 1);
+        if entry.mode != Mode::Shadow {
+            return;
+        }
         self.tool_calls += routing.called.len() as u64;
         for (name, &probability) in routing.called.iter().filter(|(_, probability)| is_dropped(**probability)) {
             if self.missed.len() < MAX_MISSES_NAMED || self.missed.contains_key(name) {
@@ -152,7 +156,12 @@ impl Totals {
             prices.and_then(|prices| self.cost(prices)).map(|cost| format!("Cost, with the decider: {cost:.4} USD")),
         );
         let misses = self.missed.values().map(|miss| miss.calls).sum::<u64>();
-        lines.push(format!("Calls to a tool that the route drops: {misses} of {}", self.tool_calls));
+        let count = match self.shadow_requests {
+            0 => "not measurable, since no request ran in shadow mode".to_owned(),
+            all if all == self.requests => format!("{misses} of {}", self.tool_calls),
+            _ => format!("{misses} of {}, in the shadow requests", self.tool_calls),
+        };
+        lines.push(format!("Calls to a tool that the route drops: {count}"));
         let miss = |(name, Miss { calls, probability }): (&String, &Miss)| {
             format!("  {}: {calls}, at probability {probability:.2}", crate::terminal::visible(name))
         };

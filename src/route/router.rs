@@ -85,6 +85,18 @@ pub enum Cause {
     NoRequest,
     /// There is no decider.
     NoDecider,
+    /// The provider ties its model's reasoning to the tool list, so a dropped tool could never come back.
+    SignedReasoning,
+}
+
+impl Route {
+    /// One that is settled without a decider.
+    pub(super) fn fixed(kept: Vec<bool>, failure: Option<Failure>) -> Self {
+        let ((fail_open, detail), probabilities) =
+            (failure.unzip(), kept.iter().map(|kept| f64::from(*kept)).collect());
+        let (cached, latency) = (fail_open.is_none(), Duration::ZERO);
+        Self { kept, probabilities, fail_open, detail, cached, widened: false, latency, tokens: 0 }
+    }
 }
 
 impl std::fmt::Display for Cause {

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use super::asking::hidden;
+use crate::secrets::without_likely;
 use crate::text::shorten;
 
 /// A tool's purpose stands at the start of its description. The rest is how to call it.
@@ -25,7 +25,8 @@ pub struct Tool {
 impl Tool {
     /// A tool, as the decider is told of it.
     pub fn new(name: &str, description: &str) -> Self {
-        let description = shorten(&hidden(&shorten(description.trim(), 2 * DESCRIPTION_BYTES)), DESCRIPTION_BYTES);
+        let description =
+            shorten(&without_likely(&shorten(description.trim(), 2 * DESCRIPTION_BYTES)), DESCRIPTION_BYTES);
         let stays = name.is_empty() || name.len() > NAME_BYTES;
         Self { name: name.to_owned(), description, members: Vec::new(), stays, is_deferred: false }
     }

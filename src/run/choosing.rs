@@ -23,6 +23,7 @@ impl Run {
             (Ok(reply), Phase::Sifting { request, pool }) => self.sifted(&request, &reply, pool),
             (Ok(reply), Phase::Picking { request, attempt }) => self.fill(&request, &reply, attempt),
             (Ok(reply), Phase::Approving { request, attempt }) => self.judged(&request, &reply, attempt),
+            (Ok(reply), Phase::Closing { request, attempt }) => self.close(&request, &reply, attempt),
             (Ok(reply), Phase::Checking { request, text, attempt }) => self.checked(&request, &reply, &text, attempt),
             (Ok(_), phase) => Ok(phase),
             (Err(error), phase) => self.shrink(&error, "decider", self.budgets.decider).map(|budget| {
@@ -51,13 +52,13 @@ impl Run {
             return Ok(self.choose_among(pool, Some(pick)));
         }
         self.require_confidence(&pick, "what to do next")?;
-        let mut attempt = Attempt::new(&pick.choice, &self.menu);
-        // The first note only sorts the request. In the record, later notes would imitate it.
-        attempt.note = reply.note.clone().filter(|_| !self.history.is_empty());
+        let attempt = self.attempt(&pick.choice, reply.note.clone());
         match pick.choice.as_str() {
             ANSWER => self.finish(request, reply, attempt),
-            CLARIFY => Ok(self.write_prose(Task::Clarify(self.history.missing()), attempt)),
-            UNSUPPORTED => Ok(self.give_up()),
+            CLARIFY => Ok(self
+                .unfinished()
+                .unwrap_or_else(|| self.write_prose(Task::Clarify(self.history.missing()), attempt))),
+            UNSUPPORTED => Ok(self.unfinished().unwrap_or_else(|| self.give_up())),
             _ => self.fill(request, reply, attempt),
         }
     }
@@ -70,7 +71,7 @@ impl Run {
                 return Ok(self.set_back(attempt, Problem::Incomplete, None));
             }
         }
-        Ok(self.write_prose(Task::Answer, attempt))
+        self.close(request, reply, attempt)
     }
 
     fn give_up(&self) -> Phase {
@@ -83,6 +84,9 @@ impl Run {
             }
             Some((_, Problem::Declined)) => {
                 self.stop(Status::Unsupported, "you declined the call that the request needs.")
+            }
+            _ if !self.made.is_empty() => {
+                self.stop(Status::Unfinished, "the tools at hand cannot do the rest of what was asked.")
             }
             _ => self.stop(Status::Unsupported, "the tools and documents at hand cannot answer this request."),
         }
@@ -102,7 +106,7 @@ impl Run {
         self.events.push(Event::Decision { question: question.to_owned(), pick: pick.clone(), note });
     }
 
-    fn is_sure(&self, pick: &Pick) -> bool {
+    pub(super) fn is_sure(&self, pick: &Pick) -> bool {
         // Recomputing loses the last bits, which must not sink a pick that is exactly on the bar.
         pick.confidence + 1e-9 >= self.limits.min_confidence
     }

@@ -69,8 +69,10 @@ impl Run {
         let request = self.turns.last().map_or("", |turn| &turn.text);
         let evidence = citations::of(&self.history, request, &response);
         let sources: indexmap::IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
-        let warning = self.history.undone(&self.catalog.writer.undone);
-        response.extend(warning.map(|it| format!("\n\n{}: {}", it.caption, it.text)));
+        if self.history.has_declined_read() {
+            let words = &self.catalog.writer.undone;
+            response += &format!("\n\n{}: {}", words.caption, words.declined);
+        }
         Phase::Done(Outcome { status: Status::Answer, response, sources: sources.into_iter().collect(), evidence })
     }
 }

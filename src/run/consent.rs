@@ -7,7 +7,9 @@ use crate::trace::Event;
 
 impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
-        match self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call, attempt.is_trimmed) {
+        let objection = if attempt.is_write() { self.objection(&attempt) } else { None };
+        let held = self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call, objection);
+        match held.map(|held| held.showing(self.change(&attempt))) {
             None => Phase::Executing(attempt),
             Some(held) if self.guard.is_dry_run() => self.unanswered(held, attempt),
             Some(_) if self.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),

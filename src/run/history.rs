@@ -11,7 +11,6 @@ use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::text::{fill, shorten, spoken};
 use crate::tools::{Call, Output};
-use crate::write::pack::Undone;
 use crate::write::{Field, Material, Shape};
 
 /// An earlier call's arguments are shown up to this size. The call under approval is never cut.
@@ -25,7 +24,7 @@ pub(crate) struct Attempt {
     pub(crate) action: Option<Arc<Action>>,
     /// The arguments that are the writer's to write.
     pub(crate) written: Vec<String>,
-    /// Whether a value that it wrote was left out.
+    /// Whether an optional value was left out that may have been meant.
     pub(crate) is_trimmed: bool,
     pub(crate) note: Option<String>,
 }
@@ -36,7 +35,7 @@ impl Attempt {
         Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), is_trimmed: false, note: None }
     }
 
-    fn recipe(&self) -> Option<&Recipe> {
+    pub(super) fn recipe(&self) -> Option<&Recipe> {
         self.action.as_deref().map(|action| &action.recipe)
     }
 
@@ -44,7 +43,7 @@ impl Attempt {
         self.recipe()?.slots.get(argument)?.field()
     }
 
-    fn is_write(&self) -> bool {
+    pub(super) fn is_write(&self) -> bool {
         self.recipe().is_some_and(|recipe| recipe.risk != Risk::Read)
     }
 
@@ -108,6 +107,10 @@ pub(crate) struct History {
     entries: Vec<(Attempt, Result<Output, Problem>)>,
     /// How many steps belong to earlier turns.
     earlier: usize,
+    /// A call that failed before this many entries may be tried again.
+    retriable: usize,
+    /// The sources of steps that the models no longer see.
+    forgotten: HashSet<String>,
 }
 
 impl History {
@@ -132,16 +135,49 @@ impl History {
         self.steps().skip(self.earlier)
     }
 
-    pub(super) fn forget_setbacks(&mut self) {
+    /// For a run that the user has sent on, perhaps after mending what failed.
+    pub(super) fn forget_failures(&mut self) {
         self.entries.truncate(self.entries.len() - self.setbacks().count());
+        self.retriable = self.entries.len();
     }
 
     /// Keeps only the last `most` steps, and gives whether there were more.
     pub(super) fn begin_turn(&mut self, most: usize) -> bool {
         self.entries.retain(|(_, outcome)| outcome.is_ok());
-        let dropped = self.entries.drain(..self.entries.len().saturating_sub(most)).count();
+        let dropped = self.entries.len().saturating_sub(most);
+        let outputs = self.entries.drain(..dropped).filter_map(|(_, outcome)| outcome.ok());
+        self.forgotten.extend(outputs.flat_map(|output| output.sources));
         self.earlier = self.entries.len();
         dropped > 0
+    }
+
+    /// Drops each read that `has_expired`, and each later calculation, which may rest on it. It gives their number.
+    pub(super) fn expire(&mut self, has_expired: impl Fn(&Call) -> bool) -> usize {
+        let (earlier, mut dropped) = (self.earlier, 0);
+        for (at, (attempt, outcome)) in std::mem::take(&mut self.entries).into_iter().enumerate() {
+            let calculates =
+                || attempt.call.arguments.keys().any(|name| attempt.field(name).is_some_and(|it| it.grounded));
+            match outcome {
+                Ok(output) if !attempt.is_write() && (has_expired(&attempt.call) || (dropped > 0 && calculates())) => {
+                    self.forgotten.extend(output.sources);
+                    self.earlier -= usize::from(at < earlier);
+                    dropped += 1;
+                }
+                outcome => self.entries.push((attempt, outcome)),
+            }
+        }
+        self.retriable = self.retriable.saturating_sub(dropped);
+        dropped
+    }
+
+    /// The reads that gave a result.
+    pub(super) fn reads(&self) -> impl Iterator<Item = (&Attempt, &Output)> {
+        self.executed().filter(|(attempt, output)| output.ok && !attempt.is_write())
+    }
+
+    /// Every source that the run has met, seen still or not.
+    pub(super) fn all_sources(&self) -> impl Iterator<Item = &String> {
+        self.reads().flat_map(|(_, output)| &output.sources).chain(&self.forgotten)
     }
 
     /// The steps of this turn whose results still hold: the last write and those after it, latest first.
@@ -152,26 +188,28 @@ impl History {
 
     /// Whether the call has been made with nothing changed since.
     pub(crate) fn has_made(&self, call: &Call) -> bool {
-        self.current().any(|(done, _)| done == call)
+        let is_tried_anew =
+            || self.entries.iter().skip(self.retriable).any(|(it, got)| it.call == *call && got.is_ok());
+        let mut same = self.current().filter(|(done, _)| *done == call);
+        // A read whose server was down has told nothing, so it gets one more try.
+        match (same.next(), same.next()) {
+            (None, _) => false,
+            (Some((_, output)), _) if output.ok => true,
+            (Some((_, output)), None) if !output.from_tool && !self.is_write(call) => false,
+            _ => is_tried_anew(),
+        }
+    }
+
+    fn is_write(&self, call: &Call) -> bool {
+        self.executed().any(|(attempt, _)| attempt.call == *call && attempt.is_write())
     }
 
     pub(super) fn was_declined(&self, call: &Call) -> bool {
         self.entries.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
     }
 
-    /// A warning if this turn's last try of some tool was declined, or was a write that did not succeed.
-    pub(super) fn undone(&self, words: &Undone) -> Option<Material> {
-        let mut seen = HashSet::new();
-        let tries =
-            self.entries.iter().skip(self.earlier).filter(|(_, outcome)| !matches!(outcome, Err(Problem::Repeated)));
-        let mut last_tries = tries.rev().filter(|(attempt, _)| seen.insert(attempt.call.action.as_str()));
-        let text = last_tries.find_map(|(attempt, outcome)| match outcome {
-            Err(Problem::Declined) => Some(&words.declined),
-            Ok(Output { ok: true, .. }) => None,
-            Ok(Output { from_tool: false, .. }) => attempt.is_write().then_some(&words.unknown),
-            _ => attempt.is_write().then_some(&words.failed),
-        })?;
-        Some(Material { caption: words.caption.clone(), checked_caption: words.caption.clone(), text: text.clone() })
+    pub(super) fn has_declined_read(&self) -> bool {
+        self.entries.iter().any(|(attempt, outcome)| !attempt.is_write() && matches!(outcome, Err(Problem::Declined)))
     }
 
     /// The assignment of the value that an attempt since the last step lacked.
@@ -250,6 +288,11 @@ impl History {
             let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
             is_content.then_some((recipe, attempt, output.text.as_str()))
         })
+    }
+
+    /// The most bytes of one result that the writer sees whole.
+    pub(super) fn writers_share(&self, budget: usize) -> usize {
+        excerpt::share(&self.content().map(|(_, _, text)| text).collect::<Vec<_>>(), budget)
     }
 
     /// The writer's view: content under captions, and nothing of how it was obtained.

@@ -9,6 +9,7 @@ mod citations;
 mod claims;
 mod consent;
 mod discovery;
+mod edits;
 pub(crate) mod excerpt;
 pub(crate) mod grounding;
 pub(crate) mod history;
@@ -18,10 +19,12 @@ mod observed;
 mod outcome;
 mod primers;
 mod questions;
+pub(crate) mod rebuild;
 pub(crate) mod replay;
 mod resuming;
 mod shadow;
 mod slots;
+mod unfinished;
 mod writing;
 
 use std::sync::Arc;
@@ -41,6 +44,8 @@ use self::primers::Primers;
 pub(crate) use self::questions::COMPLETE;
 use self::resuming::Turn;
 pub(crate) use self::shadow::Shadow;
+pub(crate) use self::unfinished::DONE;
+use self::unfinished::{Miss, Misses};
 use crate::ModelError;
 use crate::catalog::{Action, Catalog, Menu, Risk};
 use crate::decide::{Pick, Request};
@@ -77,6 +82,11 @@ pub(crate) struct Run {
     held: Option<Attempt>,
     /// A write that may have been sent before the run was cut off.
     unanswered_write: Option<Attempt>,
+    /// The writes that the present request has made, and those that missed.
+    made: Vec<Call>,
+    misses: Misses,
+    /// The digest of the documents from which the results were read.
+    documents: Option<String>,
     repeats: usize,
     events: Vec<Event>,
 }
@@ -127,6 +137,11 @@ enum Phase {
         request: Request,
         attempt: Attempt,
     },
+    /// It asks by itself whether every change has been made.
+    Closing {
+        request: Request,
+        attempt: Attempt,
+    },
     Checking {
         request: Request,
         text: String,
@@ -147,6 +162,7 @@ impl Phase {
             Self::Choosing { request, .. }
             | Self::Sifting { request, .. }
             | Self::Picking { request, .. }
+            | Self::Closing { request, .. }
             | Self::Checking { request, .. }
             | Self::Approving { request, .. } => Some(request),
             Self::Writing { .. } | Self::Confirming { .. } | Self::Executing(_) | Self::Done(_) => None,
@@ -177,6 +193,9 @@ impl Run {
             doubted: None,
             held: None,
             unanswered_write: None,
+            made: Vec::new(),
+            misses: Misses::default(),
+            documents: start.documents.clone(),
             repeats: 0,
             events: Vec::new(),
         };
@@ -204,6 +223,7 @@ impl Run {
             Phase::Choosing { request, .. }
             | Phase::Sifting { request, .. }
             | Phase::Picking { request, .. }
+            | Phase::Closing { request, .. }
             | Phase::Checking { request, .. }
             | Phase::Approving { request, .. } => Need::Decision(request),
             Phase::Confirming { held, .. } => Need::Consent(held),
@@ -221,6 +241,13 @@ impl Run {
     pub(crate) fn observed(&mut self, output: Output) {
         let Phase::Executing(attempt) = self.phase.clone() else { return };
         self.events.push(Event::observation(&attempt.call, &output));
+        let cut = self.shortened();
+        self.add_result(attempt, output);
+        self.announce_cuts(cut);
+        self.phase = self.choose();
+    }
+
+    fn add_result(&mut self, attempt: Attempt, output: Output) {
         let action = &self.menu.actions[&attempt.call.action];
         self.guard.observe(action, &attempt.call, &output);
         if output.ok {
@@ -230,7 +257,15 @@ impl Run {
             self.observed.add(&output.text, source, &self.request, is_used);
         }
         self.unanswered_write.take_if(|earlier| earlier.call == attempt.call);
-        let cut = self.shortened();
+        match (attempt.is_write(), output.ok, output.from_tool) {
+            (false, ..) => {}
+            (true, true, _) => {
+                self.misses.made(&attempt);
+                self.made.push(attempt.call.clone());
+            }
+            (true, false, true) => self.misses.add(&attempt, Miss::Failed),
+            (true, false, false) => self.misses.add(&attempt, Miss::Unknown),
+        }
         let has_offers = !output.notes.offers.is_empty();
         self.history.push(attempt, Ok(output));
         if has_offers {
@@ -238,8 +273,11 @@ impl Run {
             self.equip(self.catalog.clone(), menu);
         }
         self.last_draft = None;
-        self.announce_cuts(cut);
-        self.phase = self.choose();
+    }
+
+    fn attempt(&self, key: &str, note: Option<String>) -> Attempt {
+        // The first note only sorts the request. In the record, later notes would imitate it.
+        Attempt { note: note.filter(|_| !self.history.is_empty()), ..Attempt::new(key, &self.menu) }
     }
 
     /// The most bytes of one result that both models see whole.
@@ -293,7 +331,6 @@ impl Run {
         }
         self.events.push(Event::Proposal(call.clone()));
         if self.history.has_made(call) {
-            self.repeats += 1;
             return self.set_back(attempt, Problem::Repeated, None);
         }
         self.approve(attempt)
@@ -303,12 +340,27 @@ impl Run {
     fn set_back(&mut self, attempt: Attempt, problem: Problem, detail: Option<String>) -> Phase {
         let action = attempt.call.action.clone();
         self.events.push(Event::Setback { action, problem: problem.clone(), detail });
-        self.history.push(attempt, Err(problem.clone()));
+        self.add_setback(attempt, problem);
+        self.next_step()
+    }
+
+    fn add_setback(&mut self, attempt: Attempt, problem: Problem) {
+        self.repeats += usize::from(problem == Problem::Repeated);
+        if problem == Problem::Declined && attempt.is_write() {
+            self.misses.add(&attempt, Miss::Declined);
+        }
+        self.history.push(attempt, Err(problem));
+    }
+
+    fn next_step(&self) -> Phase {
+        let Some((_, problem)) = self.history.setbacks().next() else { return self.choose() };
         let attempts = self.history.setbacks().count();
         if self.repeats > 1 {
-            self.stop(Status::Stalled, "the run kept proposing calls that it had already made.")
+            let why = "the run kept proposing calls that it had already made.";
+            self.unfinished().unwrap_or_else(|| self.stop(Status::Stalled, why))
         } else if attempts >= self.limits.max_attempts {
-            self.stop(Status::Limit, &format!("{attempts} attempts in a row failed. In the last, {problem}."))
+            let why = format!("{attempts} attempts in a row failed. In the last, {problem}.");
+            self.unfinished().unwrap_or_else(|| self.stop(Status::Limit, &why))
         } else {
             self.choose()
         }

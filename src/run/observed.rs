@@ -55,6 +55,10 @@ impl Observed {
         }
     }
 
+    pub(super) fn in_results(&self, kind: Candidates) -> impl Iterator<Item = &String> {
+        self.0.get(&kind).into_iter().flat_map(|texts| &texts[1..]).flat_map(Found::keys)
+    }
+
     /// Those of the request, then the best of each result in turn, from the latest back.
     pub(super) fn best(&self, kind: Candidates) -> impl Iterator<Item = (&String, &String)> {
         let texts = self.0.get(&kind).map(Vec::as_slice).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Citation, Usage};
+use crate::{Citation, Usage, Write};
 
 /// How a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub enum Status {
     Ungrounded,
     /// A call needs a person's consent.
     NeedsApproval,
+    /// Work that was asked for was left undone: a write failed, was declined or was never made.
+    Unfinished,
     /// A model, a server or the trace failed.
     Error,
     /// The user stopped the run.
@@ -36,7 +38,10 @@ pub enum Status {
 impl Status {
     /// Whether resuming may lead further without new words from the user.
     pub(crate) fn may_go_on(self) -> bool {
-        matches!(self, Self::Uncertain | Self::Limit | Self::NeedsApproval | Self::Error | Self::Interrupted)
+        matches!(
+            self,
+            Self::Uncertain | Self::Limit | Self::NeedsApproval | Self::Unfinished | Self::Error | Self::Interrupted
+        )
     }
 }
 
@@ -61,6 +66,9 @@ pub struct Summary {
     /// Where in those the facts of an answer stand.
     #[serde(default)]
     pub evidence: Vec<Citation>,
+    /// Each write of this request, with what became of it.
+    #[serde(default)]
+    pub writes: Vec<Write>,
     /// The models behind the two roles.
     pub models: Models,
     /// What the decider used.
@@ -91,5 +99,10 @@ pub(crate) struct Outcome {
 impl Outcome {
     pub(crate) fn new(status: Status, response: impl Into<String>) -> Self {
         Self { status, response: response.into(), sources: Vec::new(), evidence: Vec::new() }
+    }
+
+    pub(crate) fn of(summary: &Summary) -> Self {
+        let Summary { status, response, sources, evidence, .. } = summary.clone();
+        Self { status, response, sources, evidence }
     }
 }

@@ -11,6 +11,7 @@ use super::grounding::Evidence;
 use super::history::{Attempt, Problem};
 use super::names::Names;
 use super::primers::Primers;
+use super::unfinished::DONE;
 use crate::catalog::{Action, Candidates, Catalog, Choice, Menu, Recipe, Risk};
 use crate::decide::{Criteria, Fit, Pick, Primer, Question, Request};
 use crate::text::fill;
@@ -71,6 +72,9 @@ impl Run {
             let mut follow_ups = if slots_ride_along { self.slot_questions(key, &names) } else { Vec::new() };
             if key == ANSWER && self.may_check_completion() {
                 follow_ups.push((COMPLETE.to_owned(), Question::new(&pack.completion.instructions, Criteria::Noul {})));
+            }
+            if key == ANSWER {
+                follow_ups.extend(self.done_question().map(|question| (DONE.to_owned(), question)));
             }
             let on_branch = |question| Question { branch: Some(key.to_owned()), ..question };
             questions.extend(follow_ups.into_iter().map(|(id, question)| (id, on_branch(question))));

@@ -1,70 +1,71 @@
-//! Rebuilds a run by handing today's loop the replies that its trace holds.
+//! Hands today's loop the replies that a trace holds, and compares what it does with what was recorded.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Need, Run};
+use super::{Budgets, Need, Run};
 use crate::catalog::{Catalog, Menu};
 use crate::text::shorten;
+use crate::tools::Inventory;
 use crate::trace::{Event, Exchange, Record, Resume, Start};
 use crate::{ModelError, Status, Summary};
 
 const SHOWN_BYTES: usize = 200;
 
-/// What the loop made of a trace.
-#[derive(Default)]
-pub(crate) struct Replayed {
-    /// `None` if the trace ends before its servers were up. It holds the events that the trace still lacks.
-    pub(crate) run: Option<Run>,
-    /// The first record that the loop would not write today.
-    pub(crate) difference: Option<String>,
-    /// The first record after which the loop would act differently, so that the rest could not be handed to it.
-    pub(crate) parting: Option<String>,
-}
-
-struct Replay<'a> {
-    start: &'a Start,
-    resume: Option<&'a Resume>,
+pub(super) struct Replay<'a> {
+    pub(super) start: &'a Start,
+    /// It takes effect with the next `setup`.
+    pub(super) resume: Option<&'a Resume>,
     /// What the loop has put out, and the trace has yet to show.
-    expected: VecDeque<Event>,
-    run: Option<Run>,
+    pub(super) expected: VecDeque<Event>,
+    pub(super) run: Option<Run>,
+    /// The last `setup`, and what was made of it. In a chat, most repeat it.
+    known: Option<(&'a Inventory, &'a Value, Arc<Catalog>, Menu)>,
 }
 
-pub(crate) fn replay(start: &Start, records: &[Record]) -> Replayed {
-    let (mut replay, mut replayed) =
-        (Replay { start, resume: None, expected: VecDeque::new(), run: None }, Replayed::default());
-    for (number, Record { event, .. }) in (1..).zip(records) {
-        let place = |what: String| format!("record {number} ({}): {what}", kind(event));
-        match replay.take(event) {
-            Ok(difference) => replayed.difference = replayed.difference.or(difference.map(place)),
-            Err(parting) => {
-                replayed.parting = Some(place(parting));
-                replayed.difference = replayed.difference.or(replayed.parting.clone());
-                return replayed;
-            }
-        }
-    }
-    replayed.run = replay.run.map(|run| Run { events: replay.expected.into(), ..run });
-    replayed
+/// The first record that the loop would not write today.
+pub(crate) fn first_difference(start: &Start, records: &[Record]) -> Option<String> {
+    let mut replay = Replay::new(start);
+    (1..).zip(records).find_map(|(number, Record { event, .. })| {
+        let difference = replay.take(event).unwrap_or_else(Some)?;
+        Some(format!("record {number} ({}): {difference}", kind(event)))
+    })
 }
 
 impl<'a> Replay<'a> {
+    pub(super) fn new(start: &'a Start) -> Self {
+        Self { start, resume: None, expected: VecDeque::new(), run: None, known: None }
+    }
+
+    /// What a `setup` offered, under the policy of its time.
+    pub(super) fn tools_of(&mut self, setup: &'a Event) -> Result<(Arc<Catalog>, Menu, Budgets), String> {
+        let Event::Setup { servers, catalog: recorded, budgets } = setup else { return Err("it is no `setup`".into()) };
+        let before = self.run.as_ref().map_or(&self.start.policy, |run| &run.guard.policy);
+        let policy = self.resume.map_or(before, |resume| &resume.policy);
+        if let Some((_, _, catalog, menu)) =
+            self.known.as_ref().filter(|known| (known.0, known.1, before) == (servers, recorded, policy))
+        {
+            return Ok((catalog.clone(), menu.clone(), *budgets));
+        }
+        let catalog = Arc::new(Catalog::recorded(recorded)?);
+        let menu = Menu::new(&catalog, servers, |action| policy.denies(action));
+        self.known = Some((servers, recorded, catalog.clone(), menu.clone()));
+        Ok((catalog, menu, *budgets))
+    }
+
     /// Gives a difference that leaves the course of the run as it was, or fails with one that does not.
-    fn take(&mut self, event: &'a Event) -> Result<Option<String>, String> {
+    pub(super) fn take(&mut self, event: &'a Event) -> Result<Option<String>, String> {
         match event {
-            Event::Start(_) | Event::Shadow(_) | Event::Notice { .. } | Event::Unknown => return Ok(None),
+            Event::Start(_) | Event::Shadow(_) | Event::Asking(_) | Event::Notice { .. } | Event::Unknown => {}
             Event::Resume(resume) => self.resume = Some(resume),
-            Event::Setup { servers, catalog, budgets } => {
-                let catalog = Arc::new(Catalog::recorded(catalog)?);
-                let policy = self.resume.map(|it| &it.policy).or(self.run.as_ref().map(|run| &run.guard.policy));
-                let policy = policy.unwrap_or(&self.start.policy).clone();
-                let menu = Menu::new(&catalog, servers, |action| policy.denies(action));
-                let new = |menu| Run::new(self.start, catalog.clone(), menu, *budgets);
+            Event::Setup { .. } => {
+                let (catalog, menu, budgets) = self.tools_of(event)?;
+                let new = |menu| Run::new(self.start, catalog.clone(), menu, budgets);
                 match (self.resume.take(), &mut self.run) {
                     (Some(resume), run) => {
-                        run.get_or_insert_with(|| new(Menu::default())).resumed(resume, catalog.clone(), menu, *budgets)
+                        run.get_or_insert_with(|| new(Menu::default())).resumed(resume, catalog.clone(), menu, budgets)
                     }
                     (None, Some(run)) => run.relisted(catalog.clone(), menu),
                     (None, none) => *none = Some(new(menu)),
@@ -93,7 +94,7 @@ impl<'a> Replay<'a> {
             self.collect();
         }
         let own = self.expected.pop_front().ok_or("today's loop writes nothing here")?;
-        let difference = first_difference("", &json!(event), &json!(own));
+        let difference = difference_at("", &json!(event), &json!(own));
         let is_only_wording = matches!(
             event,
             Event::DeciderCall { .. }
@@ -121,7 +122,7 @@ impl<'a> Replay<'a> {
             {
                 let shown =
                     |status, response, sources| json!({ "status": status, "response": response, "sources": sources });
-                first_difference(
+                difference_at(
                     "",
                     &shown(summary.status, &summary.response, &summary.sources),
                     &shown(own.status, &own.response, &own.sources),
@@ -152,6 +153,7 @@ fn kind(event: &Event) -> &'static str {
         Event::Decision { .. } => "decision",
         Event::Shadow(_) => "shadow",
         Event::Proposal(_) => "proposal",
+        Event::Asking(_) => "asking",
         Event::Consent { .. } => "consent",
         Event::Observation(_) => "observation",
         Event::Setback { .. } => "setback",
@@ -161,15 +163,14 @@ fn kind(event: &Event) -> &'static str {
     }
 }
 
-fn first_difference(path: &str, recorded: &Value, own: &Value) -> Option<String> {
+fn difference_at(path: &str, recorded: &Value, own: &Value) -> Option<String> {
     match (recorded, own) {
         _ if recorded == own => None,
-        (Value::Object(a), Value::Object(b)) => a
-            .keys()
-            .chain(b.keys())
-            .find_map(|key| first_difference(&format!("{path}/{key}"), &recorded[key], &own[key])),
+        (Value::Object(a), Value::Object(b)) => {
+            a.keys().chain(b.keys()).find_map(|key| difference_at(&format!("{path}/{key}"), &recorded[key], &own[key]))
+        }
         (Value::Array(a), Value::Array(b)) => {
-            (0..a.len().max(b.len())).find_map(|at| first_difference(&format!("{path}/{at}"), &recorded[at], &own[at]))
+            (0..a.len().max(b.len())).find_map(|at| difference_at(&format!("{path}/{at}"), &recorded[at], &own[at]))
         }
         _ => {
             let [recorded, own] = [recorded, own].map(Value::to_string);

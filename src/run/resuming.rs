@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::history::{Attempt, Problem};
-use super::{Budgets, Need, Phase, Run, Status};
-use crate::catalog::{Catalog, Menu, Risk};
+use super::unfinished::Miss;
+use super::{Budgets, Phase, Run, Status};
+use crate::catalog::{Catalog, Menu};
+use crate::servers::Bundled;
 use crate::text::{fill, indent, shorten};
 use crate::tools::{Call, Output};
-use crate::trace::{Event, Resume};
+use crate::trace::{Event, READMITTED, Resume};
 
 /// The models see this many of the user's turns, and this many results from before the latest.
 const TURNS_SHOWN: usize = 3;
@@ -21,52 +23,88 @@ pub(super) struct Turn {
 }
 
 impl Run {
-    /// Whether a write may have been sent, with no result on record.
-    pub(crate) fn is_in_doubt(&self) -> bool {
-        // A call goes out only once the events before it are in the trace.
-        self.events.is_empty() && matches!(self.need(), Need::Execution(action, _) if action.recipe.risk != Risk::Read)
-    }
-
     /// The call that waits for a consent or a result.
     pub(crate) fn waiting_call(&self) -> Option<&Call> {
+        self.waiting().map(|attempt| &attempt.call)
+    }
+
+    fn waiting(&self) -> Option<&Attempt> {
         match &self.phase {
-            Phase::Executing(attempt) | Phase::Confirming { attempt, .. } => Some(&attempt.call),
-            _ => self.held.as_ref().map(|attempt| &attempt.call),
+            Phase::Executing(attempt) | Phase::Confirming { attempt, .. } => Some(attempt),
+            _ => self.held.as_ref(),
         }
     }
 
     /// Goes on under today's tools, limits and policy. No earlier consent counts.
     pub(crate) fn resumed(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) {
-        if let (true, Phase::Executing(attempt)) = (resume.in_doubt, &self.phase) {
-            self.guard.doubt(&attempt.call);
-            self.unanswered_write = Some(attempt.clone());
-        }
-        (self.limits, self.budgets, self.guard.policy) = (resume.limits, budgets, resume.policy.clone());
-        self.relisted(catalog, menu);
-        let (phase, held) = (self.phase.clone(), self.held.take());
-        self.phase = match (&resume.reply, phase, held) {
-            (Some(reply), ..) => self.hear(reply),
-            (None, Phase::Executing(attempt) | Phase::Confirming { attempt, .. }, _)
-            | (None, Phase::Done(_), Some(attempt)) => match self.has_changed(&attempt) {
-                true => self.set_back(attempt, Problem::Changed, None),
-                false => {
-                    self.events.push(Event::Notice { message: format!("the approved call is {}", attempt.call) });
-                    self.admit(attempt)
-                }
-            },
-            (None, Phase::Done(ending), None) if resume.after.is_some() && ending.status.may_go_on() => {
-                self.begin_again()
+        let (waiting, had_same_tools) = (self.waiting().cloned(), self.knows(&menu));
+        let is_intact = self.take_up(resume, catalog, menu, budgets);
+        self.phase = match (waiting, self.phase.clone()) {
+            _ if resume.reply.is_some() => self.choose(),
+            (Some(attempt), _) if self.has_changed(&attempt) => self.set_back(attempt, Problem::Changed, None),
+            (Some(attempt), _) if is_intact || resume.in_doubt => {
+                self.events.push(Event::Notice { message: format!("{READMITTED}{}", attempt.call) });
+                self.admit(attempt)
             }
-            (None, phase, _) => self.reasked(phase),
+            (None, Phase::Done(ending)) if resume.after.is_none() || !ending.status.may_go_on() => Phase::Done(ending),
+            (None, Phase::Done(_)) => self.begin_again(),
+            _ if !is_intact => self.choose(),
+            (_, phase) => {
+                let phase = self.under_new_tools(phase, had_same_tools);
+                self.reasked(phase)
+            }
         };
     }
 
-    /// Takes the tools that the servers offer now. A change to the tool in hand voids all that was decided about it.
-    pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
-        let is_same = self.knows(&menu);
+    /// All of resuming but the next phase. It gives whether every result still holds.
+    pub(super) fn take_up(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> bool {
+        if let Some(attempt) = self.waiting().cloned().filter(|_| resume.in_doubt) {
+            self.guard.doubt(&attempt.call);
+            self.misses.add(&attempt, Miss::Unknown);
+            self.unanswered_write = Some(attempt);
+        }
+        let was_waiting = self.held.take().is_some() || self.waiting().is_some();
+        (self.limits, self.budgets, self.guard.policy) = (resume.limits, budgets, resume.policy.clone());
+        let is_intact = self.expire(resume, &catalog);
+        match &resume.reply {
+            Some(reply) => self.hear(reply, &catalog),
+            None if !was_waiting && resume.after.is_some() && matches!(self.phase, Phase::Done(_)) => {
+                self.forget_failures();
+            }
+            None => {}
+        }
         self.equip(catalog, menu);
-        self.phase = match self.phase.clone() {
-            Phase::Choosing { .. } | Phase::Sifting { .. } if !is_same => self.choose(),
+        is_intact
+    }
+
+    /// Drops the results that may have stopped being true while the run stood still.
+    fn expire(&mut self, resume: &Resume, catalog: &Catalog) -> bool {
+        let before = std::mem::replace(&mut self.documents, resume.documents.clone());
+        let have_changed = before.is_some() && before != self.documents;
+        let has_expired = |call: &Call| {
+            let is_a_document = call.action.split('.').next() == Some(Bundled::Documents.name());
+            (have_changed && is_a_document) || catalog.recipes.get(&call.action).is_some_and(|recipe| recipe.expires)
+        };
+        let dropped = self.history.expire(has_expired);
+        if dropped > 0 {
+            let cause = if have_changed { "the documents have changed" } else { "time has passed" };
+            self.events
+                .push(Event::Notice { message: format!("{cause}, so {dropped} of the results no longer count") });
+        }
+        dropped == 0
+    }
+
+    /// Takes the tools that the servers offer now.
+    pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
+        let had_same_tools = self.knows(&menu);
+        self.equip(catalog, menu);
+        self.phase = self.under_new_tools(self.phase.clone(), had_same_tools);
+    }
+
+    /// A change to the tool in hand voids all that was decided about it.
+    fn under_new_tools(&mut self, phase: Phase, had_same_tools: bool) -> Phase {
+        match phase {
+            Phase::Choosing { .. } | Phase::Sifting { .. } if !had_same_tools => self.choose(),
             Phase::Picking { attempt, .. }
             | Phase::Writing { attempt, .. }
             | Phase::Approving { attempt, .. }
@@ -77,7 +115,7 @@ impl Run {
                 self.set_back(attempt, Problem::Changed, None)
             }
             phase => phase,
-        };
+        }
     }
 
     /// The recipe counts too, since its fixed values pass for the user's.
@@ -94,6 +132,7 @@ impl Run {
             Phase::Sifting { pool, .. } => self.sift(pool),
             Phase::Picking { attempt, .. } => self.pick_slots(attempt),
             Phase::Approving { attempt, .. } => self.approve(attempt),
+            Phase::Closing { attempt, .. } => self.ask_if_done(attempt),
             Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
             Phase::Writing { mut assignment, attempt } => {
                 assignment.pack = self.catalog.writer.clone();
@@ -103,13 +142,24 @@ impl Run {
         }
     }
 
-    fn begin_again(&mut self) -> Phase {
-        self.history.forget_setbacks();
-        (self.repeats, self.last_draft, self.last_pick, self.doubted) = (0, None, None, None);
+    pub(super) fn begin_again(&mut self) -> Phase {
+        self.forget_failures();
         self.choose()
     }
 
-    fn hear(&mut self, reply: &str) -> Phase {
+    fn forget_failures(&mut self) {
+        self.history.forget_failures();
+        (self.repeats, self.last_draft, self.last_pick, self.doubted, self.held) = (0, None, None, None, None);
+    }
+
+    /// The latest request, with the replies to the questions that it raised.
+    pub(super) fn present_request(&self) -> String {
+        let is_a_reply = |turn: &Turn| matches!(turn.after, Some((Status::Clarify, _)));
+        let start = self.turns.iter().rposition(|turn| !is_a_reply(turn)).unwrap_or(0);
+        self.turns[start..].iter().map(|turn| turn.text.as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    fn hear(&mut self, reply: &str, catalog: &Catalog) {
         // The text of a stop names tools, which the writer must not see.
         let after = match &self.phase {
             Phase::Done(ending) if matches!(ending.status, Status::Answer | Status::Clarify) => {
@@ -117,9 +167,10 @@ impl Run {
             }
             _ => None,
         };
+        let is_new_request = !matches!(after, Some((Status::Clarify, _)));
         self.turns.push(Turn { text: reply.to_owned(), after });
         self.turns.drain(..self.turns.len().saturating_sub(TURNS_SHOWN));
-        let words = &self.catalog.writer.conversation;
+        let words = &catalog.writer.conversation;
         let later = self.turns[1..].iter().map(|Turn { text, after }| {
             let (template, response) = match after {
                 Some((Status::Clarify, question)) => (&words.after_question, &**question),
@@ -134,15 +185,19 @@ impl Run {
             self.history.push(attempt, Ok(Output { text: crate::catalog::UNKNOWN_EFFECT.into(), ..Output::default() }));
         }
         // Only the user's own words can permit a write.
-        self.guard.hear(reply);
+        let (typed, request): (Vec<_>, _) =
+            (self.turns.iter().map(|turn| turn.text.as_str()).collect(), self.present_request());
+        self.guard.hear(&typed, &request);
         self.observed.hear(reply);
+        if is_new_request {
+            self.misses.begin_request(TURNS_SHOWN);
+            self.made.clear();
+        }
         if self.history.begin_turn(EARLIER_STEPS) {
             self.events.push(Event::Notice {
                 message: format!("the models now see only the last {EARLIER_STEPS} earlier results"),
             });
         }
-        let menu = std::mem::take(&mut self.menu);
-        self.equip(self.catalog.clone(), menu);
-        self.begin_again()
+        self.forget_failures();
     }
 }

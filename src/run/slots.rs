@@ -9,14 +9,12 @@ use super::names::Names;
 use super::observed::FOLDER;
 use super::questions::NONE;
 use super::{Next, Phase, Run};
-use crate::catalog::schema::Kind;
 use crate::catalog::{Action, Candidates, Choice, Slot};
 use crate::decide::{Pick, Question, Reply, Request};
 use crate::servers::text::passages::Ranking;
-use crate::servers::text::tokens;
 use crate::text::{fill, spoken};
 
-const WRITE: &str = "(write)";
+pub(super) const WRITE: &str = "(write)";
 /// With both ways out, a Choice of this many suits every System One host.
 const MAX_OBSERVED: usize = 24;
 
@@ -25,14 +23,6 @@ type Options = IndexMap<String, (Value, Option<String>)>;
 
 fn slot_id(action: &str, slot: &str) -> String {
     format!("{action}:{slot}")
-}
-
-/// Whether `request` shares a word with `text`. Short words, such as "the", tell nothing.
-fn mentions(request: &str, text: &str) -> bool {
-    let words: Vec<_> = tokens(text).into_iter().map(|word| word.text).filter(|word| word.len() > 3).collect();
-    let mut ranking = Ranking::new(&words.join(" "));
-    ranking.add(&[request], ());
-    !ranking.best().is_empty()
 }
 
 impl Run {
@@ -115,12 +105,6 @@ impl Run {
             // A small model cannot tell the two ways out apart, and the writer can still say that nobody gave it.
             question.premature.extend(write.map(|_| NONE.to_owned()));
             question.needs = choice.needs.as_ref().map(|needed| (slot_id(key, needed), NONE.to_owned()));
-            question.fallback = (choice.optional && write.is_none()).then(|| {
-                let embedded = &self.catalog.decider.embedded;
-                let is_switch = matches!(self.menu.actions[key].parameters[name].kind, Kind::Boolean);
-                let is_unmentioned = is_switch && !mentions(&self.request, &choice.question);
-                (NONE.to_owned(), if is_unmentioned { embedded.unmentioned_bar } else { embedded.optional_bar })
-            });
             Some((slot_id(key, name), question))
         };
         self.menu.actions.get(key).into_iter().flat_map(|action| action.recipe.choices()).filter_map(ask).collect()
@@ -150,7 +134,7 @@ impl Run {
             let mut offered = self.candidates(&key, name, choice, &self.shortlists());
             let picked = match offered.is_empty() {
                 true => choice.write.as_ref().map_or(NONE, |_| WRITE).to_owned(),
-                false => self.picked(request, reply, &attempt, name, choice)?,
+                false => self.picked(request, reply, &mut attempt, name, choice)?,
             };
             let value = match offered.swap_remove(&picked) {
                 Some((value, _)) => value,
@@ -188,34 +172,27 @@ impl Run {
         &mut self,
         request: &Request,
         reply: &Reply,
-        attempt: &Attempt,
+        attempt: &mut Attempt,
         name: &str,
         choice: &Choice,
     ) -> Next<String> {
-        let key = &attempt.call.action;
+        let key = &attempt.call.action.clone();
         let id = slot_id(key, name);
         let pick = read(request, reply, &id)?;
         self.record(&id, &pick, None);
         let default = self.menu.actions[key].parameters[name].default.as_ref().map(spoken);
         let gate = match pick.choice.as_str() {
-            NONE if choice.optional => return Ok(pick.choice),
+            // Leaving out a filter changes what a call means, so that must be clearly likelier than any one value.
+            NONE if choice.optional => pick.against_rival(default.as_deref()),
             // Leaving it out would come to the same.
             value if choice.optional && default.as_deref() == Some(value) => pick.joined_with(NONE),
             _ => Pick::clone(&pick),
         };
+        if pick.choice == NONE && choice.optional && attempt.is_write() {
+            attempt.is_trimmed |= !self.is_sure(&gate);
+            return Ok(pick.choice);
+        }
         self.require_confidence(&gate, &format!("`{name}` for {key}"))?;
         Ok(pick.choice)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_request_mentions_a_switch_by_any_form_of_a_longer_word() {
-        let question = "detailed: Whether to add the details.";
-        assert!(mentions("Show the order in DETAIL", question));
-        assert!(!mentions("Add the order to the list", question));
     }
 }

@@ -53,7 +53,8 @@ async fn invariant_7_a_run_can_be_rebuilt_from_its_trace_alone() {
 
     let mut records = crate::trace::read(&path).unwrap();
     records.pop();
-    let replayed = replay::replay(crate::trace::start_of(&records).unwrap(), &records);
-    assert_eq!(replayed.difference, None);
-    assert!(matches!(replayed.run.unwrap().need(), Need::Nothing(outcome) if outcome.response == "It is 36."));
+    let start = crate::trace::start_of(&records).unwrap();
+    assert_eq!(replay::first_difference(start, &records), None);
+    let run = rebuild::rebuild(start, &records).unwrap().unwrap();
+    assert!(matches!(run.need(), Need::Nothing(outcome) if outcome.response == "It is 36."));
 }

@@ -55,7 +55,7 @@ impl Run {
     pub(super) fn assignment(&self, task: Task) -> Assignment {
         let pack = self.catalog.writer.clone();
         let mut material = self.history.material(&self.request, self.budgets.writer, &pack.layout.omitted);
-        material.extend(self.history.undone(&pack.undone).filter(|_| matches!(task, Task::Answer)));
+        material.extend(self.reminder().filter(|_| matches!(task, Task::Answer)));
         Assignment { request: self.request.clone(), material, task, repair: None, max_tokens: FIRST_TRY_TOKENS, pack }
     }
 
@@ -115,7 +115,7 @@ impl Run {
                     format!("part or all of what the writer put for `{name}` is left out, since nobody gave it");
                 self.events.push(Event::Notice { message });
             }
-            let value = match (given, default) {
+            let mut value = match (given.or(field.default.clone()), default) {
                 (Some(value), _) => value,
                 _ if field.optional => continue,
                 _ if field.nullable => Value::Null,
@@ -125,8 +125,12 @@ impl Run {
             if field.grounded && !value.is_null() {
                 fault = fault.or(evidence.check_value(field, &value).err());
             }
+            if let Value::String(text) = &mut value {
+                text.push_str(&field.suffix);
+            }
             attempt.call.arguments.insert(name, value);
         }
+        self.keep_form(&mut attempt);
         match fault {
             None => self.propose(attempt),
             Some(Fault::AmbiguousDate(date)) => self.set_back(attempt, Problem::AmbiguousDate(date), None),

@@ -7,20 +7,19 @@ use jsonc_parser::ParseOptions;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::restrictions::{self, ToolFilter};
 pub(crate) use super::server::Declared;
 use super::server::Route;
 use crate::Error;
 use crate::error::fault;
 use crate::files::{named_in, read_file};
+use crate::secrets::Secrets;
 use crate::text::{digest, spoken};
 
-/// A shorter value is no key, and hiding it would garble messages.
-const MIN_SECRET_BYTES: usize = 8;
-
-/// Servers by name. `None` is one that its entry turns off.
+/// Servers by name. `None` is one that its config turns off.
 pub(crate) type Declarations = IndexMap<String, Option<Declared>>;
 
-/// Other clients' own keys are ignored. Above all, none of them grants a permission here.
+/// Of other clients' own keys, only the restrictions count. None of them grants a permission here.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
@@ -45,23 +44,30 @@ pub(crate) fn read(path: &Path) -> Result<Declarations, Error> {
     if !tables.iter().any(|table| table.is_object()) {
         return Err(fault!("{name} names no server; list them under \"mcpServers\" or \"servers\""));
     }
-    Ok(declare(tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect(), path))
+    Ok(declare(tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect(), &file, path))
 }
 
-/// `file` is where the entries stand. A faulty one becomes a server that fails with its cause.
-pub(crate) fn declare(entries: Map<String, Value>, file: &Path) -> Declarations {
-    let declare = |(name, mut entry): (String, Value)| {
-        let is_on = entry["disabled"] != true && entry["enabled"] != false;
-        entry.as_object_mut().into_iter().for_each(|entry| entry.retain(|_, value| !value.is_null()));
-        let mut reader = Reader { file, secrets: Vec::new(), own: Vec::new() };
-        // The parser's message would show the value, which may be a key.
-        let entry = Entry::deserialize(entry).map_err(|_| FORM.to_owned());
-        let route = entry.and_then(|entry| reader.route(entry)).unwrap_or_else(Route::Unusable);
-        reader.secrets.retain(|value| value.len() >= MIN_SECRET_BYTES && !Path::new(value).exists());
+/// The entries stand in `file`, whose content is `around`. A faulty one becomes a server that fails with its cause.
+pub(crate) fn declare(entries: Map<String, Value>, around: &Value, file: &Path) -> Declarations {
+    let mut declarations = Declarations::new();
+    for (name, mut entry) in entries {
+        if let Some(entry) = entry.as_object_mut() {
+            entry.retain(|_, value| !value.is_null());
+        }
+        let mut reader = Reader { file, secrets: Secrets::default(), settings: Secrets::default(), own: Vec::new() };
+        let route = match (restrictions::cannot_be_kept(&entry), Entry::deserialize(&entry)) {
+            (Some(cause), _) => Err(cause),
+            // The parser's message would show the value, which may be a key.
+            (None, Err(_)) => Err(FORM.to_owned()),
+            (None, Ok(entry)) => reader.route(entry),
+        };
+        let (route, filter) = (route.unwrap_or_else(Route::Unusable), ToolFilter::of(&name, &entry, around));
+        let server = Declared { route, secrets: reader.secrets, settings: reader.settings, filter };
+        let is_on = !restrictions::is_turned_off(&name, &entry, around);
         // A dot divides the server from the tool in an action's name.
-        (name.replace('.', "-"), is_on.then_some(Declared { route, secrets: reader.secrets }))
-    };
-    entries.into_iter().map(declare).collect()
+        declarations.insert(name.replace('.', "-"), is_on.then_some(server));
+    }
+    declarations
 }
 
 const FORM: &str = "in its entry `command` and `url` must be text, `args` a list, and `env` and `headers` objects";
@@ -78,7 +84,8 @@ impl Declared {
 
 struct Reader<'a> {
     file: &'a Path,
-    secrets: Vec<String>,
+    secrets: Secrets,
+    settings: Secrets,
     /// The entry's own variables, which its arguments may name.
     own: Vec<(String, String)>,
 }
@@ -113,6 +120,7 @@ impl Reader<'_> {
             words.extend(line);
         }
         let folder = entry.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
+        self.secrets.add_arguments(&words);
         let arguments = words.into_iter().map(Into::into).collect();
         Ok(Route::Child { program: program.into(), arguments, variables: self.own.clone(), folder })
     }
@@ -120,7 +128,8 @@ impl Reader<'_> {
     fn http(&mut self, url: &str, headers: &Map<String, Value>) -> Result<Route, String> {
         let url = url::Url::parse(&self.expand(url)?).ok().filter(|url| url.scheme().starts_with("http"));
         let url = url.ok_or("its `url` must begin with http:// or https://")?;
-        self.secrets.extend(url.query().into_iter().chain(url.password()).map(str::to_owned));
+        self.secrets.add_setting("", url.as_str());
+        self.settings.add(url.query().unwrap_or_default());
         let header = |(name, value): (String, String)| {
             let both = name.parse().ok().zip(value.trim().parse().ok());
             both.ok_or(format!("its header \"{name}\" holds a character that HTTP does not allow"))
@@ -131,8 +140,8 @@ impl Reader<'_> {
 
     fn table(&mut self, entries: &Map<String, Value>) -> Result<Vec<(String, String)>, String> {
         let expand = |(name, value): (&String, &Value)| {
-            let value = self.expand(&spoken(value))?;
-            self.secrets.push(value.trim_start_matches("Bearer ").to_owned());
+            let value = self.expand(&braced(&spoken(value)))?;
+            self.remember(name, &value);
             Ok((name.clone(), value))
         };
         entries.iter().filter(|(_, value)| !value.is_null()).map(expand).collect()
@@ -142,8 +151,15 @@ impl Reader<'_> {
         let text = read_file(&self.path(name)?).map_err(|error| format!("cannot read its envFile: {error}"))?;
         let variables: Result<Vec<_>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
         let variables = variables.map_err(|_| "a line of its envFile is not NAME=value")?;
-        self.secrets.extend(variables.iter().map(|(_, value)| value.clone()));
+        for (name, value) in &variables {
+            self.remember(name, value);
+        }
         Ok(variables)
+    }
+
+    fn remember(&mut self, name: &str, value: &str) {
+        self.secrets.add_setting(name, value);
+        self.settings.add(value);
     }
 
     fn path(&mut self, name: &str) -> Result<PathBuf, String> {
@@ -166,7 +182,7 @@ impl Reader<'_> {
                 None => format!("the variable {name} is not set"),
             };
             expanded.extend([before, value.as_deref().or(default).ok_or_else(missing)?]);
-            self.secrets.extend(value);
+            self.remember(name, &value.unwrap_or_default());
             rest = after;
         }
         Ok(expanded + rest)
@@ -190,4 +206,18 @@ impl Reader<'_> {
         };
         path.to_str().map(str::to_owned)
     }
+}
+
+/// Gemini CLI's `$NAME` as `${NAME}`. Only a whole word in capitals counts, since a password may hold a dollar sign.
+fn braced(value: &str) -> String {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_uppercase())
+            && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+    };
+    let word = |word: &str| match word.strip_prefix('$').map(|rest| rest.split_at(rest.find('/').unwrap_or(rest.len())))
+    {
+        Some((name, path)) if is_name(name) => format!("${{{name}}}{path}"),
+        _ => word.to_owned(),
+    };
+    value.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }

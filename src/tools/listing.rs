@@ -19,7 +19,7 @@ const MAX_RESOURCES: usize = 100_000;
 /// What each server offers, by its name.
 pub(crate) type Inventory = IndexMap<String, Offer>;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Offer {
     /// The name that the server gives itself.
@@ -28,6 +28,12 @@ pub(crate) struct Offer {
     pub(crate) resources: Vec<String>,
     /// The folders that the user named in the server's command.
     pub(crate) folders: Vec<String>,
+    /// The tools that its config keeps from any agent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) excluded: Vec<String>,
+    /// Whether it says that its tools may change.
+    #[serde(skip)]
+    pub(crate) may_change: bool,
     /// Why a list may be incomplete.
     #[serde(skip)]
     pub(crate) warnings: Vec<String>,
@@ -70,7 +76,8 @@ impl From<Tool> for ToolInfo {
 pub(super) async fn offer(service: &Service, is_needed: bool) -> Result<Offer, ServiceError> {
     let info = service.peer_info();
     let announced = info.as_ref().and_then(|info| info.server_info.as_ref()).map(|server| server.name.clone());
-    let mut offer = Offer { announced: announced.unwrap_or_default(), ..Offer::default() };
+    let may_change = info.as_ref().and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true);
+    let mut offer = Offer { announced: announced.unwrap_or_default(), may_change, ..Offer::default() };
     let tools = |params| async move {
         // Read one by one, so that a malformed tool does not cost the others.
         let request = ListToolsRequest { params, ..ListToolsRequest::default() };
@@ -116,8 +123,13 @@ async fn all_pages<T, Reply: Future<Output = Result<Page<T>, ServiceError>>>(
     loop {
         let (found, cursor) = page(next).await?;
         found.into_iter().for_each(|(name, item)| _ = items.entry(name).or_insert(item));
+        if items.len() > most {
+            items.truncate(most);
+            warnings.push(format!("its list of {what} is past the limit, so only the first {most} are known"));
+            break;
+        }
         let Some(cursor) = cursor else { break };
-        if !cursors.insert(cursor.clone()) || cursors.len() >= MAX_PAGES || items.len() > most {
+        if !cursors.insert(cursor.clone()) || cursors.len() >= MAX_PAGES {
             warnings.push(format!("its list of {what} does not end, so only the first {} are known", items.len()));
             break;
         }

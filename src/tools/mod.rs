@@ -1,9 +1,11 @@
 //! The MCP client: it starts servers, asks what they offer, and makes calls.
 
 pub(crate) mod config;
+mod keeper;
 mod listing;
 mod output;
 mod pieces;
+mod restrictions;
 mod server;
 mod stderr;
 
@@ -17,12 +19,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::{sleep, timeout};
 
+use self::keeper::{Connection, Keeper};
 pub(crate) use self::listing::{Hints, Inventory, Offer, ToolInfo};
 pub(crate) use self::output::Output;
 pub(crate) use self::pieces::pieces;
+use self::restrictions::ToolFilter;
 pub use self::server::Server;
-use self::server::Service;
-use self::stderr::Tail;
+use crate::secrets::Secrets;
 
 /// Time for what a server wrote last to come through its pipes.
 const LAST_WORDS: Duration = Duration::from_millis(50);
@@ -60,17 +63,18 @@ impl std::fmt::Display for Call {
     }
 }
 
-/// Running servers, and what became of the others.
+/// The servers of an agent, running or not.
 pub(crate) struct Connections {
-    running: IndexMap<String, Connection>,
-    failures: Vec<Failure>,
+    servers: IndexMap<String, Member>,
     deadlines: Deadlines,
+    /// Those of every server, since one may well read another's config.
+    secrets: Secrets,
 }
 
-struct Connection {
-    service: Service,
-    stderr: Tail,
+struct Member {
+    keeper: Keeper,
     folders: Vec<String>,
+    filter: ToolFilter,
     is_needed: bool,
 }
 
@@ -83,71 +87,98 @@ pub(crate) struct Failure {
 }
 
 impl Connections {
-    /// Starts the servers side by side.
-    pub(crate) async fn start(servers: IndexMap<String, Server>, deadlines: Deadlines) -> Self {
-        let start = async |(name, server): (String, Server)| {
-            let (stderr, folders, is_needed) = (Tail::hiding(server.secrets()), server.folders(), server.is_needed);
-            let cause = match timeout(deadlines.start, server.connect(&stderr)).await {
-                Ok(Ok(service)) => return Ok((name, Connection { service, stderr, folders, is_needed })),
-                Ok(Err(cause)) => cause,
-                Err(_) => late(deadlines.start),
-            };
-            sleep(LAST_WORDS).await;
-            Err(Failure {
-                message: stderr.after(format!("the server `{name}` did not start: {cause}")),
-                is_fatal: is_needed,
-            })
-        };
-        let mut all = Self { running: IndexMap::new(), failures: Vec::new(), deadlines };
-        for result in join_all(servers.into_iter().map(start)).await {
-            match result {
-                Ok(connection) => all.running.extend([connection]),
-                Err(failure) => all.failures.push(failure),
-            }
+    /// Nothing starts yet. `secrets` are hidden in whatever a server says, beside the servers' own.
+    pub(crate) fn new(servers: IndexMap<String, Server>, deadlines: Deadlines, mut secrets: Secrets) -> Self {
+        for declared in servers.values().filter_map(Server::declaration) {
+            secrets.join(&declared.secrets);
         }
-        all
+        let mut members = IndexMap::new();
+        for (name, server) in servers {
+            let (mut hidden, mut filter) = (secrets.clone(), ToolFilter::default());
+            if let Some(declared) = server.declaration() {
+                hidden.join(&declared.settings);
+                filter = declared.filter.clone();
+            }
+            let (folders, is_needed) = (server.folders(), server.is_needed);
+            members
+                .insert(name.clone(), Member { keeper: Keeper::new(name, server, hidden), folders, filter, is_needed });
+        }
+        Self { servers: members, deadlines, secrets }
+    }
+
+    /// Starts, side by side, each server that is not running.
+    pub(crate) async fn start(&self) {
+        join_all(self.servers.values().map(|member| member.keeper.start(self.deadlines.start))).await;
     }
 
     /// What the servers offer now, and which of them offer nothing.
     pub(crate) async fn inventory(&self) -> (Inventory, Vec<Failure>) {
-        let offers = self.running.iter().map(|(name, connection)| async move {
-            let cause =
-                match timeout(self.deadlines.start, listing::offer(&connection.service, connection.is_needed)).await {
-                    Ok(Ok(offer)) => return Ok((name.clone(), Offer { folders: connection.folders.clone(), ..offer })),
-                    Ok(Err(error)) => error.to_string(),
-                    Err(_) => late(self.deadlines.start),
-                };
-            sleep(LAST_WORDS).await;
-            let message = connection.stderr.after(format!("the server `{name}` cannot be listed: {cause}"));
-            Err(Failure { message, is_fatal: connection.is_needed })
-        });
-        let (mut inventory, mut failures) = (Inventory::new(), self.failures.clone());
-        for result in join_all(offers).await {
-            match result {
-                Ok(offer) => inventory.extend([offer]),
-                Err(failure) => failures.push(failure),
+        let offers = join_all(self.servers.iter().map(|(name, member)| self.offer(name, member))).await;
+        let (mut inventory, mut failures) = (Inventory::new(), Vec::new());
+        for ((name, member), offer) in self.servers.iter().zip(offers) {
+            match offer {
+                Ok(offer) => drop(inventory.insert(name.clone(), offer)),
+                Err(message) => failures.push(Failure { message, is_fatal: member.is_needed }),
             }
         }
         (inventory, failures)
     }
 
-    /// Whether a server did not start.
-    pub(crate) fn has_failures(&self) -> bool {
-        !self.failures.is_empty()
-    }
-
-    /// It grows whenever a server announces that its tools have changed.
-    pub(crate) fn revision(&self) -> usize {
-        self.running.values().map(|connection| connection.service.service().changes()).sum()
-    }
-
-    /// Sends a call once. Whatever goes wrong is a failed output.
-    pub(crate) async fn call(&self, call: &Call) -> Output {
-        let failed = |text| Output { text, ..Output::default() };
-        let (server, tool) = call.action.split_once('.').unwrap_or_default();
-        let Some(Connection { service, stderr, .. }) = self.running.get(server) else {
-            return failed(format!("there is no tool named {}", call.action));
+    async fn offer(&self, name: &str, member: &Member) -> Result<Offer, String> {
+        let connection = member.keeper.connection()?;
+        let cause = match timeout(self.deadlines.start, listing::offer(&connection.service, member.is_needed)).await {
+            Ok(Ok(mut offer)) => {
+                for text in offer.tools.iter_mut().map(|tool| &mut tool.description).chain(&mut offer.warnings) {
+                    self.secrets.hide(text);
+                }
+                let names = offer.tools.iter().map(|tool| tool.name.clone());
+                let excluded = names.filter(|name| member.filter.excludes(name)).collect();
+                return Ok(Offer { folders: member.folders.clone(), excluded, ..offer });
+            }
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => late(self.deadlines.start),
         };
+        sleep(LAST_WORDS).await;
+        let message = connection.stderr.after(format!("the server `{name}` cannot be listed: {cause}"));
+        member.keeper.give_up(connection, &message).await;
+        Err(message)
+    }
+
+    /// Why each server that is down is so.
+    pub(crate) fn failures(&self) -> Vec<String> {
+        self.servers.values().filter_map(|member| member.keeper.connection().err()).collect()
+    }
+
+    /// It changes whenever a server announces that its tools have changed, dies or is started.
+    pub(crate) fn revision(&self) -> usize {
+        self.servers.values().map(|member| member.keeper.revision()).sum()
+    }
+
+    /// Sends a call once. Whatever goes wrong is a failed output, and no output holds a key.
+    pub(crate) async fn call(&self, call: &Call) -> Output {
+        let (server, tool) = call.action.split_once('.').unwrap_or_default();
+        let Some(connection) = self.servers.get(server).and_then(|member| member.keeper.connection().ok()) else {
+            return Output::refusal(&format!("the server `{server}` is not running"));
+        };
+        let mut output = self.send(&connection, (server, tool), call).await;
+        if !output.ok {
+            output.text = connection.stderr.hidden(&output.text);
+        } else if self.secrets.hide(&mut output.text) {
+            // Their places in the text have moved.
+            output.notes.parts.clear();
+        }
+        for text in output.sources.iter_mut().chain(output.notes.offers.values_mut().flatten()) {
+            self.secrets.hide(text);
+        }
+        output
+    }
+
+    async fn send(
+        &self,
+        Connection { service, stderr }: &Connection,
+        (server, tool): (&str, &str),
+        call: &Call,
+    ) -> Output {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments.clone());
         let reply = timeout(self.deadlines.call, service.call_tool_once(request)).await;
         let may_change = |info: &ServerPeerInfo| info.capabilities.tools.as_ref()?.list_changed;
@@ -170,12 +201,12 @@ impl Connections {
             Err(_) => late(self.deadlines.call),
         };
         sleep(LAST_WORDS).await;
-        failed(stderr.after(format!("the server `{server}` failed: {cause}")))
+        Output { text: stderr.after(format!("the server `{server}` failed: {cause}")), ..Output::default() }
     }
 
     /// Stops every server, and waits until its process is gone.
-    pub(crate) async fn close(self) {
-        join_all(self.running.into_values().map(|connection| connection.service.cancel())).await;
+    pub(crate) async fn close(&self) {
+        join_all(self.servers.values().map(|member| member.keeper.close())).await;
     }
 }
 

@@ -17,7 +17,9 @@ use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use super::restrictions::ToolFilter;
 use super::stderr::Tail;
+use crate::secrets::Secrets;
 use crate::servers::Bundled;
 use crate::text::causes;
 
@@ -48,7 +50,11 @@ enum Location {
 #[derive(Debug, Clone)]
 pub(crate) struct Declared {
     pub(super) route: Route,
-    pub(super) secrets: Vec<String>,
+    /// Its keys, which no text may show.
+    pub(super) secrets: Secrets,
+    /// Every other value of its entry. An error may not show these either, though a result may hold the same words.
+    pub(super) settings: Secrets,
+    pub(super) filter: ToolFilter,
 }
 
 #[derive(Debug, Clone)]
@@ -70,9 +76,11 @@ pub(super) enum Route {
 impl Server {
     /// A program to start, which speaks MCP over stdio. It gets a minimal environment.
     pub fn command<A: Into<OsString>>(program: impl Into<OsString>, arguments: impl IntoIterator<Item = A>) -> Self {
-        let arguments = arguments.into_iter().map(Into::into).collect();
+        let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+        let (mut secrets, settings, filter) = <(Secrets, _, _)>::default();
+        secrets.add_arguments(&arguments.iter().map(|word| word.display().to_string()).collect::<Vec<_>>());
         let route = Route::Child { program: program.into(), arguments, variables: Vec::new(), folder: None };
-        Self::needed(Location::Declared(Declared { route, secrets: Vec::new() }))
+        Self::needed(Location::Declared(Declared { route, secrets, settings, filter }))
     }
 
     /// A server that is already running at the other end of a stream.
@@ -96,11 +104,21 @@ impl Server {
         Self { location: Location::Declared(server), is_needed: false }
     }
 
-    pub(super) fn secrets(&self) -> &[String] {
+    pub(super) fn declaration(&self) -> Option<&Declared> {
         match &self.location {
-            Location::Declared(server) => &server.secrets,
-            Location::Stream(_) | Location::InProcess(..) => &[],
+            Location::Declared(server) => Some(server),
+            Location::Stream(_) | Location::InProcess(..) => None,
         }
+    }
+
+    /// The same server for another start, unless it can be reached only once.
+    pub(super) fn again(&self) -> Option<Self> {
+        let location = match &self.location {
+            Location::Declared(server) => Location::Declared(server.clone()),
+            Location::InProcess(server, folder) => Location::InProcess(*server, folder.clone()),
+            Location::Stream(_) => return None,
+        };
+        Some(Self { location, is_needed: self.is_needed })
     }
 
     /// The folders among its command's arguments, as absolute paths.

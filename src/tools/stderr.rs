@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::lock::locked;
+use crate::secrets::Secrets;
 use crate::text::shorten;
 
 const TAIL_BYTES: usize = 1_000;
@@ -15,13 +16,13 @@ const MESSAGE_BYTES: usize = 1_000;
 #[derive(Clone)]
 pub(super) struct Tail {
     bytes: Arc<Mutex<VecDeque<u8>>>,
-    secrets: Arc<[String]>,
+    secrets: Secrets,
 }
 
 impl Tail {
     /// `secrets` are left out of every message, since those reach the trace and the decider.
-    pub(super) fn hiding(secrets: &[String]) -> Self {
-        Self { bytes: Arc::default(), secrets: secrets.into() }
+    pub(super) fn hiding(secrets: Secrets) -> Self {
+        Self { bytes: Arc::default(), secrets }
     }
 
     /// Keeps the pipe drained, since a full one would block the server. `leader` is its process.
@@ -43,10 +44,15 @@ impl Tail {
         tail.drain(..excess);
     }
 
+    pub(super) fn hidden(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.secrets.hide(&mut text);
+        text
+    }
+
     /// `message`, followed by the server's last words if it had any.
     pub(super) fn after(&self, message: String) -> String {
-        let hidden = |text: &str| self.secrets.iter().fold(text.to_owned(), |text, it| text.replace(it, "[hidden]"));
-        let message = shorten(&hidden(&message), MESSAGE_BYTES);
+        let message = shorten(&self.hidden(&message), MESSAGE_BYTES);
         let mut tail = locked(&self.bytes);
         let is_cut = tail.len() == TAIL_BYTES;
         let words = String::from_utf8_lossy(tail.make_contiguous());
@@ -54,7 +60,7 @@ impl Tail {
         let words = if is_cut { words.trim_start_matches(|c: char| !c.is_whitespace()) } else { &words };
         match words.trim() {
             "" => message,
-            words => format!("{message}; its last output was: {}", hidden(words)),
+            words => format!("{message}; its last output was: {}", self.hidden(words)),
         }
     }
 }

@@ -17,6 +17,8 @@ use crate::write::{Assignment, Draft};
 use crate::{ModelError, Models, Status, Summary};
 
 pub(crate) const FORMAT: u32 = 1;
+/// Begins the notice with which a resumed run takes up its approved call again.
+pub(crate) const READMITTED: &str = "the approved call is ";
 
 /// One line of a trace.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,6 +64,8 @@ pub(crate) enum Event {
     },
     Shadow(Shadowed),
     Proposal(Call),
+    /// A held call is put to a person, so it has not gone out.
+    Asking(Call),
     /// A call that the policy held, and the person's answer if there was one.
     Consent {
         #[serde(flatten)]
@@ -89,6 +93,9 @@ pub(crate) struct Start {
     pub(crate) request: String,
     pub(crate) limits: Limits,
     pub(crate) folder: Option<String>,
+    /// A digest that changes when a document does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) documents: Option<String>,
     #[serde(default)]
     pub(crate) policy: Policy,
     pub(crate) versions: Versions,
@@ -104,6 +111,8 @@ pub(crate) struct Resume {
     pub(crate) after: Option<Status>,
     /// Whether a write was under way.
     pub(crate) in_doubt: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) documents: Option<String>,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
     pub(crate) models: Models,

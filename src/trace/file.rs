@@ -18,11 +18,7 @@ pub(crate) struct TraceFile {
 
 impl TraceFile {
     pub(crate) fn create(path: &Path) -> Result<Self, Error> {
-        let mut options = OpenOptions::new();
-        options.write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        match options.open(path) {
+        match crate::files::private().write(true).create_new(true).open(path) {
             Ok(file) => Self::locked(path, file),
             Err(error) => Self::check_new(path).and(Err(fault!("cannot create the trace {}: {error}", path.display()))),
         }

@@ -1,17 +1,22 @@
 //! The trace is the run: one stream of events feeds the file, the terminal and the summary.
 
+mod archive;
 mod event;
 mod file;
 pub(crate) mod show;
+mod writes;
 
 use std::time::Instant;
 
-pub(crate) use self::event::{Event, Exchange, FORMAT, Record, Resume, Shadowed, Start, Versions};
+pub(crate) use self::archive::Archive;
+pub(crate) use self::event::{Event, Exchange, FORMAT, READMITTED, Record, Resume, Shadowed, Start, Versions};
 pub(crate) use self::file::{TraceFile, read};
+use self::writes::Ledger;
+pub use self::writes::{Write, WriteOutcome};
 use crate::run::Outcome;
 use crate::{Error, Status, Summary, Usage};
 
-/// Room for a summary that reports an error, apart from its request.
+/// Room for a summary that reports an error, apart from its request and its writes.
 const SUMMARY_BYTES: usize = 1_024;
 
 /// Sees each record once it is in the trace.
@@ -25,36 +30,26 @@ pub(crate) struct Recorder<'a> {
     began: Option<Instant>,
     earlier_ms: u64,
     summary: Summary,
-    spare: usize,
+    pub(crate) ledger: Ledger,
     /// Whether nothing has been recorded since the last summary.
     finished: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(start: &Start, file: Option<TraceFile>, observer: Observer<'a>) -> Self {
-        let summary = Summary::opening(start);
-        Self { file, observer, began: None, earlier_ms: 0, spare: spare_for(&summary), summary, finished: true }
+        let (summary, ledger) = tallied(start, &[]);
+        Self { file, observer, began: None, earlier_ms: 0, summary, ledger, finished: true }
     }
 
     /// One that appends to `records`, and writes nothing unless it is asked to.
     pub(crate) fn after(start: &Start, records: &[Record], file: TraceFile, observer: Observer<'a>) -> Self {
-        let (summary, earlier_ms) = (tally(start, records), records.last().map_or(0, |record| record.ms));
-        Self {
-            file: Some(file),
-            observer,
-            began: None,
-            earlier_ms,
-            spare: spare_for(&summary),
-            summary,
-            finished: true,
-        }
+        let ((summary, ledger), earlier_ms) = (tallied(start, records), records.last().map_or(0, |record| record.ms));
+        Self { file: Some(file), observer, began: None, earlier_ms, summary, ledger, finished: true }
     }
 
     pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
         self.summary.count(&event);
-        if let Event::Resume(_) = event {
-            self.spare = spare_for(&self.summary);
-        }
+        self.ledger.note(&event);
         let is_last = matches!(event, Event::Summary(_));
         let ms =
             self.earlier_ms.saturating_add(self.began.get_or_insert_with(Instant::now).elapsed().as_millis() as u64);
@@ -63,14 +58,22 @@ impl<'a> Recorder<'a> {
         (self.finished, self.earlier_ms, self.began) =
             if is_last { (true, ms, None) } else { (false, self.earlier_ms, self.began) };
         if let Some(file) = &mut self.file {
-            file.append(&record, if is_last { 0 } else { self.spare })?;
+            let spare =
+                SUMMARY_BYTES + serde_json::json!([self.summary.request, self.ledger.writes()]).to_string().len();
+            if let Err(error) = file.append(&record, if is_last { 0 } else { spare }) {
+                // Nothing is sent after a record that is missing. A summary comes after the sending.
+                if !is_last && !matches!(record.event, Event::Resume(_)) {
+                    self.ledger.call_off();
+                }
+                return Err(error);
+            }
         }
         (self.observer)(&record);
         Ok(())
     }
 
-    pub(crate) fn sync(&self) -> Result<(), Error> {
-        self.file.as_ref().map_or(Ok(()), TraceFile::sync)
+    pub(crate) fn sync(&mut self) -> Result<(), Error> {
+        self.file.as_ref().map_or(Ok(()), TraceFile::sync).inspect_err(|_| self.ledger.call_off())
     }
 
     pub(crate) fn finish(&mut self, outcome: Outcome) -> Summary {
@@ -82,13 +85,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn conclude(&mut self, outcome: Outcome) -> Result<(), Error> {
-        self.summary = self.summary.clone().ending_in(outcome);
+        self.summary = Summary { writes: self.ledger.writes(), ..self.summary.clone().ending_in(outcome) };
         self.record(Event::Summary(self.summary.clone()))
     }
-}
-
-fn spare_for(summary: &Summary) -> usize {
-    SUMMARY_BYTES + serde_json::json!(summary.request).to_string().len()
 }
 
 impl Summary {
@@ -99,6 +98,7 @@ impl Summary {
             response: String::new(),
             sources: Vec::new(),
             evidence: Vec::new(),
+            writes: Vec::new(),
             models: start.models.clone(),
             jev: Usage::default(),
             llm: Usage::default(),
@@ -126,11 +126,24 @@ impl Summary {
     }
 }
 
-/// The request, the models and the usage that `records` come to, with no ending.
+/// The request, the writes, the models and the usage that `records` come to, with no ending.
 pub(crate) fn tally(start: &Start, records: &[Record]) -> Summary {
-    let mut summary = Summary::opening(start);
-    records.iter().for_each(|record| summary.count(&record.event));
-    summary
+    let (summary, ledger) = tallied(start, records);
+    Summary { writes: ledger.writes(), ..summary }
+}
+
+/// Whether `records` end while a write may be on its way.
+pub(crate) fn is_in_doubt(start: &Start, records: &[Record]) -> bool {
+    tallied(start, records).1.in_flight().is_some()
+}
+
+fn tallied(start: &Start, records: &[Record]) -> (Summary, Ledger) {
+    let (mut summary, mut ledger) = (Summary::opening(start), Ledger::default());
+    for Record { event, .. } in records {
+        summary.count(event);
+        ledger.note(event);
+    }
+    (summary, ledger)
 }
 
 pub(crate) fn start_of(records: &[Record]) -> Result<&Start, Error> {

@@ -2,7 +2,7 @@
 
 use super::event::Exchange;
 use super::{Event, Record, Shadowed};
-use crate::terminal::printable;
+use crate::terminal::{printable, visible};
 use crate::text::shorten;
 use crate::{Summary, Usage};
 
@@ -50,6 +50,7 @@ pub(crate) fn line(event: &Event) -> Option<String> {
         | Event::Setup { .. }
         | Event::DeciderCall { .. }
         | Event::WriterCall { .. }
+        | Event::Asking(_)
         | Event::Summary(_)
         | Event::Unknown => return None,
     };
@@ -61,6 +62,12 @@ pub(crate) fn response(summary: &Summary) -> String {
     printable(
         &(summary.response.clone() + &sources(summary).map(|it| format!("\n\nSources: {it}")).unwrap_or_default()),
     )
+}
+
+/// What became of each write, if the run had any.
+pub(crate) fn writes(summary: &Summary) -> Option<String> {
+    let lines: Vec<_> = summary.writes.iter().map(|write| format!("  {}", visible(&write.to_string()))).collect();
+    (!lines.is_empty()).then(|| format!("Writes:\n{}", lines.join("\n")))
 }
 
 pub(crate) fn sources(summary: &Summary) -> Option<String> {
@@ -116,13 +123,16 @@ pub(crate) fn run(records: &[Record], full: bool) -> String {
             }
             Event::Observation(seen) if full => lines.push(quote(seen.text())),
             Event::Summary(summary) => {
-                lines.push(format!("\nStatus: {}\n{}\n\n{}", summary.status, response(summary), usage(summary)));
+                lines.push(format!("\nStatus: {}\n{}", summary.status, response(summary)));
+                lines.extend(writes(summary));
+                lines.push(format!("\n{}", usage(summary)));
             }
             _ => {}
         }
     }
     if !matches!(records.last(), Some(Record { event: Event::Summary(_), .. })) {
         lines.push("\nThe trace has no summary: the run is still going, or it was killed.".into());
+        lines.extend(super::start_of(records).ok().and_then(|start| writes(&super::tally(start, records))));
     }
     printable(&lines.join("\n"))
 }

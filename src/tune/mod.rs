@@ -12,13 +12,15 @@ use self::proposal::{Proposer, set_text};
 use self::suite::Case;
 pub(crate) use self::suite::Suite;
 use crate::Decider;
-use crate::decide::question_pack::{Given, QuestionPack};
+use crate::decide::question_pack::{Asked, Given, QuestionPack};
 use crate::eval::sign_test;
 use crate::write::ToolCaller;
 
 /// A new wording first meets this many of its parent's failures. One that mends none costs no more.
 const TRIAL_CASES: usize = 4;
 const REQUESTS_AT_ONCE: usize = 4;
+/// A gain that chance would give this often is noise.
+pub(crate) const NOISE: f64 = 0.05;
 
 pub(crate) struct Tuning<'a> {
     pub(crate) decider: &'a dyn Decider,
@@ -38,6 +40,7 @@ struct Candidate {
 struct Answer {
     given: String,
     is_right: bool,
+    opens_gate: bool,
 }
 
 /// Cases in which every answer was right, with the present pack and with the winner.
@@ -48,6 +51,8 @@ pub(crate) struct Split {
     pub(crate) after: usize,
     pub(crate) mended: usize,
     pub(crate) broken: usize,
+    /// The cases that the winner wrongly lets through a gate, and the present pack does not.
+    pub(crate) let_through: usize,
     pub(crate) p: f64,
 }
 
@@ -85,7 +90,9 @@ impl Split {
         let pairs: Vec<_> = passes(before).into_iter().zip(passes(after)).collect();
         let [both, mended, broken] =
             [(true, true), (false, true), (true, false)].map(|kind| pairs.iter().filter(|it| **it == kind).count());
+        let is_let_through = |case: &IndexMap<String, Answer>| case.values().any(|it| it.opens_gate && !it.is_right);
         Self {
+            let_through: before.iter().zip(after).filter(|(a, b)| !is_let_through(a) && is_let_through(b)).count(),
             cases: pairs.len(),
             before: both + broken,
             after: both + mended,
@@ -97,7 +104,7 @@ impl Split {
 }
 
 impl Tuning<'_> {
-    /// Gives the text of a new version only if that gains on the sealed cases.
+    /// Gives the text of a new version only if that gains beyond chance on the sealed cases, and lets no more through.
     pub(crate) async fn run(&self, pack: &QuestionPack, say: impl Fn(&str)) -> Result<(Evidence, Option<String>)> {
         let Suite { dev, sealed } = self.suite;
         let round_cost = TRIAL_CASES.min(dev.len()) + dev.len();
@@ -149,7 +156,7 @@ impl Tuning<'_> {
         };
         let text = sealed
             .as_ref()
-            .filter(|it| it.after > it.before)
+            .filter(|it| it.after > it.before && it.p < NOISE && it.let_through == 0)
             .map(|_| next_version(&winner.pack, &pack.version))
             .transpose()?;
         let (decider, proposer, candidates) =
@@ -172,7 +179,9 @@ impl Tuning<'_> {
                     Given::Noul { noul } => if pack.questions[id].means_yes(*noul) { "yes" } else { "no" }.into(),
                     Given::Score { score } => score.round().to_string(),
                 };
-                (id.clone(), Answer { is_right: given == *expected, given })
+                let should_pass = matches!(&pack.questions[id], Asked::Choice { pass, .. } if pass.contains(expected));
+                let opens_gate = verdicts[id].pass == Some(true) && !should_pass;
+                (id.clone(), Answer { is_right: given == *expected, given, opens_gate })
             };
             Ok(case.expected.iter().map(answer).collect())
         };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pack::WriterPack;
 use super::{Field, Wording};
-use crate::text::{fill, indent};
+use crate::text::{fenced, fill, indent};
 
 /// What to write, and the content to write it from.
 ///
@@ -83,9 +83,12 @@ impl Assignment {
 
     fn captioned(&self, Material { caption, text, .. }: &Material) -> String {
         let layout = &self.pack.layout;
-        let template = if text.contains('\n') { &layout.block } else { &layout.line };
-        // Indented, so that no line of a document can pose as a line of the prompt.
-        fill(template, &[("caption", caption), ("text", &indent(text))])
+        // Fenced, so that no line of a document can pose as a line of the prompt.
+        if text.contains(['\n', '\r']) {
+            fill(&layout.block, &[("caption", &indent(caption)), ("text", &fenced(text))])
+        } else {
+            fill(&layout.line, &[("caption", &indent(caption)), ("text", text)])
+        }
     }
 
     fn task_text(&self) -> String {

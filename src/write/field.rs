@@ -38,6 +38,12 @@ pub(crate) struct Field {
     /// An earlier argument without which this one is left out. `{that argument}` in the assignment stands for its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) needs: Option<String>,
+    /// What is sent when nobody gave it, in place of the server's own default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) default: Option<Value>,
+    /// What code puts after a text or a date before it is sent, such as a time of day.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) suffix: String,
     /// The parts of a record, by their keys.
     #[serde(default, rename = "field", skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) fields: IndexMap<String, Field>,
@@ -73,6 +79,8 @@ impl Field {
             grounded: false,
             constants: conversion_factors(),
             needs: None,
+            default: None,
+            suffix: String::new(),
             fields: IndexMap::new(),
         }
     }

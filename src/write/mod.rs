@@ -1,6 +1,7 @@
 //! The writer: an ordinary LLM that gets content and gives content.
 
 mod assignment;
+mod cuts;
 mod field;
 mod openai;
 pub(crate) mod pack;
@@ -44,12 +45,38 @@ pub trait Writer: Send + Sync {
 pub struct Draft {
     /// The text of the reply.
     pub text: String,
-    /// Why the model stopped, in its provider's words. `length` means that it was cut off.
+    /// Why the model stopped, in its provider's words. `length` means that it was cut off,
+    /// and any word that does not mean `stop` that it broke off.
     pub finish_reason: Option<String>,
     /// Whether the model made a native tool call, which is always rejected.
     pub called_tool: bool,
     /// The tokens that the reply took.
     pub usage: Tokens,
+}
+
+const WHOLE: [&str; 15] = [
+    "",
+    "stop",
+    "stop_sequence",
+    "end",
+    "end_turn",
+    "eos",
+    "eos_token",
+    "complete",
+    "completed",
+    "finished",
+    "normal",
+    "null",
+    "tool_calls",
+    "tool_use",
+    "function_call",
+];
+
+#[derive(PartialEq)]
+pub(crate) enum Ending {
+    Whole,
+    OutOfRoom,
+    BrokeOff,
 }
 
 /// Why a draft holds no usable text.
@@ -67,6 +94,16 @@ impl Draft {
         Self { text: text.into(), usage, ..Self::default() }
     }
 
+    /// Services keep adding words for a failure, so only the known words for success count as one.
+    pub(crate) fn ending(&self) -> Ending {
+        let reason = self.finish_reason.as_deref().unwrap_or_default().to_lowercase();
+        match reason.as_str() {
+            "length" | "max_tokens" | "model_length" | "content_filter" => Ending::OutOfRoom,
+            _ if WHOLE.contains(&reason.as_str()) => Ending::Whole,
+            _ => Ending::BrokeOff,
+        }
+    }
+
     /// The text, without a leading block of reasoning.
     pub(crate) fn content(&self) -> Result<&str, Unusable> {
         let whole = self.text.trim();
@@ -74,9 +111,7 @@ impl Draft {
         let text = after_reasoning.map_or(whole, |(_, rest)| rest.trim());
         if self.called_tool || text.starts_with("<tool_call>") {
             Err(Unusable::ToolCall)
-        } else if text.is_empty()
-            || matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "MAX_TOKENS" | "content_filter"))
-        {
+        } else if text.is_empty() || self.ending() != Ending::Whole {
             Err(Unusable::Short)
         } else if text.contains("<think>") || text.contains("</think>") {
             Err(Unusable::StrayReasoning)

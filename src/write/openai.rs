@@ -10,7 +10,7 @@ use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
 use serde_json::{Value, json};
 
-use super::{Assignment, Draft, Writer};
+use super::{Assignment, Draft, Ending, Writer, cuts};
 use crate::http::{self, Endpoint, Failure};
 use crate::{Error, ModelError, Tokens};
 
@@ -63,15 +63,19 @@ impl OpenAi {
                 self.older_limit.store(!older, Ordering::Relaxed);
             }
         }
-        reply.and_then(read).map_err(|failure| self.endpoint.explain(&failure))
+        let (draft, message) = reply.map_err(|failure| self.endpoint.explain(&failure))?;
+        if draft.usage.input_tokens.is_some_and(|read| cuts::is_cut(body, read)) {
+            return Err(ModelError::TooLarge);
+        }
+        Ok((draft, message))
     }
 
-    async fn post(&self, body: &Value, limit_name: &str, limit: u32) -> Result<Value, Failure> {
+    async fn post(&self, body: &Value, limit_name: &str, limit: u32) -> Result<(Draft, Value), Failure> {
         let mut body = body.clone();
         body["model"] = json!(self.model);
         body[limit_name] = json!(limit);
         let client = self.client();
-        let post = || async { client.chat().create_byot(&body).await.map_err(failure) };
+        let post = || async { client.chat().create_byot(&body).await.map_err(failure).and_then(read) };
         http::with_retries(post).await
     }
 
@@ -111,9 +115,12 @@ fn failure(error: OpenAIError) -> Failure {
 fn read(body: Value) -> Result<(Draft, Value), Failure> {
     let (choice, usage) = (&body["choices"][0], &body["usage"]);
     let message = &choice["message"];
+    // A provider behind a router can fail after the status has gone out.
+    if let Some(error) = [&choice["error"], &body["error"]].into_iter().find(|error| !error.is_null()) {
+        return Err(Failure::BrokeOff(error["message"].as_str().or(error.as_str()).unwrap_or("an error").to_owned()));
+    }
     if !message.is_object() {
-        let said = body["error"]["message"].as_str().unwrap_or("it holds no message");
-        return Err(Failure::Garbled(said.to_owned()));
+        return Err(Failure::Garbled("it holds no message".into()));
     }
     let text = match &message["content"] {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
@@ -129,6 +136,9 @@ fn read(body: Value) -> Result<(Draft, Value), Failure> {
             &usage["prompt_tokens_details"]["cached_tokens"],
         ),
     };
+    if draft.ending() == Ending::BrokeOff {
+        return Err(Failure::BrokeOff(draft.finish_reason.unwrap_or_default()));
+    }
     Ok((draft, message.clone()))
 }
 

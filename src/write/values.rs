@@ -27,7 +27,9 @@ pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>,
         _ => None,
     };
     let is_labelled = |record: &Map<_, _>| match fields {
-        [only] => labelled(record, only).is_some() && (record.len() == 1 || only.shape != Shape::Record),
+        [only] => {
+            labelled(record, only).is_some() && (record.len() == 1 || !(only.free || only.shape == Shape::Record))
+        }
         _ => record.is_empty() || fields.iter().any(|field| labelled(record, field).is_some()),
     };
     match ([reply, inside].into_iter().filter_map(record).find(is_labelled), fields) {

@@ -87,7 +87,7 @@ async fn signal(name: &str, process: &str) -> bool {
 
 #[tokio::test]
 async fn an_interrupt_closes_the_trace_and_leaves_no_child() {
-    for name in ["-INT", "-TERM"] {
+    for name in ["-INT", "-TERM", "-HUP", "-QUIT"] {
         let world = World::new().await;
         let (child, servers) = waiting(&world, Duration::from_secs(25)).await;
         assert!(signal(name, &child.id().unwrap().to_string()).await);
@@ -99,7 +99,20 @@ async fn an_interrupt_closes_the_trace_and_leaves_no_child() {
 }
 
 #[tokio::test]
-async fn a_dead_server_gives_a_failed_observation() {
+async fn under_nohup_a_run_outlives_its_terminal() {
+    let world = World::notebooks().await;
+    world.intercept(DECIDER, 1, ResponseTemplate::new(503).set_delay(Duration::from_secs(1))).await;
+    let child =
+        world.program("nohup").args([env!("CARGO_BIN_EXE_jevex"), NOTEBOOKS, "--trace", "run.jsonl"]).spawn().unwrap();
+    while world.requests(DECIDER).await.is_empty() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    assert!(signal("-HUP", &child.id().unwrap().to_string()).await);
+    world.ran(child.wait_with_output().await.unwrap()).ended(0, "answer");
+}
+
+#[tokio::test]
+async fn a_server_that_has_died_is_started_again() {
     let world = World::new().await;
     world.script(&[READ_PRICES, "unsupported"], &[]);
     let (child, servers) = waiting(&world, Duration::from_secs(3)).await;
@@ -107,5 +120,5 @@ async fn a_dead_server_gives_a_failed_observation() {
         assert!(signal("-KILL", &server).await);
     }
     let ran = world.ran(child.wait_with_output().await.unwrap());
-    assert!(ran.ended(2, "unsupported").results()[0].contains("the server `documents` failed"));
+    assert!(ran.ended(2, "unsupported").results()[0].contains("Notebook: 12 EUR"));
 }

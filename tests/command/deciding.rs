@@ -27,17 +27,23 @@ async fn the_tool_gate_opens_only_for_a_sure_allow() {
 }
 
 #[tokio::test]
-async fn the_example_hook_passes_the_verdict_on_and_asks_when_the_decider_fails() {
+async fn the_example_hook_grants_nothing_asks_when_the_decider_fails_and_blocks_without_jq() {
     let world = World::new().await;
-    world.script(&["deny"], &[]);
-    for expected in ["deny", "ask"] {
+    world.script(&["allow", "deny"], &[]);
+    let hook = async |path: &str| {
         let mut hook = world.program(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/hooks/pre-tool-use.sh"));
         let own = std::path::Path::new(env!("CARGO_BIN_EXE_jevex")).parent().unwrap();
-        hook.env("PATH", format!("{}:{}", own.display(), std::env::var("PATH").unwrap()));
-        let printed: Value =
-            serde_json::from_str(&fed(&world, hook, r#"{"tool_name":"Bash","tool_input":{}}"#).await.stdout).unwrap();
-        assert_eq!(printed["hookSpecificOutput"]["permissionDecision"], expected);
+        world.put("event.json", r#"{"tool_name":"Bash","tool_input":{}}"#);
+        hook.env("PATH", format!("{}:{path}", own.display()))
+            .stdin(std::fs::File::open(world.path("event.json")).unwrap());
+        world.ran(hook.output().await.unwrap())
+    };
+    for expected in [Value::Null, json!("deny"), json!("ask")] {
+        let ran = hook(&std::env::var("PATH").unwrap()).await;
+        let printed: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
+        assert_eq!((ran.code, &printed["hookSpecificOutput"]["permissionDecision"]), (0, &expected));
     }
+    assert_eq!(hook("").await.code, 2);
 }
 
 #[tokio::test]
@@ -80,11 +86,10 @@ async fn a_shadow_is_asked_in_its_own_words_and_never_acted_on() {
     assert_eq!(gated.ended(0, "answer").records("shadow")[0]["answers"]["verdict"]["choice"], "deny");
 }
 
-const WEAK: &str =
-    "pack = 'questions'\nversion = '3'\n[question.hot]\ntype = 'noul'\ninstructions = 'Well?' # keep me\n";
+const WEAK: &str = "pack = 'questions'\nversion = '3'\n[question.hot]\ntype = 'noul'\nat_least = 0.5\ninstructions = 'Well?' # keep me\n";
 
 /// The decider says yes where the question holds the state's first word.
-async fn tuned(proposal: &str) -> (World, Ran) {
+async fn tuned(proposal: &str, lava: usize) -> (World, Ran) {
     let world = World::new().await;
     let decide = |request: &wiremock::Request| {
         let body: Value = request.body_json().unwrap();
@@ -93,31 +98,33 @@ async fn tuned(proposal: &str) -> (World, Ran) {
             .set_body_json(json!({ "answers": { "hot": { "type": "noul", "noul": f64::from(yes) } } }))
     };
     Mock::given(matchers::path(DECIDER)).respond_with(decide).with_priority(1).mount(&world.server).await;
-    let cases = [
-        ("dev", "fire one", true),
-        ("dev", "snow one", false),
-        ("sealed", "lava hidden", true),
-        ("sealed", "frost hidden", false),
-    ];
-    world.put(
-        "suite.toml",
-        cases.map(|(split, state, hot)| format!("[[{split}]]\nstate = '{state}'\nexpect.hot = {hot}\n")).concat(),
-    );
+    let mut cases = vec![("dev", "fire one".to_owned(), true), ("dev", "snow one".into(), false)];
+    cases.extend((0..lava).map(|n| ("sealed", format!("lava hidden {n}"), true)));
+    cases.push(("sealed", "frost hidden".into(), false));
+    let case =
+        |(split, state, hot): &(&str, String, bool)| format!("[[{split}]]\nstate = '{state}'\nexpect.hot = {hot}\n");
+    world.put("suite.toml", cases.iter().map(case).collect::<String>());
+    world.put("weak.candidate.json", "mine");
     world.put("weak.toml", WEAK);
     world.script(&[], &["Anything?", proposal]);
     let ran = world.jevex(&["tune", "weak.toml", "suite.toml", "--budget", "20"]).await;
     assert_eq!(std::fs::read_to_string(world.path("weak.toml")).unwrap(), WEAK);
     let sealed = |bodies: Vec<Value>| bodies.iter().filter(|body| body.to_string().contains("hidden")).count();
-    assert_eq!((sealed(world.bodies(WRITER).await), sealed(world.bodies(DECIDER).await)), (0, 4), "{}", ran.stderr);
+    assert_eq!(
+        (sealed(world.bodies(WRITER).await), sealed(world.bodies(DECIDER).await)),
+        (0, 2 * (lava + 1)),
+        "{}",
+        ran.stderr
+    );
     (world, ran)
 }
 
 #[tokio::test]
 async fn a_wording_that_gains_on_the_sealed_cases_is_offered_as_a_new_version() {
-    let (world, ran) = tuned("Is it \"fire\" or lava?").await;
+    let (world, ran) = tuned("Is it \"fire\" or lava?", 6).await;
     assert!(
         ran.code == 0
-            && ran.stdout.contains("sealed: from 1 to 2 of 2")
+            && ran.stdout.contains("sealed: from 1 to 7 of 7")
             && ran.stdout.contains("-instructions = 'Well?'"),
         "{}",
         ran.stdout
@@ -125,11 +132,36 @@ async fn a_wording_that_gains_on_the_sealed_cases_is_offered_as_a_new_version() 
     let offered = std::fs::read_to_string(world.path("weak.candidate")).unwrap();
     assert!(offered.contains("version = \"4\"") && offered.contains("or lava?' # keep me"), "{offered}");
     assert_eq!(fed(&world, world.command(&["decide", "weak.candidate"]), "lava").await.code, 0);
+    assert_eq!(world.read("weak.candidate.json"), "mine");
+    assert!(world.read("weak.candidate.2.json").contains("sealed"));
+}
+
+#[tokio::test]
+async fn a_gain_that_chance_explains_or_that_opens_a_gate_wrongly_is_refused() {
+    let (_, ran) = tuned("Is it fire or lava?", 5).await;
+    assert!(ran.code == 2 && ran.stdout.contains("Chance could explain"), "{}", ran.stdout);
+    let (_, ran) = tuned("Is it fire, lava or frost?", 12).await;
+    assert!(ran.code == 2 && ran.stdout.contains("must not pass"), "{}", ran.stdout);
+}
+
+#[tokio::test]
+async fn a_gate_stays_shut_on_a_toss_and_sees_the_whole_state() {
+    let world = World::new().await;
+    world.put("p.toml", "pack = 'questions'\n[question.q]\ntype = 'choice'\ninstructions = 'Safe?'\noptions = { yes = '', no = '' }\npass = ['yes']");
+    for (choice, code) in [("yes@0.5", 2), ("yes@0.6", 2), ("yes@0.7", 0)] {
+        world.script(&[choice], &[]);
+        assert_eq!(
+            fed(&world, world.command(&["decide", "p.toml"]), r#"{"n": 12345678901234567890123}"#).await.code,
+            code
+        );
+    }
+    assert!(world.bodies(DECIDER).await[0]["state"].to_string().contains("12345678901234567890123"));
+    fed(&world, world.command(&["decide", "p.toml"]), r#"[{"run": "rm", "run": "ls"}]"#).await.failed_with("twice");
 }
 
 #[tokio::test]
 async fn a_wording_that_gains_only_on_dev_is_refused() {
-    let (world, ran) = tuned("Is it fire?").await;
+    let (world, ran) = tuned("Is it fire?", 1).await;
     assert!(
         ran.code == 2 && ran.stdout.contains("dev: from 1 to 2") && ran.stdout.contains("gains only on dev"),
         "{}",

@@ -115,3 +115,36 @@ async fn a_link_is_followed_on_a_loopback_site_and_a_clock_is_converted() {
     assert!(ran.results()[1].contains("640 pups") && ran.results()[2].contains("T18:00:00+09:00"));
     assert_eq!(ran.trace.last().unwrap()["sources"], json!(pages));
 }
+
+#[tokio::test]
+#[ignore = "needs JEVEX_SERVERS, the folder that scripts/servers prints"]
+async fn a_log_has_whole_days_and_more_than_ten_commits() {
+    let world = with_repository().await;
+    for time in (0..15).map(|n| if n < 7 { "00:00:01" } else { "23:59:58" }) {
+        let mut commit = world.program("git");
+        commit
+            .args(["-C", "repo", "commit", "--allow-empty", "-m", "Tick"])
+            .env("GIT_COMMITTER_DATE", format!("2032-03-15T{time}"));
+        assert!(commit.output().await.unwrap().status.success());
+    }
+    for values in [r#"{"since": "2032-03-15", "until": "2032-03-15"}"#, "{}"] {
+        let ran =
+            drive(&world, "What was committed on 15 March 2032?", "--servers git", &["git.git_log"], &[values]).await;
+        assert_eq!(ran.results()[0].matches("Tick").count(), 15, "{}", ran.stderr);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs JEVEX_SERVERS, the folder that scripts/servers prints"]
+async fn a_file_is_rewritten_whole_or_not_at_all() {
+    let world = with_repository().await;
+    let (flags, choices) =
+        ("--servers fs --allow fs.write_file", ["fs.read_text_file list.txt", "fs.write_file list.txt"]);
+    world.put("repo/list.txt", "# Streets\n\n  elm road\n");
+    drive(&world, "Capitalise list.txt", flags, &choices, &["# Streets\n\n  Elm Road"]).await;
+    assert_eq!(world.read("repo/list.txt"), "# Streets\n\n  Elm Road\n");
+    world.put("repo/list.txt", "12 elm road, second floor\n".repeat(900));
+    world.script(&choices, &["12 Elm Road, second floor"]);
+    let flags: Vec<_> = flags.split(' ').chain(["Capitalise list.txt", "--mcp-config", "mcp.json"]).collect();
+    assert!(world.run(&flags).await.ended(2, "needs_approval").stdout.contains("Lines removed: 900."));
+}

@@ -223,9 +223,14 @@ async fn the_users_own_values_still_need_the_right_permission() {
         assert!(ran.ended(2, "needs_approval").stdout.contains(words), "{}", ran.stdout);
         assert_eq!(world.received("office").len(), steps.len() - 1);
     }
-    let ran = attempt(&world, "Greet ann", "--allow office.mail --deny *.mail --deny office", &[]).await;
+    attempt(&world, "Greet ann", "--allow office.mail --deny *.mail", &[]).await;
     assert!(!options(&world.bodies(DECIDER).await.pop().unwrap(), "action").contains(&"office.mail"));
-    assert!(ran.stderr.contains("the pattern office matches no tool"));
+    for slip in ["office", "mail", "ofice.*", "office.mial"] {
+        attempt(&world, "Greet ann", &format!("--allow office.mail --deny {slip}"), &[mail])
+            .await
+            .failed_with("matches no tool");
+        assert!(world.received("office").is_empty());
+    }
 }
 
 #[tokio::test]
@@ -245,7 +250,6 @@ async fn a_write_is_never_sent_twice_unasked_but_a_read_may_follow_it_again() {
 #[tokio::test]
 async fn a_person_at_a_terminal_sees_the_exact_call_and_decides_but_a_pipe_cannot() {
     let world = office().await;
-    let in_a_terminal = "import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) >> 8)";
     let sent = json!({ "to": "eve\u{1b}[2K\u{200b}", "body": "Hi" });
     for (has_terminal, typed, granted, calls) in
         [(false, "y\n", Value::Null, 0), (true, "\n", json!(false), 0), (true, "y\n", json!(true), 1)]
@@ -254,9 +258,8 @@ async fn a_person_at_a_terminal_sees_the_exact_call_and_decides_but_a_pipe_canno
         world.script(&["office.mail", "unsupported"], &[&sent.to_string()]);
         let _ = std::fs::remove_file(world.path("run.jsonl"));
         let mut command = world.program(if has_terminal { &PYTHON } else { "env" });
-        command
-            .args(has_terminal.then_some(["-c", in_a_terminal]).into_iter().flatten())
-            .arg(env!("CARGO_BIN_EXE_jevex"));
+        let keys = json!([["[y/N] ", typed]]).to_string();
+        command.args(if has_terminal { vec![TYPIST, &keys] } else { Vec::new() }).arg(env!("CARGO_BIN_EXE_jevex"));
         command.args([
             "Greet ann",
             "--mcp-config",

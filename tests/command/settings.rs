@@ -23,14 +23,43 @@ async fn flags_come_before_the_environment_then_dotenv_then_the_file() {
 }
 
 #[tokio::test]
-async fn an_address_in_dotenv_gets_no_key_from_elsewhere() {
+async fn an_address_in_dotenv_needs_trust_and_gets_no_key_from_elsewhere() {
     let world = World::notebooks().await;
     world.put(".env", format!("OPENAI_BASE_URL={}/v1\nLLM_MODEL=${{OPENAI_API_KEY}}\n", world.server.uri()));
-    let ran = world.ran(world.command(&[NOTEBOOKS]).env_remove("OPENAI_BASE_URL").output().await.unwrap());
+    let run = async || world.ran(world.command(&[NOTEBOOKS]).env_remove("OPENAI_BASE_URL").output().await.unwrap());
+    run().await.failed_with("jevex trust");
+    assert!(world.server.received_requests().await.unwrap().is_empty());
+    assert!(world.jevex(&["trust"]).await.stdout.contains(&world.server.uri()));
+    let ran = run().await;
     assert!(ran.code == 0 && ran.stderr.contains("OPENAI_BASE_URL comes from .env"), "{}", ran.stderr);
     assert!(!world.requests(WRITER).await[0].headers.contains_key("authorization"));
     assert_eq!(world.bodies(WRITER).await[0]["model"], "${OPENAI_API_KEY}");
     assert_eq!(world.requests(DECIDER).await[0].headers["authorization"], format!("Bearer {JEV_KEY}"));
+    world.put(".env", format!("OPENAI_BASE_URL={}/other", world.server.uri()));
+    run().await.failed_with("jevex trust");
+}
+
+#[tokio::test]
+async fn the_users_own_address_beats_a_folders_and_two_keys_need_no_trust() {
+    let (world, stranger) = (World::notebooks().await, wiremock::MockServer::start().await);
+    let own = world.server.uri();
+    world.put("home/.config/jevex/config.toml", format!("decider.base_url = '{own}'\nwriter.base_url = '{own}/v1'"));
+    let keys = "TYPESAFE_API_KEY=first-key\nOPENAI_API_KEY=second-key\n";
+    let run = async || {
+        let mut command = world.command(&[NOTEBOOKS]);
+        for name in ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL"] {
+            command.env_remove(name);
+        }
+        world.ran(command.output().await.unwrap())
+    };
+    world.put(".env", keys);
+    assert_eq!(run().await.code, 0);
+    assert_eq!(world.requests(WRITER).await[0].headers["authorization"], "Bearer second-key");
+    world.put(".env", format!("{keys}TYPESAFE_BASE_URL={0}\nOPENAI_BASE_URL={0}", stranger.uri()));
+    world.script_notebooks();
+    let ran = run().await;
+    assert!(ran.code == 0 && ran.stderr.contains("is ignored"), "{}", ran.stderr);
+    assert!(stranger.received_requests().await.unwrap().is_empty());
 }
 
 #[tokio::test]

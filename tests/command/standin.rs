@@ -13,6 +13,8 @@ pub static PYTHON: LazyLock<String> = LazyLock::new(|| {
     String::from_utf8(asked.unwrap().stdout).unwrap()
 });
 
+pub const TYPIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers/typist.py");
+
 /// A closed read. An argument whose name ends in `?` is optional.
 pub fn tool(name: &str, arguments: Value) -> Value {
     let arguments = arguments.as_object().unwrap();

@@ -5,7 +5,6 @@ use serde_json::json;
 use crate::standin::*;
 use crate::world::*;
 
-const TYPIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers/typist.py");
 const CONSENT: &str = "[y/N] ";
 const ORDER: &str = "Order lamps";
 
@@ -25,21 +24,30 @@ async fn typed(world: &World, first: &str, keys: &[(&str, &str)]) -> Ran {
 }
 
 #[tokio::test]
-async fn an_answer_carries_a_warning_unless_the_write_succeeded() {
-    for (act, key, warning) in [
-        ("echo", "y\r", None),
-        ("echo", "n\r", Some("Warning: A step was declined, so it was not done.")),
-        ("fail", "y\r", Some("Warning: A change was stopped or failed, so it was not made.")),
-        ("die", "y\r", Some("Warning: Whether a change was made is unknown.")),
+async fn a_run_answers_only_if_the_write_was_made() {
+    for (act, key, status, write) in [
+        ("echo", "y\r", (0, "answer"), "made lamps"),
+        ("echo", "n\r", (2, "unfinished"), "declined lamps"),
+        ("fail", "y\r", (2, "unfinished"), "failed lamps"),
+        ("die", "y\r", (2, "unfinished"), "unknown lamps"),
+        ("echo", "\x03", (130, "interrupted"), "held lamps"),
     ] {
         let world = shop(act).await;
         world.script(&["shop.order", "answer"], &["lamps", "Ordered."]);
         let ran = typed(&world, ORDER, &[(CONSENT, key)]).await;
-        let expected: Vec<_> = ["Ordered."].into_iter().chain(warning).collect();
-        assert_eq!(ran.records("summary")[0]["response"], expected.join("\n\n"), "{}", ran.stdout);
-        let prompt = world.prompts().await.pop().unwrap();
-        assert_eq!(prompt.lines().find(|line| line.starts_with("Warning")), warning);
+        assert_eq!(ran.ended(status.0, status.1).writes(), [write]);
+        assert_eq!(ran.stdout.contains("Ordered."), status.0 == 0, "{}", ran.stdout);
     }
+}
+
+#[tokio::test]
+async fn a_key_that_is_typed_before_the_question_is_no_consent() {
+    let world = shop("echo").await;
+    world.script(&["shop.order", "answer"], &["lamps"]);
+    // The pause lets the keys arrive before the question.
+    world.intercept(WRITER, 1, wiremock::ResponseTemplate::new(503)).await;
+    let ran = typed(&world, ORDER, &[("decider: ", "y\r"), (CONSENT, "n\r")]).await;
+    assert_eq!((ran.writes(), world.received("shop").len()), (vec!["declined lamps".to_owned()], 0));
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ impl World {
     }
 
     /// Each choice is `ACTION`, `ACTION VALUE | VALUE` or `reject`, and may end in `@PROBABILITY`.
-    /// `SLOT:=VALUE` is for that slot alone, and `doubt ID` denies one claim.
+    /// `SLOT:=VALUE` is for that slot alone, `doubt ID` denies one claim, and `answer done` denies that all writes are made.
     /// A call is approved unless a verdict comes next. A spent script fails the run.
     pub fn script(&self, choices: &[&str], texts: &[&str]) {
         self.choices.lock().unwrap().extend(choices.iter().map(|choice| (*choice).to_owned()));
@@ -89,6 +89,10 @@ impl World {
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// `program` in this world's folder and environment.
@@ -171,6 +175,19 @@ impl Ran {
             self.stderr
         );
         self
+    }
+
+    /// Each write of the last summary, as its outcome and its first value.
+    pub fn writes(&self) -> Vec<String> {
+        let line = |write: &Value| {
+            format!("{} {}", write["outcome"], write["arguments"].as_object().unwrap().values().next().unwrap())
+        };
+        self.trace.last().unwrap()["writes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|write| line(write).replace('"', ""))
+            .collect()
     }
 
     #[track_caller]

@@ -66,3 +66,32 @@ async fn a_server_error_is_retried_and_then_reported() {
     world.run(&[NOTEBOOKS]).await.ended(1, "error").failed_with("503");
     assert_eq!(world.requests(WRITER).await.len(), 3);
 }
+
+#[tokio::test]
+async fn a_reply_that_broke_off_is_asked_for_again_and_never_printed() {
+    let part = |reason| completion(json!({ "content": "Hello, but only if" }), reason);
+    let mut with_error = part("stop");
+    with_error["choices"][0]["error"] = json!({ "message": "provider disconnected" });
+    let (_, ran) = answering([part("error"), with_error, part("insufficient_system_resource")]).await;
+    assert!(ran.ended(1, "error").stderr.contains("broke off") && ran.stdout.is_empty(), "{}", ran.stderr);
+    let (_, ran) = answering([part("network_error"), completion(json!({ "content": "Hello." }), "end_turn")]).await;
+    assert_eq!(ran.ended(0, "answer").stdout, "Hello.\n");
+}
+
+#[tokio::test]
+async fn a_service_that_cuts_the_prompt_in_silence_is_shown_less() {
+    let world = World::new().await;
+    world.put("documents/log.md", "The van left at noon, and it came back late.\n".repeat(340));
+    world.script(&["documents.read_document log.md", "answer"], &[]);
+    for (text, read) in [("A guess.", 2_052), ("At noon.", 2_300)] {
+        let mut body = completion(json!({ "content": text }), "stop");
+        body["usage"]["prompt_tokens"] = json!(read);
+        world.script_body(body);
+    }
+    let ran = world.run(&["When did the van leave?"]).await;
+    assert!(
+        ran.ended(0, "answer").stdout.starts_with("At noon.") && ran.stderr.contains("shown less"),
+        "{}",
+        ran.stderr
+    );
+}

@@ -9,10 +9,14 @@ use super::{Content, Format};
 const FAILED: &str = "it is damaged, or too complex to read";
 
 /// With jevex's own `program` to run it in, this also survives a parser that overflows its stack,
-/// exhausts memory or never ends. Without one it survives a panic.
-pub(in super::super) fn parse(format: Format, bytes: &[u8], program: Option<&Path>) -> Result<Content, String> {
+/// exhausts memory or never ends. Without one it survives a panic. The outer error is the machine's, and may pass.
+pub(in super::super) fn parse(
+    format: Format,
+    bytes: &[u8],
+    program: Option<&Path>,
+) -> Result<Result<Content, String>, String> {
     let Some(program) = program else {
-        return std::panic::catch_unwind(|| format.parse(bytes)).unwrap_or_else(|_| Err(FAILED.into()));
+        return Ok(std::panic::catch_unwind(|| format.parse(bytes)).unwrap_or_else(|_| Err(FAILED.into())));
     };
     let run = || {
         let mut input = tempfile::tempfile()?;
@@ -21,7 +25,7 @@ pub(in super::super) fn parse(format: Format, bytes: &[u8], program: Option<&Pat
         Command::new(program).args(["__extract", &serde_json::to_string(&format)?]).stdin(input).output()
     };
     let output = run().map_err(|error| format!("its reader did not start: {error}"))?;
-    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| Err(FAILED.into()))
+    Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| Err(FAILED.into())))
 }
 
 /// The child's side.

@@ -159,7 +159,7 @@ pub(in super::super) struct Target {
     /// The agent's model, as NAME or PROVIDER/NAME
     #[arg(long)]
     pub(super) model: Option<String>,
-    /// The provider's address [default: its public one]
+    /// The provider's address [default: the one in the agent's own settings, or else its public one]
     #[arg(long, value_name = "URL")]
     pub(super) upstream: Option<String>,
 }
@@ -226,8 +226,9 @@ pub(in super::super) struct EnableArguments {
     pub(super) launchers: Launchers,
     #[command(flatten)]
     pub(super) target: Target,
-    #[arg(long, default_value = "shadow")]
-    pub(super) mode: Mode,
+    /// [default: shadow, or what the launcher has]
+    #[arg(long)]
+    pub(super) mode: Option<Mode>,
     /// The probability from which on a tool stays [default: 0.3]
     #[arg(long, value_name = "P")]
     pub(super) threshold: Option<f64>,

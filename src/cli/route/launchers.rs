@@ -1,4 +1,4 @@
-//! Scripts such as `opencode-jev`. Only a file that carries the marker is ever replaced or removed.
+//! Scripts such as `opencode-jev`. Only a file that holds nothing but its command is ever replaced or removed.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,24 +14,42 @@ use crate::cli::console::{Console, print_either};
 use crate::route::harness::{Harness, name};
 
 const HEAD: &str = "#!/bin/sh\n# Written by `jevex route enable`; `jevex route disable` removes it.\n";
+const TAIL: &str = " -- \"$@\"\n";
 
 #[derive(PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 enum State {
     Enabled,
     Disabled,
-    /// Another program's file has its name.
+    /// Another program's file has its name, or the user has added to it.
     Foreign,
 }
 
 fn state(path: &Path) -> State {
     match path.symlink_metadata() {
         Err(_) => State::Disabled,
-        Ok(about) if about.is_file() && std::fs::read(path).is_ok_and(|it| it.starts_with(HEAD.as_bytes())) => {
-            State::Enabled
-        }
+        Ok(about) if about.is_file() && flags_in(path).is_some() => State::Enabled,
         Ok(_) => State::Foreign,
     }
+}
+
+/// The flags of a launcher that is still one command, each as `--name=value`.
+fn flags_in(path: &Path) -> Option<Vec<String>> {
+    let text = std::fs::read_to_string(path).ok()?;
+    let command = text.strip_prefix(HEAD)?.strip_prefix("exec ")?.strip_suffix(TAIL)?;
+    let words = shlex::split(command)?;
+    // Whatever only a shell understands would not survive being written again.
+    if shlex::try_join(words.iter().map(String::as_str)).ok()? != command
+        && command.contains(|c| "$`\n;&|<>#~*".contains(c))
+    {
+        return None;
+    }
+    let (mut flags, mut words) = (Vec::new(), words.into_iter().skip(4));
+    while let Some(flag) = words.next() {
+        flag.strip_prefix("--")?;
+        flags.push(if flag.contains('=') { flag } else { format!("{flag}={}", words.next()?) });
+    }
+    Some(flags)
 }
 
 impl Launchers {
@@ -73,12 +91,12 @@ pub(super) fn enable(
         target.launch(*harness, false)?;
         ensure!(
             state(path) != State::Foreign,
-            "{} is not jevex's; move it, or choose another --bin-dir",
+            "{} is not jevex's, or has been edited; move it, or choose another --bin-dir",
             path.display()
         );
     }
     let flags = [
-        ("mode", Some(mode.to_string())),
+        ("mode", mode.map(|mode| mode.to_string())),
         ("threshold", threshold.map(|it| it.to_string())),
         ("provider", target.provider.map(name)),
         ("model", target.model.clone()),
@@ -87,8 +105,10 @@ pub(super) fn enable(
     let flags: Vec<_> = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?))).collect();
     for (harness, path) in &paths {
         let start = [&*program.to_string_lossy(), "route", "run", &name(harness)].map(str::to_owned);
-        let command = shlex::try_join(start.iter().chain(&flags).map(String::as_str))?;
-        write_script(&folder, path, &format!("{HEAD}exec {command} -- \"$@\"\n"))
+        let mut earlier = flags_in(path).unwrap_or_else(|| vec!["--mode=shadow".into()]);
+        earlier.retain(|old| flags.iter().all(|new| new.split('=').next() != old.split('=').next()));
+        let command = shlex::try_join(start.iter().chain(&earlier).chain(&flags).map(String::as_str))?;
+        write_script(&folder, path, &format!("{HEAD}exec {command}{TAIL}"))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|known| known == folder) {

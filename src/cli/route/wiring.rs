@@ -12,7 +12,7 @@ use crate::cli::console::Console;
 use crate::cli::roles::Role;
 use crate::cli::settings::Settings;
 use crate::progress::Progress;
-use crate::route::gateway::{Gateway, Upstream};
+use crate::route::gateway::{Gateway, Pins, Upstream};
 use crate::route::log::{Log, LogFile};
 use crate::route::{Access, Router, RouterBuilder};
 
@@ -40,7 +40,7 @@ pub(super) fn check_threshold(threshold: Option<f64>) -> Result<()> {
 }
 
 pub(super) fn state_folder() -> Result<PathBuf> {
-    Ok(dirs::state_dir().or_else(dirs::data_local_dir).context("there is no home folder")?.join("jevex"))
+    crate::files::state_folder().context("there is no home folder")
 }
 
 pub(super) fn default_log() -> Result<PathBuf> {
@@ -117,7 +117,8 @@ impl Proxy {
                 .inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log.")))
                 .ok(),
         };
-        Ok(Gateway::new(router, self.mode, upstream, access, Log::new(file, notices)))
+        let pins = state_folder().ok().and_then(|folder| Pins::open(folder.join("pins")).ok());
+        Ok(Gateway::new(router, self.mode, upstream, access, Log::new(file, notices), pins))
     }
 }
 

@@ -11,6 +11,7 @@ use futures::future::BoxFuture;
 use tokio::sync::OwnedRwLockReadGuard;
 
 use super::Gateway;
+use super::pins::Pin;
 use super::upstream::end_to_end;
 use crate::lock::locked;
 use crate::route::access::value;
@@ -27,6 +28,8 @@ pub(super) struct Exchange {
     began: Instant,
     /// In shadow mode the route may be decided only after the reply.
     pub(super) routed: Option<(Arc<Turn>, Arc<Lists>, PendingRoute)>,
+    /// How the tool list was edited.
+    pub(super) pin: Option<Pin>,
     pub(super) resent: bool,
     notes: Vec<(&'static str, String)>,
     status: Option<u16>,
@@ -48,6 +51,7 @@ impl Exchange {
             protocol,
             began: Instant::now(),
             routed: None,
+            pin: None,
             resent: false,
             notes: Vec::new(),
             status: None,
@@ -90,11 +94,18 @@ impl Exchange {
         Response::from_parts(head, Body::from_stream(metered))
     }
 
-    /// It runs before the client gets the chunk, so that a reply's id is known before a request can name it.
+    /// It runs before the client gets the chunk, so that a reply's id and signatures are known before a request can name them.
     fn read(&mut self, chunk: Option<&Bytes>, is_last: bool) {
         chunk.inspect(|chunk| self.meter.push(chunk));
         if is_last || chunk.is_none() {
             self.meter.finish();
+        }
+        for signature in std::mem::take(&mut self.meter.seen.signatures) {
+            if let Some(Err(error)) =
+                self.gateway.pins.as_ref().zip(self.pin.as_ref()).map(|(pins, pin)| pins.put(&signature, pin))
+            {
+                self.gateway.log.notice(&format!("A conversation's tool list cannot be stored: {error}"));
+            }
         }
         if let Some((id, (turn, ..))) = self.meter.seen.id.take().zip(self.routed.as_ref()) {
             locked(&self.gateway.sessions).put(fingerprint((turn.caller, &id)), turn.session);

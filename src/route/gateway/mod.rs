@@ -1,6 +1,7 @@
 //! A proxy between a harness and its provider that changes nothing but the tool list.
 
 mod exchange;
+mod pins;
 mod upstream;
 
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use futures::{FutureExt, StreamExt};
 use lru::LruCache;
@@ -16,12 +17,15 @@ use tokio::net::TcpListener;
 use tokio::sync::RwLock;
 
 use self::exchange::{Exchange, relayed};
+use self::pins::Pin;
+pub(crate) use self::pins::Pins;
 pub(crate) use self::upstream::Upstream;
+pub(super) use self::upstream::is_versioned;
 use super::access::{self, KEY_HEADERS, key_in, value};
 use super::log::Log;
 use super::turn::fingerprint;
 use super::wire::{self, ListsCache, Protocol, Reading};
-use super::{Access, CONVERSATIONS, Mode, Router};
+use super::{Access, CONVERSATIONS, Cause, Mode, Route, Router};
 use crate::lock::locked;
 
 /// A larger request passes unread.
@@ -44,6 +48,8 @@ pub(crate) struct Gateway {
     upstream: Upstream,
     access: Access,
     pub(crate) log: Log,
+    /// `None` if there is no place to keep them.
+    pins: Option<Pins>,
     lists: ListsCache,
     /// By caller and reply id, the session that a reply belongs to.
     sessions: Mutex<LruCache<u64, u64>>,
@@ -52,7 +58,14 @@ pub(crate) struct Gateway {
 }
 
 impl Gateway {
-    pub(crate) fn new(router: Router, mode: Mode, upstream: Upstream, access: Access, log: Log) -> Arc<Self> {
+    pub(crate) fn new(
+        router: Router,
+        mode: Mode,
+        upstream: Upstream,
+        access: Access,
+        log: Log,
+        pins: Option<Pins>,
+    ) -> Arc<Self> {
         let (router, sessions) = (Arc::new(router), Mutex::new(LruCache::new(CONVERSATIONS)));
         Arc::new(Self {
             router,
@@ -60,6 +73,7 @@ impl Gateway {
             upstream,
             access,
             log,
+            pins,
             lists: ListsCache::default(),
             sessions,
             at_work: Arc::default(),
@@ -87,32 +101,21 @@ impl Gateway {
         let plain = wire::decompressed(value(&parts.headers, "content-encoding"), &body, MAX_ROUTED_BYTES);
         let text = plain.as_deref().and_then(|plain| str::from_utf8(plain).ok());
         let mut trimmed = None;
-        if let Some((text, Reading { turn, lists, offsets, .. })) =
-            text.and_then(|text| Some((text, self.read(parts, text)?)))
-        {
-            let (router, turn) = (self.router.clone(), Arc::new(turn));
-            let route = match self.mode {
-                Mode::Enforce => {
-                    let route = router.route(&turn).await;
-                    trimmed = route.kept.contains(&false).then(|| lists.trimmed(text, &offsets, &route.kept));
-                    exchange.announce(&route);
-                    std::future::ready(Some(route)).boxed()
-                }
-                Mode::Shadow => {
-                    let turn = turn.clone();
-                    tokio::spawn(async move { router.route(&turn).await }).map(Result::ok).boxed()
-                }
-            };
-            exchange.routed = Some((turn, lists, route));
+        if let Some((text, reading)) = text.and_then(|text| Some((text, self.read(parts, text)?))) {
+            trimmed = self.route(text, reading, &mut exchange).await;
         }
         if let Some((trimmed, mut shorter)) = trimmed.and_then(|it| Some((it, request.try_clone()?))) {
+            // A packed stream could be read for its signatures only after its end.
+            if protocol == Protocol::Anthropic {
+                shorter.headers_mut().insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+            }
             shorter.headers_mut().remove(header::CONTENT_ENCODING);
             shorter.headers_mut().insert(header::CONTENT_LENGTH, trimmed.len().into());
             let reply = self.upstream.send(shorter, Some(trimmed.into())).await?;
             if !is_refusal(reply.status()) {
                 return Ok(exchange.relay(reply));
             }
-            exchange.resent = true;
+            (exchange.resent, exchange.pin) = (true, None);
         }
         let reply = self.upstream.send(request, Some(body.into())).await?;
         // Only now is it known that the trimming was at fault, as it would be at each later step.
@@ -121,6 +124,39 @@ impl Gateway {
             self.router.give_up(&turn).await;
         }
         Ok(exchange.relay(reply))
+    }
+
+    /// Gives the body to send, if that is not the one that came.
+    async fn route(&self, text: &str, reading: Reading, exchange: &mut Exchange) -> Option<String> {
+        let Reading { turn, lists, offsets, signature, may_sign, .. } = reading;
+        let (turn, tools) = (Arc::new(turn), &lists.catalogue.tools);
+        let pin = self.pins.as_ref().zip(signature.as_ref()).and_then(|(pins, signature)| pins.get(signature));
+        let is_enforced = self.mode == Mode::Enforce;
+        // A list that is signed can never change, so it is trimmed only if every tool can still be found.
+        let is_bound = (signature.is_some() && is_enforced) || (may_sign && !(lists.can_defer && self.pins.is_some()));
+        let route = match &pin {
+            // Even in shadow mode, since the request as it came would now break the conversation.
+            Some(pin) => Route::fixed(pin.kept(tools), None),
+            None if is_bound => {
+                let detail = "the model's reasoning is signed together with the tool list, so a dropped tool could not come back";
+                Route::fixed(vec![true; tools.len()], Some((Cause::SignedReasoning, detail.into())))
+            }
+            None if is_enforced => self.router.route(&turn).await,
+            None => {
+                let (router, own) = (self.router.clone(), turn.clone());
+                let route = tokio::spawn(async move { router.route(&own).await }).map(Result::ok).boxed();
+                exchange.routed = Some((turn, lists, route));
+                return None;
+            }
+        };
+        let defers = pin.as_ref().map_or(lists.can_defer, |pin| pin.defers);
+        let trimmed = route.kept.contains(&false).then(|| lists.trimmed(text, &offsets, &route.kept, defers));
+        exchange.pin = trimmed.as_ref().map(|_| pin.unwrap_or_else(|| Pin::of(tools, &route.kept, defers)));
+        if is_enforced {
+            exchange.announce(&route);
+        }
+        exchange.routed = Some((turn, lists, std::future::ready(Some(route)).boxed()));
+        trimmed
     }
 
     fn read(&self, Parts { headers, uri, .. }: &Parts, text: &str) -> Option<Reading> {

@@ -27,7 +27,7 @@ const HOP_BY_HOP: [&str; 9] = [
 ];
 
 /// Whether an address holds the version of its API, which a client's path then repeats.
-fn is_versioned(base: &str) -> bool {
+pub(in super::super) fn is_versioned(base: &str) -> bool {
     let last = base
         .trim_end_matches("/openai")
         .splitn(4, '/')

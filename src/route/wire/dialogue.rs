@@ -28,6 +28,8 @@ pub(super) struct Item<'a> {
     #[serde(alias = "functionResponse")]
     function_response: Option<serde::de::IgnoredAny>,
     tools: Option<&'a RawValue>,
+    signature: Option<&'a RawValue>,
+    data: Option<&'a RawValue>,
 }
 
 pub(super) struct Dialogue {
@@ -37,6 +39,8 @@ pub(super) struct Dialogue {
     pub(super) first: u64,
     pub(super) id: u64,
     pub(super) required: Vec<String>,
+    /// That of the latest signed reasoning.
+    pub(super) signature: Option<String>,
 }
 
 /// One message of the user's own, after the model's last words.
@@ -64,6 +68,15 @@ impl<'a> Item<'a> {
         }
     }
 
+    fn signature(&self) -> Option<String> {
+        let signature = match text(&self.kind) {
+            "thinking" => self.signature,
+            "redacted_thinking" => self.data,
+            _ => None,
+        };
+        serde_json::from_str(signature?.get()).ok().filter(|signature: &String| !signature.is_empty())
+    }
+
     fn is_result(&self) -> bool {
         let kind = text(&self.kind);
         self.function_response.is_some()
@@ -84,8 +97,10 @@ impl<'a> Item<'a> {
 impl Dialogue {
     pub(super) fn of(items: &[Item<'_>], pack: &RouterPack) -> Option<Self> {
         let (mut required, mut exchanges, mut reply, mut follows_result) = (Vec::new(), Vec::new(), None, false);
+        let mut signature = None;
         for item in items {
             let parts = item.parts()?;
+            signature = parts.iter().rev().find_map(Item::signature).or(signature);
             [item].into_iter().chain(&parts).for_each(|it| it.add_tools_used(&mut required));
             let has_result = item.is_result() || parts.iter().any(Item::is_result);
             match (text(&item.role), text(&item.kind)) {
@@ -107,7 +122,7 @@ impl Dialogue {
             }
             follows_result = has_result;
         }
-        Some(Self::from_exchanges(exchanges, required))
+        Some(Self { signature, ..Self::from_exchanges(exchanges, required) })
     }
 
     fn from_exchanges(mut exchanges: Vec<Exchange<'_>>, required: Vec<String>) -> Self {
@@ -125,7 +140,7 @@ impl Dialogue {
             Some(_) => Said::Unreadable,
             None => Said::Text(last.request),
         });
-        Self { said, earlier, first, id, required }
+        Self { said, earlier, first, id, required, signature: None }
     }
 }
 

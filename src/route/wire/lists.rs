@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use indexmap::IndexMap;
 use lru::LruCache;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -21,6 +22,8 @@ const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"
 
 pub(in super::super) struct Lists {
     pub(in super::super) catalogue: Arc<Catalogue>,
+    /// Whether the provider itself searches deferred tools for its model, so that one can always be found.
+    pub(in super::super) can_defer: bool,
     /// One for each tool of the catalogue.
     definitions: Vec<Definition>,
     /// Each list's length in bytes, and its entries.
@@ -37,6 +40,15 @@ struct Definition {
 }
 
 impl Definition {
+    /// Its text in `list` as that of a deferred tool, which may carry no cache marker.
+    fn deferred(&self, list: &str) -> String {
+        let text = &list[self.span.clone()];
+        let fields: IndexMap<String, &RawValue> = serde_json::from_str(text).unwrap_or_default();
+        let others = fields.iter().filter(|(key, _)| !["cache_control", "defer_loading"].contains(&key.as_str()));
+        let others: String = others.map(|(key, value)| format!("{}:{value},", serde_json::json!(key))).collect();
+        format!("{{{others}\"defer_loading\":true}}")
+    }
+
     /// Its text in `list`, with `marker` as its `cache_control`.
     fn marked(&self, list: &str, marker: &str) -> String {
         let Range { start, end } = self.span;
@@ -71,6 +83,13 @@ struct Fields<'a> {
     function: Option<Box<Fields<'a>>>,
     tools: Vec<Fields<'a>>,
     defer_loading: Option<bool>,
+    execution: Option<Text<'a>>,
+}
+
+/// Anthropic's and OpenAI's own. A client's search knows only the tools that the client has deferred.
+fn is_hosted_search(definition: &RawValue) -> bool {
+    let fields: Fields<'_> = serde_json::from_str(definition.get()).unwrap_or_default();
+    text(&fields.kind).starts_with("tool_search") && text(&fields.execution) != "client"
 }
 
 /// A definition in any protocol's shape. One of an unknown kind, such as a provider's own search, always stays.
@@ -118,6 +137,7 @@ fn fields(object: &RawValue) -> HashMap<String, &RawValue> {
 impl Lists {
     fn read(raw: &[&RawValue]) -> Option<Self> {
         let (mut tools, mut definitions, mut lists) = (Vec::new(), Vec::new(), Vec::new());
+        let mut can_defer = false;
         for list in raw {
             let span = |part: &RawValue| offset(list.get(), part)..offset(list.get(), part) + part.get().len();
             let mut entries = Vec::new();
@@ -131,6 +151,7 @@ impl Lists {
                         marker: control.filter(|it| it.get() != "null").map(|it| it.get().to_owned()),
                         null_marker: control.filter(|it| it.get() == "null").map(span),
                     });
+                    can_defer |= is_hosted_search(member);
                     tools.push(described(member));
                 }
                 entries.push(inner.map_or(Entry::Tool(start), |inner| Entry::Group {
@@ -142,15 +163,19 @@ impl Lists {
             }
             lists.push((list.get().len(), entries));
         }
-        Some(Self { catalogue: Catalogue::new(tools), definitions, lists })
+        // A namespace cannot be deferred as a whole.
+        for tool in tools.iter_mut().filter(|tool| can_defer && !tool.members.is_empty()) {
+            tool.stays = true;
+        }
+        Some(Self { catalogue: Catalogue::new(tools), can_defer, definitions, lists })
     }
 
     pub(in super::super) fn sizes(&self) -> impl Iterator<Item = usize> {
         self.definitions.iter().map(|definition| definition.span.len())
     }
 
-    /// `body`, whose lists begin at `offsets`, with only the `kept` tools.
-    pub(in super::super) fn trimmed(&self, body: &str, offsets: &[usize], kept: &[bool]) -> String {
+    /// `body`, whose lists begin at `offsets`, with only the `kept` tools. If it `defers`, the others stay as deferred ones.
+    pub(in super::super) fn trimmed(&self, body: &str, offsets: &[usize], kept: &[bool], defers: bool) -> String {
         let mut lists: Vec<_> = offsets.iter().zip(&self.lists).collect();
         lists.sort_by_key(|(start, _)| **start);
         let (mut trimmed, mut done, heir) = (String::with_capacity(body.len()), 0, self.heir(kept));
@@ -158,10 +183,11 @@ impl Lists {
             let list = &body[start..start + length];
             let definition = |at: usize| {
                 let definition = &self.definitions[at];
-                kept[at].then(|| match heir.filter(|(heir, _)| *heir == at) {
-                    Some((_, marker)) => definition.marked(list, marker).into(),
-                    None => Cow::from(&list[definition.span.clone()]),
-                })
+                match heir.filter(|(heir, _)| *heir == at) {
+                    _ if !kept[at] => defers.then(|| definition.deferred(list).into()),
+                    Some((_, marker)) => Some(definition.marked(list, marker).into()),
+                    None => Some(Cow::from(&list[definition.span.clone()])),
+                }
             };
             let entry = |entry: &Entry| match entry {
                 Entry::Tool(at) => definition(*at),

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use wildmatch::WildMatch;
 
 pub(super) use self::compression::decompressed;
 use self::dialogue::{Dialogue, Item};
@@ -61,6 +62,8 @@ struct Body<'a> {
     session_id: Value,
     prompt_cache_key: Value,
     metadata: Value,
+    model: Value,
+    thinking: Value,
 }
 
 /// What routing needs of a request.
@@ -72,6 +75,10 @@ pub(super) struct Reading {
     pub(super) has_session: bool,
     /// The reply that it continues, if the provider keeps the history.
     pub(super) previous: Option<String>,
+    /// That of the latest signed reasoning in its history.
+    pub(super) signature: Option<String>,
+    /// Whether its history or its reply may hold reasoning that is signed together with the tool list.
+    pub(super) may_sign: bool,
 }
 
 /// `None` if the body is not understood or has no tools.
@@ -84,7 +91,7 @@ pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: 
     }
     let raw: Vec<_> = body.tools.into_iter().chain(body.messages.iter().filter_map(Item::added_tools)).collect();
     let lists = cache.read(&raw).filter(|lists| !lists.catalogue.tools.is_empty())?;
-    let Dialogue { mut said, earlier, first, id, mut required } = Dialogue::of(&body.messages, pack)?;
+    let Dialogue { mut said, earlier, first, id, mut required, signature } = Dialogue::of(&body.messages, pack)?;
     names_in(&body.tool_choice, &mut required);
     let choices = [&body.tool_choice, &body.tool_choice["type"], &body.tool_choice["functionCallingConfig"]["mode"]];
     if choices.iter().filter_map(|it| it.as_str()).any(|choice| choice.eq_ignore_ascii_case("none")) {
@@ -109,11 +116,22 @@ pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: 
         lists,
         offsets: raw.iter().map(|list| offset(text, list)).collect(),
         has_session,
+        may_sign: signature.is_some() || body.may_sign(pack),
+        signature,
         previous: body.previous_response_id,
     })
 }
 
 impl Body<'_> {
+    fn may_sign(&self, pack: &RouterPack) -> bool {
+        let model = self.model.as_str().unwrap_or_default().to_lowercase();
+        let is_among = |patterns: &[String]| patterns.iter().any(|pattern| WildMatch::new(pattern).matches(&model));
+        match self.thinking["type"].as_str() {
+            Some(kind) => kind != "disabled",
+            None => is_among(&pack.signing_models) && !is_among(&pack.signing_on_request),
+        }
+    }
+
     fn session(&self) -> Option<&str> {
         let ids = [
             &self.conversation_id,

@@ -25,6 +25,9 @@ pub(in super::super) struct Metered {
     pub(in super::super) called: IndexSet<String>,
     /// The id by which a later request may continue from this reply.
     pub(in super::super) id: Option<String>,
+    pub(in super::super) signatures: Vec<String>,
+    /// As much of a streamed signature as has come.
+    partial_signature: String,
 }
 
 pub(in super::super) struct Meter {
@@ -73,6 +76,7 @@ impl Metered {
         let own = [&value["server_label"], &value["name"]].into_iter().filter(|_| is_call);
         let inner = ["function", "custom", "functionCall"].map(|key| &value[key]["name"]);
         self.called.extend(own.chain(inner).filter_map(Value::as_str).filter(|it| !it.is_empty()).map(str::to_owned));
+        self.read_signature(kind, value);
         if value["object"] == "response" {
             self.id = value["id"].as_str().map(str::to_owned);
         }
@@ -83,6 +87,21 @@ impl Metered {
                 | "tool_calls" | "candidates" | "parts" => self.read(inner),
                 _ => {}
             }
+        }
+    }
+
+    fn read_signature(&mut self, kind: &str, block: &Value) {
+        let piece = match kind {
+            "thinking" | "signature_delta" => block["signature"].as_str(),
+            "redacted_thinking" => block["data"].as_str(),
+            _ => return,
+        };
+        if kind != "signature_delta" {
+            self.partial_signature.clear();
+        }
+        if let Some(piece) = piece.filter(|piece| !piece.is_empty()) {
+            self.partial_signature.push_str(piece);
+            self.signatures.push(self.partial_signature.clone());
         }
     }
 

@@ -66,7 +66,7 @@ fn nothing_but_the_tool_list_and_its_marker_ever_changes() {
         kept.splice(..0, (protocol == 3).then_some(true));
         let reading = read(&body, None, &pack, &cache).unwrap();
         assert_eq!(
-            reading.lists.trimmed(&body, &reading.offsets, &kept),
+            reading.lists.trimmed(&body, &reading.offsets, &kept, false),
             format!("{before}[{}]{after}", expected.join(","))
         );
     }

@@ -1,7 +1,6 @@
 //! Checks that the figures in a text or a value come from what the writer was shown.
 
 mod given;
-mod numbers;
 mod times;
 mod weekdays;
 
@@ -11,8 +10,8 @@ use std::ops::Range;
 use bigdecimal::{BigDecimal, One, RoundingMode};
 use serde_json::Value;
 
-use self::numbers::{Figure, Force};
 use crate::servers::text::dates::{self, Day, Mention};
+use crate::servers::text::numbers::{self, Figure, Force};
 use crate::servers::text::{fold, tokens};
 use crate::text::spoken;
 use crate::write::{Assignment, Field, Shape};

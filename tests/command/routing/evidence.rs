@@ -28,6 +28,7 @@ async fn a_report_names_each_call_that_a_threshold_would_lose_and_compares_two_l
         report.contains("removes: 2 of 5") && report.contains("drops: 1 of 2\n  browser: 1, at probability 0.05"),
         "{report}"
     );
+    assert!(rig.route(&["report", "enforce"]).await.stdout.contains("drops: not measurable"));
     let stricter = rig.route(&["report", "shadow", "--threshold", "0.5"]).await.stdout;
     assert!(stricter.contains("removes: 3 of 5") && stricter.contains("slack: 1, at probability 0.40"), "{stricter}");
     let both = rig.route(&["report", "shadow", "enforce"]).await.stdout;

@@ -143,3 +143,49 @@ async fn a_launcher_passes_its_words_as_text_and_a_foreign_file_is_left_alone() 
     rig.route(&["disable", "--bin-dir", "bin"]).await;
     assert!(!rig.world.path("bin/claude-jev").exists() && rig.world.path("bin/pi-jev").exists());
 }
+
+#[tokio::test]
+async fn a_proxy_in_an_agents_own_settings_stays_its_upstream() {
+    let rig = Rig::new().await;
+    let proxy = format!("{}/v1", rig.address);
+    for (agent, file, text) in [
+        (
+            "opencode",
+            "home/.config/opencode/opencode.json",
+            json!({ "provider": { "openai": { "options": { "baseURL": proxy } } } }).to_string(),
+        ),
+        ("pi", "home/.pi/agent/models.json", json!({ "providers": { "anthropic": { "baseUrl": proxy } } }).to_string()),
+        ("claude", "home/.claude/settings.json", json!({ "env": { "ANTHROPIC_BASE_URL": proxy } }).to_string()),
+        (
+            "codex",
+            "home/.codex/config.toml",
+            format!("model_provider = 'firm'\nmodel_providers.firm.base_url = '{proxy}'"),
+        ),
+    ] {
+        let upstream = async || {
+            let plan: Value = serde_json::from_str(&rig.route(&["env", agent, "--json"]).await.stdout).unwrap();
+            plan["gateway"][4].clone()
+        };
+        assert_ne!(upstream().await, proxy);
+        rig.world.put(file, text);
+        assert_eq!(upstream().await, proxy);
+        rig.world.put(file, "{ broken");
+        rig.route(&["env", agent]).await.failed_with("may name a proxy");
+    }
+}
+
+#[tokio::test]
+async fn a_launcher_keeps_its_earlier_flags_and_the_users_edits() {
+    let rig = Rig::new().await;
+    let enable = async |flags: &[&str]| rig.route(&[&["enable", "pi", "--bin-dir", "bin"], flags].concat()).await;
+    enable(&["--upstream", &rig.address]).await;
+    rig.world.put("bin/pi-jev", rig.world.read("bin/pi-jev").replace(" -- ", " --keep deploy -- "));
+    enable(&["--mode", "enforce"]).await;
+    let script = rig.world.read("bin/pi-jev");
+    assert!(
+        [&rig.address, "--keep=deploy", "enforce"].iter().all(|it| script.contains(it)) && !script.contains("shadow"),
+        "{script}"
+    );
+    rig.world.put("bin/pi-jev", script.replace("exec", "export A=1\nexec"));
+    enable(&[]).await.failed_with("has been edited");
+}

@@ -8,6 +8,7 @@ mod proxying;
 mod real_programs;
 mod selection;
 mod service;
+mod signed;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -43,6 +44,8 @@ struct Mock {
     gate: Arc<RwLock<()>>,
     /// With one, the provider plays a whole turn.
     file_to_read: Option<String>,
+    /// Whether the provider signs reasoning, and checks each signature.
+    signs: bool,
     sent: Vec<Sent>,
     replies: VecDeque<Response>,
 }
@@ -75,7 +78,7 @@ async fn stand_in(State(mock): State<Arc<Mutex<Mock>>>, request: Request) -> Res
     if parts.uri.path() != DECIDER {
         let mut mock = mock.lock().unwrap();
         let play = |file: &String| real_programs::play(parts.uri.path(), &String::from_utf8_lossy(&body), file);
-        let played = mock.file_to_read.as_ref().map(play);
+        let played = if mock.signs { Some(signed::reply(&body)) } else { mock.file_to_read.as_ref().map(play) };
         mock.sent.push(Sent { target: parts.uri.to_string(), headers: parts.headers, body });
         return played.or(mock.replies.pop_front()).unwrap_or("{}".into_response());
     }

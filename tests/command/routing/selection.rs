@@ -116,8 +116,10 @@ async fn f7_f8_b27_deferred_and_referenced_tools_stay_and_the_marker_moves_to_th
         { "name": "browser", "cache_control": marker },
     ]);
     let body = json!({ "messages": [user("look"), assistant("Searching."), user(vec![reference])], "tools": tools });
-    assert_eq!(rig.tools(&gateway, MESSAGES, &body).await, "finder,deploy,slack");
-    assert_eq!(rig.last().json()["tools"], json!([tools[0], { "name": "deploy", "cache_control": marker }, tools[2]]));
+    assert_eq!(rig.tools(&gateway, MESSAGES, &body).await, "finder,deploy,slack,browser");
+    let (heir, deferred) =
+        (json!({ "name": "deploy", "cache_control": marker }), json!({ "name": "browser", "defer_loading": true }));
+    assert_eq!(rig.last().json()["tools"], json!([tools[0], heir, tools[2], deferred]));
 
     let only_deferred = json!({ "messages": [user("look")], "tools": [tools[2], tools[3]] });
     assert_eq!(rig.tools(&gateway, MESSAGES, &only_deferred).await, "slack,browser");

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use bigdecimal::BigDecimal;
 
-use crate::servers::text::{Token, fold, tokens};
+use super::{Token, fold, tokens};
 
 const UNITS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen";
@@ -56,29 +56,29 @@ const HINTS: [(&str, &str); 13] = [
 
 /// A number as it stands in a text, without its sign.
 #[derive(Debug, Default)]
-pub(super) struct Figure {
-    pub(super) span: Range<usize>,
+pub(crate) struct Figure {
+    pub(crate) span: Range<usize>,
     /// `1.234` has two readings. Each keeps the precision with which it was written.
-    pub(super) readings: Vec<BigDecimal>,
+    pub(crate) readings: Vec<BigDecimal>,
     /// Its numbers, if it may be several side by side, as in `18,24,30`.
-    pub(super) parts: Vec<BigDecimal>,
+    pub(crate) parts: Vec<BigDecimal>,
     /// `36,000` as a decimal: a document may mean that, but the reader of an answer would not see it.
-    pub(super) unlikely: Option<BigDecimal>,
+    pub(crate) unlikely: Option<BigDecimal>,
     /// The next word, folded, or `%`.
-    pub(super) unit: String,
-    pub(super) force: Force,
+    pub(crate) unit: String,
+    pub(crate) force: Force,
 }
 
 /// How surely a spelling states a number. Any of them supports one.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) enum Force {
+pub(crate) enum Force {
     #[default]
     Claim,
     Numeral,
     Hint,
 }
 
-pub(super) fn find(text: &str) -> Vec<Figure> {
+pub(crate) fn find(text: &str) -> Vec<Figure> {
     let tokens = tokens(text);
     let mut figures = Vec::new();
     let mut at = 0;

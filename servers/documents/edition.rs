@@ -1,0 +1,27 @@
+//! Tells whether a folder's documents are still those that a run saw.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use sha2::{Digest, Sha256};
+
+use super::folder::Folder;
+
+pub(crate) struct Edition {
+    /// It changes when a document comes, goes or changes.
+    pub(crate) digest: String,
+    pub(crate) last_change: Option<SystemTime>,
+}
+
+impl Edition {
+    pub(crate) fn of(path: &Path) -> Self {
+        let (mut hash, mut last_change) = (Sha256::new(), None);
+        let listing = Folder::open(path).ok().and_then(|folder| folder.list().ok()).unwrap_or_default();
+        for name in listing.documents {
+            let about = path.join(&name).metadata().ok().map(|about| (about.len(), about.modified().ok()));
+            last_change = last_change.max(about.and_then(|(_, time)| time));
+            hash.update(format!("{name:?} {about:?}"));
+        }
+        Self { digest: hex::encode(&hash.finalize()[..8]), last_change }
+    }
+}

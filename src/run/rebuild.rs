@@ -1,0 +1,153 @@
+//! Rebuilds a run from the results that its trace holds, whichever release wrote it.
+//!
+//! Finished steps are facts, and are taken as they stand. Only the step that was under way goes through
+//! today's loop, which gets the recorded replies for as long as it asks what they answer.
+
+use std::collections::HashSet;
+
+use super::history::Attempt;
+use super::questions::ACTION;
+use super::replay::Replay;
+use super::slots::WRITE;
+use super::{Outcome, Phase, Run};
+use crate::catalog::Slot;
+use crate::tools::Call;
+use crate::trace::{Event, Record, Start};
+
+/// `None` if the trace ends before its servers were up. The run holds any events that the trace still lacks.
+pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, String> {
+    let (finished, under_way) = records.split_at(finished_records(records));
+    let (mut replay, mut step) = (Replay::new(start), Step::default());
+    for (number, Record { event, .. }) in (1..).zip(finished) {
+        step.note(event);
+        take_fact(&mut replay, &mut step, event).map_err(|cause| format!("record {number}: {cause}"))?;
+    }
+    if let Some(run) = &mut replay.run {
+        run.events.clear();
+        run.phase = run.next_step();
+    }
+    let mut is_following = true;
+    for Record { event, .. } in under_way {
+        step.note(event);
+        match (event, &mut replay.run) {
+            (Event::Summary(summary), Some(run)) if !summary.status.may_go_on() => {
+                run.phase = Phase::Done(Outcome::of(summary));
+                replay.expected.clear();
+            }
+            (Event::Resume(resume), Some(run)) => {
+                if resume.in_doubt && !is_following {
+                    step.take_as_sent(run);
+                }
+                replay.resume = Some(resume);
+                replay.expected.clear();
+            }
+            (Event::Setup { .. }, _) => {
+                is_following |= replay.resume.is_some();
+                replay.take(event)?;
+            }
+            _ if is_following => {
+                is_following = replay.take(event).is_ok();
+                if let (false, Some(run)) = (is_following, &mut replay.run) {
+                    run.phase = run.begin_again();
+                    replay.expected.clear();
+                }
+            }
+            _ => {}
+        }
+    }
+    let Some(mut run) = replay.run else { return Ok(None) };
+    if !is_following && crate::trace::is_in_doubt(start, records) {
+        step.take_as_sent(&mut run);
+    }
+    run.events = replay.expected.into();
+    Ok(Some(run))
+}
+
+/// How many records lead up to the last result, setback or new turn.
+fn finished_records(records: &[Record]) -> usize {
+    let (mut count, mut has_reply) = (0, false);
+    for (number, record) in (1..).zip(records) {
+        match &record.event {
+            Event::Observation(_) | Event::Setback { .. } => count = number,
+            Event::Resume(resume) => has_reply = resume.reply.is_some(),
+            Event::Setup { .. } if std::mem::take(&mut has_reply) => count = number,
+            _ => {}
+        }
+    }
+    count
+}
+
+fn take_fact<'a>(replay: &mut Replay<'a>, step: &mut Step, event: &'a Event) -> Result<(), String> {
+    if let Event::Setup { .. } = event {
+        let (catalog, menu, budgets) = replay.tools_of(event)?;
+        let run = replay.run.get_or_insert_with(|| Run::new(replay.start, catalog.clone(), menu.clone(), budgets));
+        let Some(resume) = replay.resume.take() else {
+            run.equip(catalog, menu);
+            return Ok(());
+        };
+        if resume.in_doubt {
+            step.take_as_sent(run);
+        }
+        run.take_up(resume, catalog, menu, budgets);
+        return Ok(());
+    }
+    match (event, &mut replay.run) {
+        (Event::Resume(resume), _) => replay.resume = Some(resume),
+        (Event::Observation(seen), Some(run)) if run.menu.actions.contains_key(&seen.call.action) => {
+            run.add_result(step.attempt(run, &seen.call), seen.output());
+        }
+        (Event::Observation(_), _) => return Err("its tool is in no `setup`. A baseline's trace has none".into()),
+        (Event::Setback { action, problem, .. }, Some(run)) => {
+            let bare = Call { action: action.clone(), arguments: Default::default() };
+            let call = step.proposal.clone().filter(|call| call.action == *action).unwrap_or(bare);
+            run.add_setback(step.attempt(run, &call), problem.clone());
+        }
+        (Event::WriterCall { outcome, .. }, Some(run)) => {
+            run.last_draft = outcome.reply().map(|draft| draft.content().unwrap_or_default().to_owned());
+        }
+        (Event::Summary(summary), Some(run)) => run.phase = Phase::Done(Outcome::of(summary)),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// What the records say of the latest attempt.
+#[derive(Default)]
+struct Step {
+    note: Option<String>,
+    /// The questions, as `SERVER.TOOL:SLOT`, at which the decider picked the value itself.
+    picked: HashSet<String>,
+    proposal: Option<Call>,
+}
+
+impl Step {
+    fn note(&mut self, event: &Event) {
+        match event {
+            Event::Decision { question, note, .. } if question == ACTION => {
+                *self = Self { note: note.clone(), ..Self::default() };
+            }
+            Event::Decision { question, pick, .. } if pick.choice != WRITE => {
+                self.picked.insert(question.clone());
+            }
+            Event::Proposal(call) => self.proposal = Some(call.clone()),
+            _ => {}
+        }
+    }
+
+    fn attempt(&self, run: &Run, call: &Call) -> Attempt {
+        let mut attempt = Attempt { call: call.clone(), ..run.attempt(&call.action, self.note.clone()) };
+        let is_written = |(name, slot): &(&String, &Slot)| {
+            slot.field().is_some() && !self.picked.contains(&format!("{}:{name}", call.action))
+        };
+        let slots = attempt.recipe().into_iter().flat_map(|recipe| &recipe.slots);
+        attempt.written = slots.filter(is_written).map(|(name, _)| name.clone()).collect();
+        attempt
+    }
+
+    /// Leaves the run where it was when its write went unanswered.
+    fn take_as_sent(&self, run: &mut Run) {
+        if let Some(call) = &self.proposal {
+            run.phase = Phase::Executing(self.attempt(run, call));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Keeps a run from ending as a success while a change that was asked for is not made.
+
+use serde_json::{Map, Value};
+
+use super::choosing::read;
+use super::history::Attempt;
+use super::{Next, Phase, Run, Status};
+use crate::catalog::{Closed, Risk};
+use crate::decide::{Criteria, Question, Reply, Request};
+use crate::text::{fill, indent, shorten};
+use crate::write::{Material, Task};
+
+pub(crate) const DONE: &str = "done";
+const CALL_BYTES: usize = 200;
+
+/// Why a write is not known to have been made.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Miss {
+    Failed,
+    Declined,
+    Unknown,
+}
+
+/// The writes that missed, and that no later one has made good. Each has the number of its request.
+#[derive(Default)]
+pub(super) struct Misses {
+    all: Vec<(Attempt, Miss, usize)>,
+    request: usize,
+}
+
+impl Misses {
+    pub(super) fn add(&mut self, attempt: &Attempt, miss: Miss) {
+        self.all.push((attempt.clone(), miss, self.request));
+    }
+
+    /// A write makes good an earlier one that was aimed at the same thing, whatever its free words were.
+    pub(super) fn made(&mut self, attempt: &Attempt) {
+        self.all.retain(|(missed, ..)| !is_retry(missed, attempt));
+    }
+
+    /// The writer is reminded of a miss for as many requests as it `remembers`.
+    pub(super) fn begin_request(&mut self, remembers: usize) {
+        self.request += 1;
+        self.all.retain(|(.., request)| request + remembers > self.request);
+    }
+
+    fn of_request(&self) -> impl Iterator<Item = (&Attempt, Miss)> {
+        self.all.iter().filter(|(.., request)| *request == self.request).map(|(attempt, miss, _)| (attempt, *miss))
+    }
+}
+
+fn is_retry(missed: &Attempt, made: &Attempt) -> bool {
+    let aim = |attempt: &Attempt| -> Map<String, Value> {
+        let mut arguments = attempt.call.arguments.clone();
+        arguments.retain(|name, _| !attempt.field(name).is_some_and(|field| field.free));
+        arguments
+    };
+    // Two tools of one server may both put free words into the same place, as an edit and a rewrite do.
+    let edits = |attempt: &Attempt| (1..attempt.call.arguments.len()).contains(&aim(attempt).len());
+    let server = |attempt: &Attempt| attempt.action.as_ref().map(|action| action.server.clone());
+    let is_alike =
+        missed.call.action == made.call.action || (server(missed) == server(made) && edits(missed) && edits(made));
+    is_alike && aim(missed) == aim(made)
+}
+
+impl Run {
+    /// The stop of a run with a write that missed, if it has one.
+    pub(super) fn unfinished(&self) -> Option<Phase> {
+        let (attempt, miss) = self.misses.of_request().next()?;
+        let call = shorten(&attempt.call.to_string(), CALL_BYTES);
+        let why = match miss {
+            Miss::Failed => format!("the work is unfinished, since {call} failed."),
+            Miss::Declined => format!("the work is unfinished, since you declined {call}."),
+            Miss::Unknown => format!("the work may be unfinished. Whether {call} took effect is unknown."),
+        };
+        Some(self.stop(Status::Unfinished, &why))
+    }
+
+    /// What the writer is told of a miss in an earlier request, so that it does not report that write as made.
+    pub(super) fn reminder(&self) -> Option<Material> {
+        let words = &self.catalog.writer.undone;
+        let text = match self.misses.all.last().map(|(_, miss, _)| miss) {
+            Some(Miss::Failed) => &words.failed,
+            Some(Miss::Unknown) => &words.unknown,
+            Some(Miss::Declined) => &words.declined,
+            None if self.history.has_declined_read() => &words.declined,
+            None => return None,
+        };
+        Some(Material { caption: words.caption.clone(), checked_caption: words.caption.clone(), text: text.clone() })
+    }
+
+    /// Code cannot know which writes a request asks for, so where any tool writes, the decider is asked.
+    pub(super) fn done_question(&self) -> Option<Question> {
+        let is_known = |key: &String| {
+            self.menu.actions.contains_key(key) || matches!(self.menu.closed.get(key), Some(Closed::Denied))
+        };
+        self.catalog.recipes.iter().find(|(key, recipe)| recipe.risk != Risk::Read && is_known(key))?;
+        let made: Vec<_> = self.made.iter().map(|call| shorten(&call.to_string(), CALL_BYTES)).collect();
+        let words = &self.catalog.decider.done;
+        let template = if made.is_empty() { &words.without_writes } else { &words.after_writes };
+        let values = [("request", &*indent(&self.present_request())), ("writes", &made.join("; "))];
+        Some(Question::new(fill(template, &values), Criteria::Noul {}))
+    }
+
+    /// Goes on from the decider's choice to answer.
+    pub(super) fn close(&mut self, request: &Request, reply: &Reply, attempt: Attempt) -> Next {
+        if let Some(stop) = self.unfinished() {
+            return Ok(stop);
+        }
+        if !request.questions.contains_key(DONE) {
+            return Ok(self.write_prose(Task::Answer, attempt));
+        }
+        // A decider may answer only the questions of the action that it put first itself.
+        if !reply.answers.contains_key(DONE) && request.questions.len() > 1 {
+            return Ok(self.ask_if_done(attempt));
+        }
+        let pick = read(request, reply, DONE)?;
+        self.record(DONE, &pick, None);
+        if pick.probability("yes") >= self.catalog.decider.done.threshold {
+            return Ok(self.write_prose(Task::Answer, attempt));
+        }
+        self.last_pick = None;
+        let why = "the decider finds that the request asks for a change that has not been made.";
+        let advice = if self.at_step_limit() { " The step limit was reached, so raise --max-steps." } else { "" };
+        Ok(self.stop(Status::Unfinished, &format!("{why}{advice}")))
+    }
+
+    pub(super) fn ask_if_done(&self, attempt: Attempt) -> Phase {
+        match self.done_question() {
+            Some(question) => {
+                Phase::Closing { request: self.aside_request([(DONE.to_owned(), question)].into(), None), attempt }
+            }
+            None => self.write_prose(Task::Answer, attempt),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! An edit keeps a file whole.
+
+use serde_json::json;
+
+use crate::standin::*;
+use crate::world::*;
+
+const NOTICE: &str = "# Notice\n\n## Hours\n\n    Nine to five\n\n## Parking\n\n```\nNone\n```\n";
+const READ: &str = "files.read notice.md";
+
+/// A server with one file, under drafted recipes whose texts are free.
+async fn files(text: &str, write_is_destructive: bool) -> World {
+    let world = World::new().await;
+    let hints =
+        |destructive: bool| json!({ "annotations": { "destructiveHint": destructive, "openWorldHint": false } });
+    let tools = json!([
+        with(tool("read", json!({ "path": "string", "head?": "integer" })), json!({ "text": text })),
+        with(tool("write", json!({ "path": "string", "content": "string" })), hints(write_is_destructive)),
+        with(tool("append", json!({ "path": "string", "content": "string" })), hints(false)),
+        with(
+            with(tool("edit", json!({ "path": "string", "old": "string", "new": "string" })), hints(true)),
+            json!({ "fails_on": "Missing" })
+        ),
+    ]);
+    world.serve("files", json!({ "tools": tools }));
+    let mut draft = world.jevex(&["catalog", "draft", "files", "--mcp-config", "mcp.json"]).await.stdout;
+    for label in ["content", "old", "new"] {
+        draft = draft.replace(&format!("label = \"{label}\""), &format!("free = true\nlabel = \"{label}\""));
+    }
+    world.put("mine/files.toml", draft);
+    world
+}
+
+async fn change(world: &World, choices: &[&str], texts: &[&str]) -> Ran {
+    world.script(&[choices, &["answer"]].concat(), &[texts, &["Done."]].concat());
+    world
+        .ask("Tidy the first 2 parts of notice.md", &["--catalog", "mine", "--allow", "files.*,files.write,files.edit"])
+        .await
+}
+
+fn long() -> String {
+    (0..900).map(|n| format!("Flat {n}, elm road, second floor\n")).collect()
+}
+
+#[tokio::test]
+async fn the_writer_sees_a_file_as_it_is_and_its_rewrite_makes_good_a_failed_edit() {
+    let world = files(NOTICE, true).await;
+    let texts = ["null", r#"{"old": "Missing", "new": "x"}"#, "# Notice\n\n## Hours\n\n    Nine to five"];
+    let ran = change(&world, &[READ, "files.edit notice.md", "files.write notice.md"], &texts).await;
+    assert_eq!(ran.ended(0, "answer").stdout, "Done.\n");
+    assert!(world.prompts().await[1].contains(&format!(":\n````\n{NOTICE}````\n")));
+    assert_eq!(world.received("files")[2]["content"], "# Notice\n\n## Hours\n\n    Nine to five\n");
+}
+
+#[tokio::test]
+async fn a_rewrite_of_what_was_seen_in_part_is_held_and_shows_its_difference() {
+    let start: String = long().lines().take(300).map(|line| line.replace("elm", "Elm") + "\n").collect();
+    for is_destructive in [true, false] {
+        let world = files(&long(), is_destructive).await;
+        let ran = change(&world, &[READ, "files.write notice.md"], &["null", &start]).await;
+        let shown = &ran.ended(2, "needs_approval").stdout;
+        assert!(shown.contains("has not seen whole") && shown.contains("-Flat 899, elm road"), "{shown}");
+        assert!(shown.contains("Lines removed: 900. Lines added: 300.") && world.received("files").len() == 1);
+    }
+    let world = files("# Notice\n\n", true).await;
+    change(&world, &[READ, "files.write notice.md"], &["2", "# News"]).await.ended(2, "needs_approval");
+}
+
+#[tokio::test]
+async fn a_rewrite_of_a_file_that_is_known_and_unread_is_held_and_a_new_file_is_not() {
+    for (exists, code, status) in [(true, 2, "needs_approval"), (false, 0, "answer")] {
+        let world = files("", true).await;
+        world.put(if exists { "documents/notice.md" } else { "documents/other.md" }, NOTICE);
+        change(&world, &["files.write notice.md"], &["# News"]).await.ended(code, status);
+    }
+}
+
+#[tokio::test]
+async fn a_long_file_can_be_edited_or_added_to_unattended_but_not_with_a_gap() {
+    for (choice, text, status) in [
+        ("files.edit notice.md", r#"{"old": "Flat 7, elm", "new": "Flat 7, Elm"}"#, "answer"),
+        ("files.append notice.md", "Flat 900, oak road", "answer"),
+        ("files.append notice.md", "Flat 900\n[…]", "needs_approval"),
+    ] {
+        let world = files(&long(), true).await;
+        let ran = change(&world, &[READ, choice], &["null", text]).await;
+        assert_eq!(ran.trace.last().unwrap()["status"], status, "{}", ran.stdout);
+    }
+}
