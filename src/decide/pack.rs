@@ -147,6 +147,7 @@ pub(crate) struct Embedded {
     pub(crate) tables: Brief,
     pub(crate) approval: Brief,
     pub(crate) general: General,
+    pub(crate) done: DoneAlone,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -222,4 +223,23 @@ pub(crate) struct Check {
     /// A strict one is only for a tool that had no rival, or that writes where others read.
     #[serde(default)]
     pub(crate) strict: bool,
+}
+
+/// The two forms of the question whether every change is made.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DoneAlone {
+    pub(crate) without_writes: Alone,
+    pub(crate) after_writes: Alone,
+}
+
+/// A yes-or-no question on a page of its own. Within the record of a run, a small model answers one at random.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Alone {
+    pub(crate) instructions: String,
+    pub(crate) examples: Vec<Example>,
+    pub(crate) question: String,
+    /// The model's words for yes and for no.
+    pub(crate) replies: [String; 2],
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::pack::{Brief, Embedded, Wording};
+use super::pack::{Alone, Brief, Embedded, Wording};
 use super::router_pack::Survey;
 
 /// A state, and questions about it.
@@ -61,6 +61,9 @@ pub struct Question {
     pub(crate) needs: Option<(String, String)>,
     #[serde(skip)]
     pub(crate) fit: Option<Fit>,
+    /// How the embedded model is asked it, if not within the record.
+    #[serde(skip)]
+    pub(crate) alone: Option<Alone>,
 }
 
 /// The options that the embedded model checks against the request before it takes one.
@@ -101,8 +104,8 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fit, needs) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fit, needs }
+        let (branch, cue, hint, premature, fit, needs, alone) = Default::default();
+        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fit, needs, alone }
     }
 
     pub(crate) fn choice(

@@ -75,7 +75,7 @@ impl Decider for Cached<dyn Decider> {
     }
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
-        let cues: Vec<_> = request.questions().map(|(_, it)| (&it.cue, &it.premature, &it.fit)).collect();
+        let cues: Vec<_> = request.questions().map(|(_, it)| (&it.cue, &it.premature, &it.fit, &it.alone)).collect();
         self.cache.reply(self.name(), json!([request, request.primer, cues]), self.model.decide(request)).await
     }
 }

@@ -13,7 +13,7 @@ use super::chat::{Chat, Prompt};
 use super::session::Session;
 use super::{fit, note};
 use crate::catalog::Catalog;
-use crate::decide::pack::Brief;
+use crate::decide::pack::{Alone, Brief};
 use crate::decide::{Answer, Criteria, Pick, Primer};
 use crate::servers::text::{fold, tokens};
 use crate::text::{fill, indent, spoken};
@@ -38,12 +38,23 @@ pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Rep
         if is_needless || (question.branch.is_some() && question.branch != taken) {
             continue;
         }
-        let pick = page.ask(session, question)?;
+        let pick = match &question.alone {
+            Some(alone) => ask_alone(session, alone)?,
+            None => page.ask(session, question)?,
+        };
         taken.get_or_insert_with(|| pick.choice.clone());
         reply.answers.insert(id.to_owned(), typed(question, pick));
     }
     reply.usage = session.usage();
     Ok(reply)
+}
+
+fn ask_alone(session: &mut Session<'_>, Alone { instructions, examples, question, replies }: &Alone) -> Result<Pick> {
+    let prompt = Chat::new(instructions, examples).prompt(session.model, &[question, ""])?;
+    session.turn_page();
+    let weights = session.weigh(&prompt, replies)?;
+    session.turn_page();
+    Ok(Pick::likeliest(["yes", "no"].map(str::to_owned).into_iter().zip(weights).collect()))
 }
 
 /// For a request that does not come from the loop.

@@ -143,7 +143,9 @@ pub(super) fn tokens(text: &str) -> Vec<Range<usize>> {
 /// Tokens such as `logs/{a,b}.txt`, whose commas divide no list.
 fn brace_patterns(text: &str) -> Vec<Range<usize>> {
     let mut patterns = tokens(text);
-    patterns.retain(|span| text[span.clone()].split_once('{').is_some_and(|(_, rest)| rest.contains(',') && !rest.contains('"')));
+    patterns.retain(|span| {
+        text[span.clone()].split_once('{').is_some_and(|(_, rest)| rest.contains(',') && !rest.contains('"'))
+    });
     for span in &mut patterns {
         span.end = span.start + text[span.clone()].trim_end_matches(['.', ',', ';', '!', '?']).len();
     }

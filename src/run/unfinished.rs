@@ -6,6 +6,7 @@ use super::choosing::read;
 use super::history::Attempt;
 use super::{Next, Phase, Run, Status};
 use crate::catalog::{Closed, Risk};
+use crate::decide::pack::{Alone, DeciderPack};
 use crate::decide::{Criteria, Question, Reply, Request};
 use crate::text::{fill, indent, shorten};
 use crate::write::{Material, Task};
@@ -63,6 +64,17 @@ fn is_retry(missed: &Attempt, made: &Attempt) -> bool {
     is_alike && aim(missed) == aim(made)
 }
 
+/// Whether the writes that were `made` are all that `request` asks for.
+fn question(pack: &DeciderPack, request: &str, made: &[String]) -> Question {
+    let (template, alone) = match made {
+        [] => (&pack.done.without_writes, &pack.embedded.done.without_writes),
+        _ => (&pack.done.after_writes, &pack.embedded.done.after_writes),
+    };
+    let values = [("request", &*indent(request)), ("writes", &made.join("; "))];
+    let alone = Alone { question: fill(&alone.question, &values), ..alone.clone() };
+    Question { alone: Some(alone), ..Question::new(fill(template, &values), Criteria::Noul {}) }
+}
+
 impl Run {
     /// The stop of a run with a write that missed, if it has one.
     pub(super) fn unfinished(&self) -> Option<Phase> {
@@ -96,10 +108,7 @@ impl Run {
         };
         self.catalog.recipes.iter().find(|(key, recipe)| recipe.risk != Risk::Read && is_known(key))?;
         let made: Vec<_> = self.made.iter().map(|call| shorten(&call.to_string(), CALL_BYTES)).collect();
-        let words = &self.catalog.decider.done;
-        let template = if made.is_empty() { &words.without_writes } else { &words.after_writes };
-        let values = [("request", &*indent(&self.present_request())), ("writes", &made.join("; "))];
-        Some(Question::new(fill(template, &values), Criteria::Noul {}))
+        Some(question(&self.catalog.decider, &self.present_request(), &made))
     }
 
     /// Goes on from the decider's choice to answer.
@@ -131,6 +140,42 @@ impl Run {
                 Phase::Closing { request: self.aside_request([(DONE.to_owned(), question)].into(), None), attempt }
             }
             None => self.write_prose(Task::Answer, attempt),
+        }
+    }
+}
+
+#[cfg(all(test, feature = "local"))]
+mod tests {
+    use super::*;
+    use crate::catalog::Catalog;
+    use crate::{Decider, Embedded};
+
+    #[derive(serde::Deserialize)]
+    struct Cases {
+        done: Vec<Vec<String>>,
+        undone: Vec<Vec<String>>,
+    }
+
+    #[tokio::test]
+    #[ignore = "fetches a model of 6.2 GB"]
+    #[expect(clippy::print_stdout, reason = "it reports a measurement")]
+    async fn the_default_model_tells_done_from_undone() {
+        let cases: Cases = toml::from_str(include_str!("../../tests/scenarios/done.toml")).unwrap();
+        let (pack, model) = (Catalog::load(None).unwrap().decider, Embedded::new());
+        for has_writes in [false, true] {
+            for (is_done, all) in [(true, &cases.done), (false, &cases.undone)] {
+                let (mut right, mut count) = (0, 0);
+                for case in all.iter().filter(|case| (case.len() > 1) == has_writes) {
+                    let request =
+                        Request::new("".into(), [(DONE.into(), question(&pack, &case[0], &case[1..]))].into());
+                    let reply = model.decide(&request).await.unwrap();
+                    let yes = reply.pick(DONE, &request.questions[DONE]).unwrap().probability("yes");
+                    println!("{yes:.2} {case:?}");
+                    (right, count) = (right + usize::from((yes >= pack.done.threshold) == is_done), count + 1);
+                }
+                println!("With writes: {has_writes}. Done: {is_done}. Right: {right} of {count}.");
+                assert!(2 * right > count);
+            }
         }
     }
 }
