@@ -81,6 +81,7 @@ struct Ending {
     status: Status,
     pieces: Vec<Piece>,
     sources: String,
+    writes: String,
 }
 
 pub(crate) fn html(start: &Start, records: &[Record], prices: &Prices) -> askama::Result<String> {
@@ -185,7 +186,12 @@ fn decision(question: &str, pick: &Pick, note: Option<&str>) -> Item {
 impl Ending {
     fn of(summary: &Summary, before: &[Record]) -> Self {
         let sources = printable(&show::sources(summary).unwrap_or_default());
-        Self { status: summary.status, pieces: figures::linked(summary, before), sources }
+        Self {
+            status: summary.status,
+            pieces: figures::linked(summary, before),
+            sources,
+            writes: show::writes(summary).unwrap_or_default(),
+        }
     }
 }
 

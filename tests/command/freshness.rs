@@ -133,3 +133,25 @@ async fn a_cap_on_cost_needs_the_prices_of_the_models_in_use() {
     world.script(&["answer"], &["Hello."]);
     assert_eq!(world.jevex(&["batch", "rows", "--max-cost", "1"]).await.code, 0);
 }
+
+#[tokio::test]
+async fn the_documents_server_follows_a_replaced_folder_and_forgets_a_passing_failure() {
+    use rmcp::ServiceExt;
+
+    let world = World::new().await;
+    world.put("documents/a.html", "<p>old</p>");
+    let mut command = world.command(&["server", "documents"]);
+    command.env("TMPDIR", world.path("scratch"));
+    let client = ().serve(rmcp::transport::TokioChildProcess::new(command).unwrap()).await.unwrap();
+    let read = async || {
+        let arguments = json!({ "name": "a.html" }).as_object().unwrap().clone();
+        let request = rmcp::model::CallToolRequestParams::new("read_document").with_arguments(arguments);
+        json!(client.call_tool(request).await.unwrap())["content"][0]["text"].take()
+    };
+    assert!(read().await.to_string().contains("did not start"));
+    world.put("scratch/.keep", "");
+    assert_eq!(read().await, "old");
+    std::fs::rename(world.path("documents"), world.path("before")).unwrap();
+    world.put("documents/a.html", "<p>newer</p>");
+    assert_eq!(read().await, "newer");
+}

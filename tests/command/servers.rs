@@ -191,3 +191,12 @@ async fn a_new_protocols_server_is_listed_again_after_a_call() {
     world.script(&["shop.log_in", "shop.stock", "answer"], &["14 lamps."]);
     assert_eq!(world.ask("What is in stock?", &[]).await.ended(0, "answer").records("setup").len(), 2);
 }
+
+#[tokio::test]
+async fn tools_past_the_limit_are_left_out_though_they_come_on_one_page() {
+    let world = World::new().await;
+    world
+        .serve("many", json!({ "tools": (0..10_050).map(|n| json!({ "name": format!("t{n}") })).collect::<Vec<_>>() }));
+    let ran = world.jevex(&["tools", "--mcp-config", "mcp.json"]).await;
+    assert!(ran.stdout.matches("many.t").count() == 10_000 && ran.stderr.contains("past the limit"), "{}", ran.stderr);
+}
