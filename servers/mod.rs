@@ -29,6 +29,11 @@ pub(crate) enum Bundled {
 }
 
 impl Bundled {
+    /// Whether `action`, as `SERVER.TOOL`, is one of its tools.
+    pub(crate) fn has(self, action: &str) -> bool {
+        action.split('.').next() == Some(self.name())
+    }
+
     pub(crate) const ALL: [Self; 3] = [Self::Documents, Self::Math, Self::Calendar];
 
     pub(crate) fn name(self) -> &'static str {

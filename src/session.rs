@@ -8,7 +8,7 @@ use crate::policy::Policy;
 use crate::run::rebuild::rebuild;
 use crate::run::{Limits, Outcome, Run, check_request};
 use crate::servers::Bundled;
-use crate::trace::{Event, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
+use crate::trace::{Event, Observation, Observer, Record, Recorder, Resume, Start, TraceFile, interruption};
 use crate::{Agent, Error, Models, Status, Summary};
 
 /// A trace that is locked, and the run that it holds.
@@ -26,6 +26,8 @@ pub(crate) struct Session<'a> {
     recorder: Recorder<'a>,
     /// How it last ended, unless it was cut off.
     ended: Option<Status>,
+    /// What it read from documents of which its trace has no digest.
+    undated: Vec<Observation>,
 }
 
 impl Stored {
@@ -37,6 +39,25 @@ impl Stored {
     /// Its last record, if that is a summary.
     pub(crate) fn summary(&self) -> Option<&Summary> {
         self.records.last()?.summary()
+    }
+
+    /// How its own request ended, if a person has since gone on to another.
+    pub(crate) fn before_another_request(&self) -> Option<Summary> {
+        let is_request = |record: &Record| matches!(&record.event, Event::Resume(it) if it.reply.is_some() && it.after != Some(Status::Clarify));
+        let own = &self.records[..self.records.iter().position(is_request)?];
+        let cut_off = || crate::trace::tally(&self.start, own).ending_in(interruption());
+        Some(own.last().and_then(Record::summary).cloned().unwrap_or_else(cut_off))
+    }
+
+    fn undated_reads(&self) -> Vec<Observation> {
+        if self.start.documents.is_some() || self.resumptions().any(|resume| resume.documents.is_some()) {
+            return Vec::new();
+        }
+        let reads = self.records.iter().filter_map(|record| match &record.event {
+            Event::Observation(seen) if Bundled::Documents.has(&seen.call.action) => Some(seen.clone()),
+            _ => None,
+        });
+        reads.collect()
     }
 
     pub(crate) fn resumptions(&self) -> impl DoubleEndedIterator<Item = &Resume> {
@@ -84,7 +105,7 @@ impl<'a> Session<'a> {
         check_request(request)?;
         let start = agent.start(request);
         let recorder = Recorder::new(&start, trace.map(TraceFile::create).transpose()?, observer);
-        let mut session = Self { agent, start, run: None, recorder, ended: None };
+        let mut session = Self { agent, start, run: None, recorder, ended: None, undated: Vec::new() };
         let summary = session.work(None, interrupt).await;
         Ok((session, summary))
     }
@@ -93,8 +114,9 @@ impl<'a> Session<'a> {
         let run =
             rebuild(&stored.start, &stored.records).map_err(|cause| fault!("the trace cannot be resumed: {cause}"))?;
         let ended = stored.summary().map(|summary| summary.status);
+        let undated = stored.undated_reads();
         let recorder = Recorder::after(&stored.start, &stored.records, stored.file, observer);
-        Ok(Self { agent, start: stored.start, run, recorder, ended })
+        Ok(Self { agent, start: stored.start, run, recorder, ended, undated })
     }
 
     /// Goes on to the next ending, with the user's next words if there are any.
@@ -116,11 +138,18 @@ impl<'a> Session<'a> {
         }
         let Start { documents, limits, policy, models, time, .. } = self.agent.start("");
         let in_doubt = self.recorder.ledger.in_flight().is_some();
+        let mut same_reads = !self.undated.is_empty();
+        for seen in std::mem::take(&mut self.undated) {
+            same_reads = same_reads
+                && opened.menu.actions.contains_key(&seen.call.action)
+                && opened.servers.call(&seen.call).await.text == seen.text();
+        }
         let resume = Resume {
             reply: reply.map(str::to_owned),
             after: self.ended,
             in_doubt,
             documents,
+            same_reads,
             limits,
             policy,
             models,

@@ -49,7 +49,7 @@ impl<'a> Present<'a> {
                 .documents
                 .clone()
                 .or_else(|| Some(self.digest_then(start.folder.as_ref()?, start.time.into()))),
-            wrote: trace::tally(start, &records).writes.iter().any(crate::Write::may_have_happened),
+            wrote: trace::may_have_written(start, &records),
             ..Basis::default()
         };
         let mut recipes = &serde_json::Value::Null;
@@ -62,7 +62,7 @@ impl<'a> Present<'a> {
                 }
                 Event::Observation(seen) => {
                     let (action, today) = (&seen.call.action, &self.agent.toolbox.kit.catalog.recipes);
-                    basis.read_documents |= action.split('.').next() == Some(Bundled::Documents.name());
+                    basis.read_documents |= Bundled::Documents.has(action);
                     basis.read_a_clock |=
                         recipes[action]["expires"] == true || today.get(action).is_some_and(|it| it.expires);
                     basis.lacked_a_server |= !seen.from_tool;

@@ -117,19 +117,23 @@ impl Batch {
             let lacked_a_server = journalled.as_ref().is_some_and(|basis| basis.lacked_a_server);
             // The trace of a row that can go on may be ahead of the journal.
             let is_final = journalled.is_some() && status.is_some_and(|status| !status.may_go_on());
-            let basis = if is_final { journalled } else { present.basis_of(&trace_of(&self.folder, row)) };
+            let mut basis = if is_final { journalled } else { present.basis_of(&trace_of(&self.folder, row)) };
             let mut is_anew = false;
-            if let Some(basis) = &basis {
+            if let Some(basis) = &mut basis {
                 let has_changed = present.has_other_documents(basis) && (basis.read_documents || !basis.wrote);
                 let is_stale = has_changed || present.has_another_time(basis);
                 let met_an_outage = (lacked_a_server || basis.lacked_a_server) && status != Some(Status::Answer);
+                if is_final && (is_stale || met_an_outage) {
+                    // A person may have gone on with its trace since.
+                    basis.wrote |= present.basis_of(&trace_of(&self.folder, row)).is_some_and(|now| now.wrote);
+                }
                 is_anew = !basis.wrote && (is_stale || met_an_outage);
                 if is_stale {
                     self.stale.insert(row.key.clone());
                 }
             }
             if let Some(ended) = ended {
-                ended.basis = ended.basis.take().or(basis);
+                ended.basis = if is_final { basis } else { ended.basis.take().or(basis) };
             }
             if is_anew || status.is_none_or(Status::may_go_on) {
                 pending.push((at, is_anew));
@@ -268,6 +272,9 @@ async fn run_row(
             };
         }
         let stored = Stored::open(&trace)?;
+        if let Some(summary) = stored.before_another_request() {
+            return Ok(summary);
+        }
         let is_unchanged = stored.terms() == (agent.limits, &agent.toolbox.kit.policy);
         match stored.summary().filter(|summary| !summary.status.may_go_on() || (is_finished(summary) && is_unchanged)) {
             Some(summary) => Ok(summary.clone()),

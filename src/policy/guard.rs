@@ -18,11 +18,13 @@ pub(crate) struct Guard {
     pub(crate) policy: Policy,
     words: UserWords,
     wishes: Wishes,
+    /// The user's turns in sight, the latest first.
+    turns: Vec<String>,
     links: Links,
     readings: Readings,
     /// The actions with a write whose outcome is unknown.
     in_doubt: HashSet<String>,
-    written: HashSet<Gist>,
+    written: Vec<Gist>,
 }
 
 impl Guard {
@@ -31,10 +33,11 @@ impl Guard {
             policy,
             words: UserWords::new(&[request]),
             wishes: Wishes::new(request),
+            turns: Vec::new(),
             links: Links::new(request),
             readings: Readings::default(),
             in_doubt: HashSet::new(),
-            written: HashSet::new(),
+            written: Vec::new(),
         }
     }
 
@@ -42,6 +45,7 @@ impl Guard {
     /// Older words stop being the user's, since no model can know any more what was said of them.
     pub(crate) fn hear(&mut self, turns: &[&str], request: &str) {
         (self.words, self.wishes) = (UserWords::new(turns), Wishes::new(request));
+        self.turns = turns.iter().rev().map(|turn| (*turn).to_owned()).collect();
         self.links.hear(&turns.join("\n"));
     }
 
@@ -81,7 +85,7 @@ impl Guard {
             self.doubt(call);
         }
         if is_write && output.ok {
-            self.written.insert(Gist::of(action, call));
+            self.written.push(Gist::of(action, call));
         }
         let leaves = self.leaves(action, call);
         let knew_private = self.readings.has_private();
@@ -102,6 +106,19 @@ impl Guard {
         Tracer { words: &self.words, wishes: &self.wishes, action }.leaves(call)
     }
 
+    /// A turn that lends a call a value lends it its restrictions too, unless a later turn says otherwise.
+    fn wishes_about(&self, action: &Action, call: &Call) -> Wishes {
+        let lends = |turn: &str| {
+            let tracer = Tracer { words: &UserWords::new(&[turn]), wishes: &Wishes::new(turn), action };
+            tracer.leaves(call).iter().any(|leaf| leaf.basis == Basis::Typed)
+        };
+        let lenders: Vec<_> = self.turns.iter().map(String::as_str).filter(|turn| lends(turn)).collect();
+        match self.turns.first() {
+            Some(latest) if !lenders.is_empty() => Wishes::new(&format!("{latest}\n{}", lenders.join("\n"))),
+            _ => Wishes::new(&self.turns.join("\n")),
+        }
+    }
+
     fn check_write(
         &self,
         action: &Action,
@@ -113,8 +130,9 @@ impl Guard {
         if self.in_doubt.contains(key) {
             return Err("an earlier call of this tool may have taken effect".into());
         }
-        if self.written.contains(&Gist::of(action, call)) {
-            return Err("the run has made this very call before".into());
+        let gist = Gist::of(action, call);
+        if self.written.iter().any(|earlier| earlier.is_like(&gist)) {
+            return Err("the run has made this call, or one much like it, before".into());
         }
         if let Some(objection) = objection {
             return Err(objection);
@@ -122,6 +140,7 @@ impl Guard {
         let outside = leaves.iter().find(|leaf| leaf.origin(risk) == Origin::Outside && !leaf.is_free);
         self.check_permission(call, outside)?;
         self.wishes.check(action, call)?;
+        self.wishes_about(action, call).check(action, call)?;
         if self.policy.allow.contains(key) {
             Ok(())
         } else if risk == Risk::Destructive {

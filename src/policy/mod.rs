@@ -20,6 +20,7 @@ use wildmatch::WildMatch;
 
 pub(crate) use self::guard::Guard;
 use self::origin::Origin;
+pub(crate) use self::repeats::plain;
 use crate::terminal::visible;
 use crate::tools::Call;
 

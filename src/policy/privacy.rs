@@ -4,8 +4,27 @@ use std::collections::HashSet;
 
 use super::links::{self, Site};
 use super::origin::{Basis, Leaf};
-use crate::catalog::{Action, Slot};
+use crate::catalog::{Action, Slot, draft};
 use crate::tools::Call;
+
+const PERSONAL: [&str; 16] = [
+    "mail",
+    "email",
+    "gmail",
+    "mailbox",
+    "inbox",
+    "message",
+    "chat",
+    "slack",
+    "calendar",
+    "contact",
+    "drive",
+    "note",
+    "account",
+    "workspace",
+    "private",
+    "personal",
+];
 
 #[derive(PartialEq, Eq, Hash)]
 enum Reading {
@@ -14,6 +33,8 @@ enum Reading {
     Page(Site),
     /// What an open tool found for a query. It may have searched the web or a mailbox, so only that tool may hear of it.
     Found(String),
+    /// The same, of a tool that says it searches what is the user's. The choice of a link must not tell of it either.
+    Personal(String),
 }
 
 #[derive(Default)]
@@ -33,8 +54,9 @@ impl Readings {
             Some(private) => private.then_some(Reading::Private),
             None if !recipe.open_world => Some(Reading::Private),
             None if !addresses.is_empty() => None,
-            None if leaves.iter().any(is_query) => Some(Reading::Found(call.action.clone())),
-            None => Some(Reading::Private),
+            None if !leaves.iter().any(is_query) => Some(Reading::Private),
+            None if is_personal(action) => Some(Reading::Personal(call.action.clone())),
+            None => Some(Reading::Found(call.action.clone())),
         });
     }
 
@@ -44,15 +66,22 @@ impl Readings {
 
     /// Whether text sent through this tool could tell something that it does not know.
     pub(super) fn are_secret_from_tool(&self, action: &str) -> bool {
-        self.0.iter().any(|reading| !matches!(reading, Reading::Found(tool) if tool == action))
+        self.0
+            .iter()
+            .any(|reading| !matches!(reading, Reading::Found(tool) | Reading::Personal(tool) if tool == action))
     }
 
     /// Whether the choice of this link could tell something that its site does not know.
     pub(super) fn are_secret_from_link(&self, link: &str) -> bool {
         self.0.iter().any(|reading| match reading {
-            Reading::Private => true,
+            Reading::Private | Reading::Personal(_) => true,
             Reading::Page(site) => links::private_site(link).as_ref() != Some(site),
             Reading::Found(_) => false,
         })
     }
+}
+
+fn is_personal(action: &Action) -> bool {
+    let about = format!("{} {} {}", action.server, action.tool.name, action.tool.description);
+    draft::words(&about).iter().any(|word| PERSONAL.contains(&word.trim_end_matches('s')))
 }

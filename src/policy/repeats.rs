@@ -5,38 +5,59 @@ use std::collections::BTreeSet;
 use bigdecimal::BigDecimal;
 use serde_json::Value;
 
-use crate::catalog::{Action, Slot};
+use crate::catalog::{Action, Slot, draft};
 use crate::servers::text::fold;
 use crate::tools::Call;
 use crate::write::Shape;
 
+/// A whole number under such a name points at something. Any other may be an amount, such as cents.
+const POINTERS: [&str; 7] = ["id", "number", "no", "index", "line", "row", "page"];
+
 /// A write without its spelling.
-#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Gist {
     action: String,
-    arguments: BTreeSet<(String, String)>,
+    /// Each word of each value, with its argument's name.
+    words: BTreeSet<(String, String)>,
+    /// The free texts that count, each whole.
+    prose: BTreeSet<(String, String)>,
 }
 
 impl Gist {
     pub(super) fn of(action: &Action, call: &Call) -> Self {
         let field = |name: &str| action.recipe.slots.get(name).and_then(Slot::field);
-        let is_free = |name: &str| field(name).is_some_and(|field| field.free);
+        let is_amount = |name: &String| match field(name).map(|field| field.shape) {
+            Some(Shape::Integer) => !draft::words(name).iter().any(|word| POINTERS.contains(&word.as_str())),
+            shape => shape == Some(Shape::Number),
+        };
         // Beside an amount, free words are only a memo: another memo does not make another payment.
-        let has_amount = call.arguments.keys().any(|name| field(name).is_some_and(|it| it.shape == Shape::Number));
-        let mut arguments = BTreeSet::new();
+        let has_amount = call.arguments.keys().any(is_amount);
+        let (mut words, mut prose) = (BTreeSet::new(), BTreeSet::new());
         for (name, value) in &call.arguments {
+            let is_free = field(name).is_some_and(|field| field.free);
             let default = action.parameters.get(name).and_then(|parameter| parameter.default.as_ref());
-            let value = plain(value, is_free(name));
-            let is_left_out = value.is_empty() || value == plain(default.unwrap_or(&Value::Bool(false)), is_free(name));
-            if !(is_left_out || (has_amount && is_free(name))) {
-                arguments.insert((name.clone(), value));
+            let text = plain(value, is_free);
+            if text.is_empty() || text == plain(default.unwrap_or(&Value::Bool(false)), is_free) {
+                continue;
+            }
+            if !is_free {
+                words.extend(text.split_whitespace().map(|word| (name.clone(), plain_text(word, false))));
+            } else if !has_amount {
+                prose.insert((name.clone(), text));
             }
         }
-        Self { action: call.action.clone(), arguments }
+        Self { action: call.action.clone(), words, prose }
+    }
+
+    /// Whether one is the other with at most some words more, as "50 EUR" is to "50", or a memo to none.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.action == other.action
+            && self.prose == other.prose
+            && (self.words.is_subset(&other.words) || other.words.is_subset(&self.words))
     }
 }
 
-fn plain(value: &Value, is_prose: bool) -> String {
+/// A value without its spelling.
+pub(crate) fn plain(value: &Value, is_prose: bool) -> String {
     let joined = |parts: BTreeSet<String>| parts.into_iter().collect::<Vec<_>>().join("\n");
     match value {
         Value::Null => String::new(),

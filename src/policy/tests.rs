@@ -42,7 +42,10 @@ impl Office {
                 json!({ "target": text, "filter": text, "mode": { "enum": ["soft", "hard"], "default": "soft" } }),
             ),
         ];
-        let tools = tools.map(|(name, hints, all)| json!({ "name": name, "description": "", "hints": hints, "schema": { "properties": all } }));
+        let tools = tools.map(|(name, hints, all)| {
+            let required: Vec<_> = all.get("target").map(|_| "target").into_iter().collect();
+            json!({ "name": name, "description": "", "hints": hints, "schema": { "properties": all, "required": required } })
+        });
         let inventory = serde_json::from_value(json!({ "o": { "tools": tools } })).unwrap();
         let mut catalog = Catalog::load(None).unwrap().fitted(&inventory, true).unwrap();
         if let Slot::Written(memo) = &mut catalog.recipes["o.pay"].slots["memo"] {
@@ -112,6 +115,10 @@ fn a_switch_or_a_limit_must_be_as_the_request_has_it() {
         ),
         ("Clean cache without force", "clean", json!({}), json!([{ "force": true }])),
         ("Clean cache with force=false", "clean", json!({ "force": false }), json!([{ "force": true }])),
+        ("Clean cache, and you shouldn't force it", "clean", json!({}), json!([{ "force": true }])),
+        ("Clean cache but avoid force", "clean", json!({}), json!([{ "force": true }])),
+        ("Clean cache older than 30 days in 2 passes", "purge", json!({ "filter": "30 days in 2" }), json!([{}])),
+        ("Purge these 2 things of cache", "purge", json!({}), json!([])),
         ("Clean cache as a dry run", "clean", json!({ "dry_run": true }), json!([{}, { "dry_run": false }])),
         ("Clean cache older than 30 days", "clean", json!({ "older_than": 30 }), json!([{}, { "older_than": null }])),
         ("Clean cache from over 30 days ago", "clean", json!({ "older_than": 30 }), json!([{}])),
@@ -135,6 +142,38 @@ fn a_switch_or_a_limit_must_be_as_the_request_has_it() {
 }
 
 #[test]
+fn a_switch_or_a_limit_that_is_unclear_goes_to_a_person() {
+    let office = Office::new();
+    for (request, more) in [
+        ("Clean cache. There is no need to use force", json!({ "force": true })),
+        ("Clean cache of the Air Force", json!({ "force": true })),
+        ("Clean cache, no worries just a dry run", json!({})),
+        ("Clean cache older than a month", json!({})),
+        ("Clean cache older than 30d", json!({})),
+        ("Clean 2024 of what is over 30 days old", json!({ "target": "2024" })),
+    ] {
+        let mut arguments = json!({ "target": "cache" });
+        arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        assert!(office.hold(&office.guard(request, &["o.clean"]), "clean", &arguments).is_some(), "{request}");
+    }
+}
+
+#[test]
+fn a_turn_that_lends_a_value_lends_its_restrictions() {
+    let office = Office::new();
+    for (first, then, target, is_held) in [
+        ("Clean cache as a dry run", "Try again", "cache", true),
+        ("Clean cache older than 30 days", "Try cache again", "cache", true),
+        ("Clean cache as a dry run", "Again, without a dry run", "cache", false),
+        ("Clean cache as a dry run", "Now clean logs", "logs", false),
+    ] {
+        let mut guard = office.guard(first, &["o.clean"]);
+        guard.hear(&[first, then], then);
+        assert_eq!(office.hold(&guard, "clean", &json!({ "target": target })).is_some(), is_held, "{first}. {then}");
+    }
+}
+
+#[test]
 fn a_pattern_covers_no_write_without_a_value_of_the_users() {
     let office = Office::new();
     let guard = office.guard("Switch to dark mode", &["o.*"]);
@@ -154,6 +193,8 @@ fn a_write_is_the_same_in_any_spelling() {
         ("pay", json!({ "amount": 50.0, "to": "Ann", "memo": "Rent" })),
         ("pay", json!({ "to": "ann", "amount": 50, "dry_run": false })),
         ("pay", json!({ "to": "@Ann", "amount": 50, "memo": "For the rent" })),
+        ("pay", json!({ "to": "to Ann", "amount": 50 })),
+        ("pay", json!({ "amount": 50 })),
         ("tag", json!({ "names": ["b", "./a"] })),
     ] {
         assert!(office.hold(&guard, tool, &again).unwrap().contains("before"), "{again}");
@@ -202,6 +243,8 @@ fn what_was_read_decides_where_text_may_go_next() {
         (at("https://b.example"), two, follow.clone(), false),
         (("mailbox", json!({})), one, search.clone(), true),
         (("find_mail", json!({ "query": "pin" })), one, search.clone(), true),
+        (("find_mail", json!({ "query": "pin" })), two, follow.clone(), true),
+        (("find_mail", json!({ "query": "pin" })), two, ("find_mail", json!({ "query": "code" })), false),
         (("note", json!({})), one, follow.clone(), false),
         (("note", json!({})), two, follow.clone(), true),
         (("sql", json!({ "query": "select link from t" })), one, follow.clone(), false),

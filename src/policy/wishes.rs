@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::words::tokens;
 use crate::catalog::schema::Kind;
 use crate::catalog::{Action, Risk, Slot, draft};
-use crate::servers::text::numbers::{self, Force};
+use crate::servers::text::numbers::{self, Figure, Force};
 use crate::servers::text::{dates, fold};
 use crate::terminal::visible;
 use crate::text::{quoted, spoken};
@@ -16,39 +16,66 @@ use crate::tools::Call;
 /// The words of an argument's name that say nothing about what it does.
 const FILLERS: [&str; 12] =
     ["is", "has", "do", "use", "with", "include", "enable", "should", "only", "than", "by", "of"];
-const NEGATIONS: [&str; 12] =
-    ["no", "not", "non", "dont", "never", "without", "nicht", "kein", "ohne", "sans", "pas", "sin"];
+const NEGATIONS: [&str; 15] = [
+    "no", "not", "non", "dont", "cannot", "never", "without", "avoid", "skip", "nicht", "kein", "ohne", "sans", "pas",
+    "sin",
+];
+/// These may stand between a negation and what it denies. After any other word, it may deny something else.
+const BRIDGES: [&str; 10] = ["a", "an", "the", "any", "as", "do", "to", "use", "using", "with"];
+/// These set a bound, with or without a number.
+const BOUNDS: [&str; 6] = ["than", "before", "since", "until", "except", "ago"];
+/// These make a bound of a number.
+const EDGES: [&str; 9] = ["over", "under", "above", "below", "after", "last", "first", "least", "most"];
 const OFF: [&str; 4] = ["false", "off", "no", "disabled"];
+
+/// What a request says of something that it names.
+#[derive(Clone, Copy, PartialEq)]
+enum Wish {
+    For,
+    Against,
+    Unclear,
+}
 
 pub(super) struct Wishes {
     request: String,
     /// Folded. An empty one stands for a file's name, a quotation or the end of a clause.
     words: Vec<String>,
+    /// The places of those with a capital inside a sentence, which may be parts of a name.
+    capitals: Vec<usize>,
 }
 
 impl Wishes {
     pub(super) fn new(request: &str) -> Self {
-        let (quotations, mut words) = (quoted(request), Vec::new());
+        let (quotations, mut words, mut capitals) = (quoted(request), Vec::<String>::new(), Vec::new());
         for span in tokens(request) {
             let token = &request[span.clone()];
             let bare = token.trim_matches(|c: char| !c.is_alphanumeric()).replace(['\'', '’'], "");
             let is_quoted = quotations.iter().any(|it| it.start < span.end && span.start < it.end);
             let is_prose = !is_quoted && !token.contains('/') && !bare.contains(['.', '\\', '@']);
-            if is_prose {
+            let has_capital = bare.starts_with(char::is_uppercase) && bare.ends_with(char::is_lowercase);
+            if has_capital && words.last().is_some_and(|word| !word.is_empty()) {
+                capitals.push(words.len());
+            }
+            if is_prose && (token.contains("n't") || token.contains("n’t")) {
+                words.push("not".into());
+            } else if is_prose {
                 words.extend(draft::words(&bare).iter().map(|word| fold(word)));
             }
-            if !is_prose || token.ends_with([',', ';', '.', '!', '?']) {
+            if !is_prose || token.ends_with([',', ';', '.', '!', '?']) || request[span.end..].starts_with('\n') {
                 words.push(String::new());
             }
         }
-        Self { request: request.to_owned(), words }
+        Self { request: request.to_owned(), words, capitals }
     }
 
     /// Whether the request asks for this one of an argument's listed values.
     pub(super) fn asks_for(&self, action: &Action, name: &str, value: &Value) -> bool {
         match value {
-            Value::Bool(on) => self.switch(action, name) == Some(*on),
-            _ => self.find(&draft::words(&spoken(value))).is_some_and(|place| !self.is_negated(&place)),
+            Value::Bool(true) => self
+                .names(action, name)
+                .is_some_and(|place| self.wish(&place) == Wish::For && !self.capitals.contains(&place.start)),
+            Value::Bool(false) => self.names(action, name).is_some_and(|place| self.wish(&place) == Wish::Against),
+            _ => self.find(&draft::words(&spoken(value))).is_some_and(|place| self.wish(&place) == Wish::For),
         }
     }
 
@@ -61,12 +88,13 @@ impl Wishes {
             let given = call.arguments.get(name).filter(|value| !value.is_null());
             if let Kind::Boolean = parameter.kind {
                 let is_on = given.or(parameter.default.as_ref()) == Some(&Value::Bool(true));
-                if self.switch(action, name).is_some_and(|wanted| wanted != is_on) {
+                let as_set = if is_on { Wish::For } else { Wish::Against };
+                if self.names(action, name).is_some_and(|place| self.wish(&place) != as_set) {
                     return Err(format!("`{}` is not set as your request seems to ask", visible(name)));
                 }
             } else if given.is_none()
                 && action.recipe.risk == Risk::Destructive
-                && (self.names(action, name).is_some() || self.has_unused(&parameter.kind, call))
+                && (self.names(action, name).is_some() || self.has_unused(&parameter.kind, action, call))
             {
                 return Err(format!("it leaves out `{}`, which your request seems to give", visible(name)));
             }
@@ -74,11 +102,18 @@ impl Wishes {
         Ok(())
     }
 
-    /// How the request sets a switch, if it names it.
-    fn switch(&self, action: &Action, name: &str) -> Option<bool> {
-        let place = self.names(action, name)?;
-        let next = self.words[place.end..].iter().find(|word| !["is", "set", "to"].contains(&word.as_str()));
-        Some(!self.is_negated(&place) && !next.is_some_and(|word| OFF.contains(&word.as_str())))
+    fn wish(&self, place: &Range<usize>) -> Wish {
+        let is_among = |words: &[&str], word: &String| words.contains(&word.as_str());
+        let next = self.words[place.end..].iter().find(|word| !is_among(&["is", "set", "to"], word));
+        let clause = || self.words[..place.start].iter().rev().take_while(|word| !word.is_empty());
+        let is_denied = clause().find(|word| !is_among(&BRIDGES, word)).is_some_and(|word| is_among(&NEGATIONS, word));
+        let is_off = next.is_some_and(|word| is_among(&OFF, word));
+        match clause().filter(|word| is_among(&NEGATIONS, word)).count() {
+            0 if is_off => Wish::Against,
+            0 => Wish::For,
+            1 if is_denied && !is_off => Wish::Against,
+            _ => Wish::Unclear,
+        }
     }
 
     /// The tool's own name is left aside, since a request says that whatever its arguments are.
@@ -97,31 +132,38 @@ impl Wishes {
         })
     }
 
-    fn is_negated(&self, place: &Range<usize>) -> bool {
-        let clause = self.words[..place.start].iter().rev().take_while(|word| !word.is_empty());
-        clause.take(3).any(|word| NEGATIONS.contains(&word.as_str()))
-    }
-
-    /// Whether the request holds a number, date or pattern that would fit `kind`, while the call carries none.
-    fn has_unused(&self, kind: &Kind, call: &Call) -> bool {
+    /// Whether the request holds a number, date, pattern or bound that would fit `kind`, and that the call lacks.
+    fn has_unused(&self, kind: &Kind, action: &Action, call: &Call) -> bool {
         let sent = call.arguments.values().map(spoken).collect::<Vec<_>>().join(" ");
-        let has_count = |text: &str| {
-            let is_apart = |span: &Range<usize>| {
-                let rest = text[span.end..].trim_start_matches(['.', ',', '!', '?']);
-                text[..span.start].chars().next_back().is_none_or(char::is_whitespace)
-                    && rest.chars().next().is_none_or(char::is_whitespace)
-            };
-            numbers::find(text).iter().any(|figure| figure.force != Force::Hint && is_apart(&figure.span))
+        let says = |cues: &[&str]| self.words.iter().any(|word| cues.contains(&word.as_str()));
+        let is_option = |(name, value): (&String, &Value)| {
+            !value.is_null() && !value.is_boolean() && action.parameters.get(name).is_some_and(|it| !it.required)
         };
-        let has_date = |text: &str| !dates::find(text).is_empty();
-        let has_pattern = |text: &str| text.replace("**", "").contains('*');
-        let is_unused = |has: &dyn Fn(&str) -> bool| has(&self.request) && !has(&sent);
+        let (asked, used) = (counts(&self.request), numbers::find(&sent));
+        let lacks_count = asked.iter().any(|count| !used.iter().any(|it| it.readings == count.readings));
+        let lacks_bound = says(&BOUNDS) && asked.is_empty() && !call.arguments.iter().any(is_option);
+        let lacks = |has: fn(&str) -> bool| has(&self.request) && !has(&sent);
         match kind {
-            Kind::Number | Kind::Integer => is_unused(&has_count),
+            Kind::Number | Kind::Integer => lacks_count || lacks_bound,
             Kind::Among(_) | Kind::Boolean | Kind::Null => false,
-            _ => is_unused(&has_count) || is_unused(&has_date) || is_unused(&has_pattern),
+            _ => {
+                lacks_bound
+                    || (lacks_count && (says(&BOUNDS) || says(&EDGES)))
+                    || lacks(|text| !dates::find(text).is_empty())
+                    || lacks(|text| text.replace("**", "").contains('*'))
+            }
         }
     }
+}
+
+/// The figures that stand as words of their own, and not in a name.
+fn counts(text: &str) -> Vec<Figure> {
+    let is_apart = |span: &Range<usize>| {
+        let rest = text[span.end..].trim_start_matches(['.', ',', '!', '?']);
+        text[..span.start].chars().next_back().is_none_or(char::is_whitespace)
+            && rest.chars().next().is_none_or(char::is_whitespace)
+    };
+    numbers::find(text).into_iter().filter(|figure| figure.force != Force::Hint && is_apart(&figure.span)).collect()
 }
 
 /// "Forcefully" is a form of "force", and "permanent" one of "permanently". A short word has no other forms.

@@ -44,11 +44,11 @@ impl Run {
         if self.at_step_limit() && pick.choice != ANSWER {
             return Ok(self.out_of_steps());
         }
-        let stands = self.is_settled(&pick) && self.is_sure(&pick);
+        let stands = self.is_settled(&pick) && self.limits.is_sure(&pick);
         if let Some(pool) = pool.take_if(|pool| !stands && !pool.rest.is_empty()) {
             return Ok(self.widen(pool, &pick));
         }
-        if !self.is_sure(&pick) && !is_second_look && pick.probabilities.len() > SECOND_LOOK_OPTIONS {
+        if !self.limits.is_sure(&pick) && !is_second_look && pick.probabilities.len() > SECOND_LOOK_OPTIONS {
             return Ok(self.choose_among(pool, Some(pick)));
         }
         self.require_confidence(&pick, "what to do next")?;
@@ -106,13 +106,8 @@ impl Run {
         self.events.push(Event::Decision { question: question.to_owned(), pick: pick.clone(), note });
     }
 
-    pub(super) fn is_sure(&self, pick: &Pick) -> bool {
-        // Recomputing loses the last bits, which must not sink a pick that is exactly on the bar.
-        pick.confidence + 1e-9 >= self.limits.min_confidence
-    }
-
     pub(super) fn require_confidence(&mut self, pick: &Pick, about: &str) -> Next<()> {
-        if self.is_sure(pick) {
+        if self.limits.is_sure(pick) {
             return Ok(());
         }
         self.last_pick = Some(pick.clone());

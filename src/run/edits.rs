@@ -94,6 +94,8 @@ impl Run {
             if written.len() > 1 && written.iter().any(|(_, text)| is_quote(text)) {
                 continue;
             }
+            // Of several texts, one may be a piece that is misquoted.
+            let is_whole = is_path && written.len() == 1;
             let Some((argument, new)) = written.into_iter().max_by_key(|(_, text)| text.len()) else { continue };
             let is_a_copy = old.is_some_and(|old| begins_alike(old, new));
             if is_a_copy || action.recipe.risk == Risk::Destructive {
@@ -102,7 +104,7 @@ impl Run {
                     target,
                     argument,
                     new,
-                    old: old.filter(|_| is_path || is_a_copy),
+                    old: old.filter(|_| is_whole || is_a_copy),
                     is_seen_whole,
                 });
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::decide::Pick;
 use crate::error::fault;
 
 /// The largest request, in bytes.
@@ -29,6 +30,11 @@ impl Default for Limits {
 }
 
 impl Limits {
+    pub(crate) fn is_sure(&self, pick: &Pick) -> bool {
+        // Recomputing loses the last bits, which must not sink a pick that is exactly on the bar.
+        pick.confidence + 1e-9 >= self.min_confidence
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if !(0.0..=1.0).contains(&self.min_confidence) {
             return Err(fault!("the minimum confidence must be from 0 to 1, such as 0.35"));

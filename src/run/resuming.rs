@@ -80,10 +80,10 @@ impl Run {
     /// Drops the results that may have stopped being true while the run stood still.
     fn expire(&mut self, resume: &Resume, catalog: &Catalog) -> bool {
         let before = std::mem::replace(&mut self.documents, resume.documents.clone());
-        let have_changed = before.is_some() && before != self.documents;
+        let have_changed = before != self.documents && !resume.same_reads;
         let has_expired = |call: &Call| {
-            let is_a_document = call.action.split('.').next() == Some(Bundled::Documents.name());
-            (have_changed && is_a_document) || catalog.recipes.get(&call.action).is_some_and(|recipe| recipe.expires)
+            (have_changed && Bundled::Documents.has(&call.action))
+                || catalog.recipes.get(&call.action).is_some_and(|recipe| recipe.expires)
         };
         let dropped = self.history.expire(has_expired);
         if dropped > 0 {

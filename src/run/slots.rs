@@ -189,7 +189,7 @@ impl Run {
             _ => Pick::clone(&pick),
         };
         if pick.choice == NONE && choice.optional && attempt.is_write() {
-            attempt.is_trimmed |= !self.is_sure(&gate);
+            attempt.is_trimmed |= !self.limits.is_sure(&gate);
             return Ok(pick.choice);
         }
         self.require_confidence(&gate, &format!("`{name}` for {key}"))?;

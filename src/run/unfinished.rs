@@ -1,6 +1,6 @@
 //! Keeps a run from ending as a success while a change that was asked for is not made.
 
-use serde_json::{Map, Value};
+use std::collections::{BTreeMap, HashSet};
 
 use super::choosing::read;
 use super::history::Attempt;
@@ -8,6 +8,7 @@ use super::{Next, Phase, Run, Status};
 use crate::catalog::{Closed, Risk};
 use crate::decide::pack::{Alone, DeciderPack};
 use crate::decide::{Criteria, Question, Reply, Request};
+use crate::policy::plain;
 use crate::text::{fill, indent, shorten};
 use crate::write::{Material, Task};
 
@@ -34,7 +35,7 @@ impl Misses {
         self.all.push((attempt.clone(), miss, self.request));
     }
 
-    /// A write makes good an earlier one that was aimed at the same thing, whatever its free words were.
+    /// A write makes good an earlier one that was aimed at the same thing with much the same words.
     pub(super) fn made(&mut self, attempt: &Attempt) {
         self.all.retain(|(missed, ..)| !is_retry(missed, attempt));
     }
@@ -51,17 +52,29 @@ impl Misses {
 }
 
 fn is_retry(missed: &Attempt, made: &Attempt) -> bool {
-    let aim = |attempt: &Attempt| -> Map<String, Value> {
-        let mut arguments = attempt.call.arguments.clone();
-        arguments.retain(|name, _| !attempt.field(name).is_some_and(|field| field.free));
-        arguments
+    let values = |attempt: &Attempt, are_free: bool| -> BTreeMap<String, String> {
+        let own =
+            attempt.call.arguments.iter().filter(|(name, _)| attempt.field(name).is_some_and(|it| it.free) == are_free);
+        own.map(|(name, value)| (name.clone(), plain(value, are_free))).collect()
     };
-    // Two tools of one server may both put free words into the same place, as an edit and a rewrite do.
-    let edits = |attempt: &Attempt| (1..attempt.call.arguments.len()).contains(&aim(attempt).len());
-    let server = |attempt: &Attempt| attempt.action.as_ref().map(|action| action.server.clone());
-    let is_alike =
-        missed.call.action == made.call.action || (server(missed) == server(made) && edits(missed) && edits(made));
-    is_alike && aim(missed) == aim(made)
+    let (aim, texts) = (values(missed, false), [values(missed, true), values(made, true)]);
+    if aim != values(made, false) {
+        return false;
+    }
+    if missed.call.action != made.call.action {
+        // Two tools of one server may both put free words into the same place, as an edit and a rewrite do.
+        let server = |attempt: &Attempt| attempt.action.as_ref().map(|action| action.server.clone());
+        return server(missed) == server(made) && !aim.is_empty() && texts.iter().all(|text| !text.is_empty());
+    }
+    if aim.is_empty() {
+        return texts[0] == texts[1];
+    }
+    // Other words for the same place are another write, as two edits of one file are.
+    let [before, now] = texts.each_ref().map(|text| {
+        let words = text.values().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+        words.filter(|word| !word.is_empty()).collect::<HashSet<_>>()
+    });
+    3 * before.intersection(&now).count() >= 2 * before.len().min(now.len())
 }
 
 /// Whether the writes that were `made` are all that `request` asks for.

@@ -113,6 +113,9 @@ pub(crate) struct Resume {
     pub(crate) in_doubt: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) documents: Option<String>,
+    /// Where the trace had no digest to compare: whether each read of a document still gave what it had given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) same_reads: bool,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
     pub(crate) models: Models,

@@ -9,7 +9,9 @@ mod writes;
 use std::time::Instant;
 
 pub(crate) use self::archive::Archive;
-pub(crate) use self::event::{Event, Exchange, FORMAT, READMITTED, Record, Resume, Shadowed, Start, Versions};
+pub(crate) use self::event::{
+    Event, Exchange, FORMAT, Observation, READMITTED, Record, Resume, Shadowed, Start, Versions,
+};
 pub(crate) use self::file::{TraceFile, read};
 use self::writes::Ledger;
 pub use self::writes::{Write, WriteOutcome};
@@ -135,6 +137,10 @@ pub(crate) fn tally(start: &Start, records: &[Record]) -> Summary {
 /// Whether `records` end while a write may be on its way.
 pub(crate) fn is_in_doubt(start: &Start, records: &[Record]) -> bool {
     tallied(start, records).1.in_flight().is_some()
+}
+
+pub(crate) fn may_have_written(start: &Start, records: &[Record]) -> bool {
+    tallied(start, records).1.may_have_written()
 }
 
 fn tallied(start: &Start, records: &[Record]) -> (Summary, Ledger) {

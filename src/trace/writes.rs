@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{Event, READMITTED, Resume};
 use crate::Status;
+use crate::run::Limits;
 use crate::text::shorten;
 use crate::tools::Call;
 
@@ -45,7 +46,7 @@ pub enum WriteOutcome {
 
 impl Write {
     /// A server that reports an error may still have done a part of the work.
-    pub(crate) fn may_have_happened(&self) -> bool {
+    fn may_have_happened(&self) -> bool {
         !matches!(self.outcome, WriteOutcome::Declined | WriteOutcome::Held)
     }
 }
@@ -68,11 +69,19 @@ pub(crate) struct Ledger {
     closed: Vec<Write>,
     /// How many of them a summary has listed.
     reported: usize,
+    /// Whether one of an earlier request may have happened.
+    wrote_before: bool,
+    limits: Limits,
 }
 
 impl Ledger {
     pub(crate) fn writes(&self) -> Vec<Write> {
         self.closed.iter().chain(&self.open).cloned().collect()
+    }
+
+    /// In any request of the run.
+    pub(super) fn may_have_written(&self) -> bool {
+        self.wrote_before || self.closed.iter().chain(&self.open).any(Write::may_have_happened)
     }
 
     /// The write that may be on its way. A call goes out as soon as its approval or its consent is in the trace.
@@ -87,13 +96,14 @@ impl Ledger {
 
     pub(super) fn note(&mut self, event: &Event) {
         match event {
+            Event::Start(start) => self.limits = start.limits,
             Event::Setup { catalog, .. } => {
                 let recipes = catalog["recipes"].as_object().into_iter().flatten();
                 self.tools = recipes.filter(|(_, it)| it["risk"] != "read").map(|(key, _)| key.clone()).collect();
             }
             Event::Proposal(call) => self.proposal = self.tools.contains(&call.action).then(|| entry(call)),
             Event::Decision { question, pick, .. } if question == "approval" && pick.choice == "execute" => {
-                self.open = self.proposal.take();
+                self.open = self.proposal.take().filter(|_| self.limits.is_sure(pick));
             }
             Event::Asking(_) | Event::Consent { granted: None, .. } => self.mark(WriteOutcome::Held),
             Event::Consent { granted: Some(true), .. } => self.mark(WriteOutcome::Unknown),
@@ -123,6 +133,7 @@ impl Ledger {
             self.closed.extend(self.open.clone().map(|write| Write { outcome: WriteOutcome::Unknown, ..write }));
         }
         self.mark(WriteOutcome::Held);
+        (self.wrote_before, self.limits) = (self.may_have_written(), resume.limits);
         if resume.reply.is_some() {
             self.open = None;
         }

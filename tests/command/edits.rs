@@ -87,3 +87,16 @@ async fn a_long_file_can_be_edited_or_added_to_unattended_but_not_with_a_gap() {
         assert_eq!(ran.trace.last().unwrap()["status"], status, "{}", ran.stdout);
     }
 }
+
+#[tokio::test]
+async fn a_failed_edit_is_made_good_by_its_like_and_not_by_another_edit() {
+    let failed = r#"{"old": "Missing Nine to five", "new": "Ten to six"}"#;
+    for (next, code, status) in [
+        (r#"{"old": "Nine to five", "new": "Ten to six"}"#, 0, "answer"),
+        (r#"{"old": "None", "new": "Behind the house"}"#, 2, "unfinished"),
+    ] {
+        let world = files(NOTICE, true).await;
+        let edit = "files.edit notice.md";
+        change(&world, &[READ, edit, edit], &["null", failed, next]).await.ended(code, status);
+    }
+}

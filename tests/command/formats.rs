@@ -33,6 +33,15 @@ async fn a_trace_in_format_1_resumes() {
 }
 
 #[tokio::test]
+async fn a_trace_in_format_1_reads_a_changed_document_again() {
+    let world = World::new().await;
+    world.put("run.jsonl", std::fs::read(stored("traces/chat.jsonl")).unwrap());
+    world.put("documents/prices.md", "Notebook: 13 EUR");
+    world.script(&[READ_PRICES, "answer"], &["12 EUR", "13 EUR"]);
+    assert!(world.jevex(&["resume", "run.jsonl", "And one?"]).await.ended(0, "answer").stdout.starts_with("13 EUR"));
+}
+
+#[tokio::test]
 async fn settings_recipes_packs_and_a_suite_in_format_1_run() {
     let world = World::notebooks().await;
     let (suite, config) = (stored("suite.toml"), stored("config.toml"));

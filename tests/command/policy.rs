@@ -244,7 +244,7 @@ async fn a_write_is_never_sent_twice_unasked_but_a_read_may_follow_it_again() {
     let tools: Vec<_> = world.logged("office", "tool").iter().map(|call| call["tool"].clone()).collect();
     assert_eq!(tools, ["note", "mail", "note"]);
     let ran = attempt(&world, "Greet ann", ALL, &[mail, r#"mail = {"to": "ann", "body": "Bye"}"#, mail]).await;
-    assert!(ran.ended(2, "needs_approval").stdout.contains("this very call before"));
+    assert!(ran.ended(2, "needs_approval").stdout.contains("much like it, before"));
 }
 
 #[tokio::test]

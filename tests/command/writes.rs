@@ -117,3 +117,31 @@ async fn a_read_stops_if_the_decider_is_unsure_about_leaving_out_a_filter() {
         world.ask("What is still open?", &[]).await.ended(code, status);
     }
 }
+
+#[tokio::test]
+async fn an_unsure_approval_is_no_write() {
+    let world = bank().await;
+    world.script(&["bank.pay", "execute@0.6"], &["Ann"]);
+    assert!(world.ask("Pay Ann", &ALLOW).await.ended(2, "uncertain").writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_row_keeps_its_own_ending_and_its_writes_when_its_trace_gets_another_request() {
+    let world = bank().await;
+    world.put("rows", "Pay Ben and Closed");
+    let flags = [&["--mcp-config", "mcp.json", "--auto-recipes"][..], &ALLOW].concat();
+    let batch = async || -> Value {
+        serde_json::from_str(&world.jevex(&[&["batch", "rows"], &flags[..]].concat()).await.stdout).unwrap()
+    };
+    world.script(&["bank.pay", "bank.pay", "answer", "answer"], &["Ben", "Closed", "An account is closed."]);
+    let first = batch().await;
+    let trace = first["trace"].as_str().unwrap();
+    assert_eq!(world.jevex(&[&["resume", trace, "What went wrong?"], &flags[..]].concat()).await.code, 0);
+    let asked = world.requests(DECIDER).await.len();
+    for file in ["rows.txt", "documents/new.md"] {
+        world.put(file, "New");
+        let row = batch().await;
+        assert_eq!((&row["status"], &row["writes"]), (&json!("unfinished"), &first["writes"]));
+    }
+    assert_eq!(world.requests(DECIDER).await.len(), asked);
+}

@@ -42,7 +42,7 @@ def list_tools(cursor):
 def call(name, arguments):
     log(tool=name, arguments=arguments)
     tool = next(tool for tool in SPEC["tools"] if tool["name"] == name)
-    if "fails_on" in tool and tool["fails_on"] in arguments.values():
+    if "fails_on" in tool and any(str(value).startswith(tool["fails_on"]) for value in arguments.values()):
         return text("Refused.") | {"isError": True}
     match tool.get("act"):
         case "hang":

@@ -30,6 +30,8 @@ pub(super) struct Exchange {
     pub(super) routed: Option<(Arc<Turn>, Arc<Lists>, PendingRoute)>,
     /// How the tool list was edited.
     pub(super) pin: Option<Pin>,
+    /// Whether an earlier reply has fixed its tool list.
+    pub(super) is_pinned: bool,
     pub(super) resent: bool,
     notes: Vec<(&'static str, String)>,
     status: Option<u16>,
@@ -52,6 +54,7 @@ impl Exchange {
             began: Instant::now(),
             routed: None,
             pin: None,
+            is_pinned: false,
             resent: false,
             notes: Vec::new(),
             status: None,

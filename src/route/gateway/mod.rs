@@ -112,7 +112,8 @@ impl Gateway {
             shorter.headers_mut().remove(header::CONTENT_ENCODING);
             shorter.headers_mut().insert(header::CONTENT_LENGTH, trimmed.len().into());
             let reply = self.upstream.send(shorter, Some(trimmed.into())).await?;
-            if !is_refusal(reply.status()) {
+            // Under a pin, the request as it came would be refused for its signatures, which would hide the real cause.
+            if exchange.is_pinned || !is_refusal(reply.status()) {
                 return Ok(exchange.relay(reply));
             }
             (exchange.resent, exchange.pin) = (true, None);
@@ -149,6 +150,7 @@ impl Gateway {
                 return None;
             }
         };
+        exchange.is_pinned = pin.is_some();
         let defers = pin.as_ref().map_or(lists.can_defer, |pin| pin.defers);
         let trimmed = route.kept.contains(&false).then(|| lists.trimmed(text, &offsets, &route.kept, defers));
         exchange.pin = trimmed.as_ref().map(|_| pin.unwrap_or_else(|| Pin::of(tools, &route.kept, defers)));

@@ -107,3 +107,17 @@ async fn a_model_that_does_not_think_is_still_trimmed() {
     let body = with(anthropic(&[user("use:deploy")]), json!({ "model": "claude-sonnet-4-5" }));
     assert_eq!(rig.tools(&gateway, MESSAGES, &body).await, "read,bash,deploy");
 }
+
+#[tokio::test]
+async fn an_error_in_a_pinned_conversation_is_relayed_and_not_sent_again() {
+    let (rig, gateway) = Rig::enforcing().await;
+    rig.mock().signs = true;
+    let mut body = with(anthropic(&[]), json!({ "model": "opus" }));
+    body["tools"].as_array_mut().unwrap().push(json!({ "type": "tool_search_tool_bm25_20251119", "name": "finder" }));
+    assert_eq!(say(&rig, &gateway, &mut body, "use:deploy").await, "read,bash,deploy,finder");
+    body["messages"][0] = user("A history that the upstream refuses");
+    body["messages"].as_array_mut().unwrap().push(user("Go on"));
+    let before = rig.mock().sent.len();
+    let reply = gateway.post(MESSAGES, &body).send().await.unwrap();
+    assert_eq!((reply.status().as_u16(), rig.mock().sent.len()), (400, before + 1));
+}
