@@ -59,7 +59,7 @@ pub use async_trait::async_trait;
 pub use self::agent::{Agent, AgentBuilder};
 #[doc(hidden)]
 pub use self::cli::main as run_command;
-pub use self::decide::{Decider, Jev, Question, QuestionKind, Reply, Request};
+pub use self::decide::{ChatDecider, Decider, Jev, Question, QuestionKind, Reply, Request};
 pub use self::error::Error;
 #[cfg(feature = "local")]
 pub use self::local::Embedded;

@@ -18,7 +18,8 @@ Examples:
   jevex trace show run.jsonl
 
 With TYPESAFE_API_KEY the decider is hosted Jev, and with OPENAI_API_KEY or OPENAI_BASE_URL the
-writer is that service. A role with no key or address is played by the embedded model.
+writer is that service. --decider openai lets that service decide too. A role with no key or
+address is played by the embedded model.
 
 Exit status: 0 an answer or a question, 2 a bounded stop, 1 an error, 130 interrupted.";
 
@@ -376,6 +377,7 @@ pub(super) struct Shared {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum DeciderKind {
     Jev,
+    Openai,
     Local,
 }
 

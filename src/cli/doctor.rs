@@ -4,11 +4,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::arguments::Shared;
 use super::console::{Console, print};
-use super::roles::{Role, Roles};
+use super::roles::{HostedDecider, Role, Roles};
 use super::settings::Settings;
 use super::{ERROR, SUCCESS, tools};
+use crate::Writer;
 use crate::terminal::printable;
-use crate::{Decider, Writer};
 
 pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Result<u8> {
     let mut status = SUCCESS;
@@ -50,8 +50,10 @@ async fn servers(settings: &Settings) -> Result<String> {
 }
 
 async fn decider(roles: &Roles) -> Result<String> {
+    let answers = |()| format!("{} answers", roles.decider().name());
     match &roles.decider {
-        Role::Hosted(client) => Ok(client.check().await.map(|()| format!("{} answers", client.name()))?),
+        Role::Hosted(HostedDecider::Jev(client)) => Ok(client.check().await.map(answers)?),
+        Role::Hosted(HostedDecider::Chat(client)) => Ok(client.check().await.map(answers)?),
         #[cfg(feature = "local")]
         Role::Embedded(model) => embedded::check(model).await,
     }
@@ -68,6 +70,7 @@ async fn writer(roles: &Roles) -> Result<String> {
 #[cfg(feature = "local")]
 mod embedded {
     use super::*;
+    use crate::Decider;
 
     pub(super) async fn check(model: &crate::Embedded) -> Result<String> {
         let name = Decider::name(model);

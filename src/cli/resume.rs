@@ -74,6 +74,9 @@ fn stay_embedded(stored: &Stored, flags: &mut Shared) -> Result<()> {
     if decider_stays {
         flags.decider = Some(DeciderKind::Local);
     }
+    if flags.decider.is_none() && models.decider.ends_with(crate::ChatDecider::MARK) {
+        flags.decider = Some(DeciderKind::Openai);
+    }
     if writer_stays {
         flags.writer = Some(WriterKind::Local);
     }

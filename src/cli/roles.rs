@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use crate::progress::Progress;
 use crate::write::ToolCaller;
-use crate::{Decider, Jev, OpenAi, Writer};
+use crate::{ChatDecider, Decider, Jev, OpenAi, Writer};
 
 pub(super) struct Roles {
-    pub(super) decider: Role<Jev>,
+    pub(super) decider: Role<HostedDecider>,
     pub(super) writer: Role<OpenAi>,
 }
 
@@ -18,6 +18,11 @@ pub(super) enum Role<Client> {
     Hosted(Client),
     #[cfg(feature = "local")]
     Embedded(crate::Embedded),
+}
+
+pub(super) enum HostedDecider {
+    Jev(Jev),
+    Chat(ChatDecider),
 }
 
 /// The model that plays any role without a service. It loads only if one does.
@@ -47,10 +52,11 @@ impl StandIn {
     }
 }
 
-impl Role<Jev> {
+impl Role<HostedDecider> {
     pub(super) fn shared(&self) -> Arc<dyn Decider> {
         match self {
-            Self::Hosted(client) => Arc::new(client.clone()),
+            Self::Hosted(HostedDecider::Jev(client)) => Arc::new(client.clone()),
+            Self::Hosted(HostedDecider::Chat(client)) => Arc::new(client.clone()),
             #[cfg(feature = "local")]
             Self::Embedded(model) => Arc::new(model.clone()),
         }
@@ -58,6 +64,15 @@ impl Role<Jev> {
 }
 
 impl Roles {
+    /// Whether the embedded model would be fetched to decide, though a chat endpoint is at hand.
+    pub(super) fn fetches_a_decider_alone(&self) -> bool {
+        match (&self.decider, &self.writer) {
+            #[cfg(feature = "local")]
+            (Role::Embedded(model), Role::Hosted(_)) => matches!(model.file(), Ok(None)),
+            _ => false,
+        }
+    }
+
     pub(super) fn decider(&self) -> Arc<dyn Decider> {
         self.decider.shared()
     }

@@ -14,7 +14,7 @@ use crate::{Jev, OpenAi};
 pub(super) const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "TYPESAFE_MODEL"];
 pub(super) const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_MODEL"];
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Service {
     pub(super) api_key: Option<String>,
@@ -91,6 +91,19 @@ impl Service {
             (Some(false), _) | (_, false) => Ok(None),
             (_, true) => Ok(Some(service)),
         }
+    }
+
+    /// The chat endpoint that `[decider]` names, or else the writer's. A key goes only to the address beside it.
+    pub(super) fn for_chat(self, writer: impl FnOnce() -> Result<Option<Self>>) -> Result<Option<Self>> {
+        if given(self.base_url.clone()).is_some() {
+            return Ok(Some(Self { api_key: given(self.api_key.clone()), ..self }));
+        }
+        let with_own = |writer: Self| Self {
+            model: given(self.model).or(writer.model),
+            timeout: self.timeout.or(writer.timeout),
+            ..writer
+        };
+        Ok(writer()?.map(with_own))
     }
 
     pub(super) fn set_model(&mut self, model: String) {

@@ -5,23 +5,26 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use clap::ValueEnum;
 use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::dotenv;
-use super::roles::{Role, Roles, StandIn};
+use super::roles::{HostedDecider, Role, Roles, StandIn};
 use super::services::{DECIDER_VARIABLES, Service, WRITER_VARIABLES, seconds};
 use crate::catalog::Catalog;
 use crate::files::read_file;
 use crate::policy::Policy;
-use crate::progress::Progress;
+use crate::progress::{Progress, Update};
 use crate::run::{Limits, Shadow};
 use crate::toolbox::{Kit, Toolbox};
 use crate::tools::{Deadlines, config};
 use crate::trace::Archive;
-use crate::{Agent, Jev, OpenAi};
+use crate::{Agent, ChatDecider, Jev, OpenAi};
 
+const KIND_VARIABLE: &str = "JEVEX_DECIDER";
+const DECIDER_ADVICE: &str = "TYPESAFE_API_KEY, or OPENAI_API_KEY with --decider openai";
 const TRACES_MB: u64 = 500;
 
 pub(super) struct Settings {
@@ -35,6 +38,7 @@ pub(super) struct Settings {
     pub(super) file: Option<PathBuf>,
     /// `None` is the embedded model.
     decider: Option<Service>,
+    decider_kind: Option<DeciderKind>,
     writer: Option<Service>,
     model: Option<String>,
     pub(super) catalog: Option<PathBuf>,
@@ -80,7 +84,8 @@ impl Settings {
         let own = dirs::config_dir().map(|folder| folder.join("jevex/config.toml")).filter(|path| path.exists());
         let path = flags.place.config.clone().or(own);
         let file = path.as_deref().map(File::read).transpose()?.unwrap_or_default();
-        let dotenv = dotenv::read(Path::new(".env"), &[DECIDER_VARIABLES, WRITER_VARIABLES].concat())?;
+        let dotenv =
+            dotenv::read(Path::new(".env"), &[&DECIDER_VARIABLES[..], &WRITER_VARIABLES, &[KIND_VARIABLE]].concat())?;
         let defaults = Limits::default();
         let limits = flags.limits_over(Limits {
             max_steps: file.max_steps.unwrap_or(defaults.max_steps),
@@ -97,6 +102,17 @@ impl Settings {
         for service in [&file.decider, &file.writer] {
             kit.keys.add(service.api_key.as_deref().unwrap_or_default());
         }
+        let decider_kind = flags.decider.map_or_else(|| decider_kind(&dotenv), |kind| Ok(Some(kind)))?;
+        let writer = |hosted| file.writer.clone().resolve(WRITER_VARIABLES, OpenAi::BASE_URL, &dotenv, hosted);
+        let decider = match decider_kind {
+            Some(DeciderKind::Openai) => file.decider.for_chat(|| writer(Some(true)))?,
+            kind => file.decider.resolve(
+                DECIDER_VARIABLES,
+                Jev::BASE_URL,
+                &dotenv,
+                kind.map(|it| it == DeciderKind::Jev),
+            )?,
+        };
         let traces = file.traces.or_else(|| Some(crate::files::state_folder()?.join("traces")));
         Ok(Self {
             kit,
@@ -106,18 +122,9 @@ impl Settings {
             reads_documents: true,
             limits,
             file: path,
-            decider: file.decider.resolve(
-                DECIDER_VARIABLES,
-                Jev::BASE_URL,
-                &dotenv,
-                flags.decider.map(|kind| kind == DeciderKind::Jev),
-            )?,
-            writer: file.writer.resolve(
-                WRITER_VARIABLES,
-                OpenAi::BASE_URL,
-                &dotenv,
-                flags.writer.map(|kind| kind == WriterKind::Openai),
-            )?,
+            decider,
+            decider_kind,
+            writer: writer(flags.writer.map(|kind| kind == WriterKind::Openai))?,
             model: flags.model.clone().or(file.model),
             catalog: flags.place.catalog.clone().or(file.catalog),
             route: file.route,
@@ -126,11 +133,24 @@ impl Settings {
 
     pub(super) fn roles(&self, progress: Progress) -> Result<Roles> {
         self.decider.iter().chain(&self.writer).for_each(|service| service.warn(&progress));
-        let embedded = StandIn::new(self.model.as_deref(), progress);
-        Ok(Roles {
-            decider: embedded.unless(self.decider.as_ref().map(Service::jev).transpose()?, DECIDER_VARIABLES[0])?,
+        let embedded = StandIn::new(self.model.as_deref(), progress.clone());
+        let roles = Roles {
+            decider: embedded.unless(self.hosted_decider()?, DECIDER_ADVICE)?,
             writer: embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, WRITER_VARIABLES[0])?,
-        })
+        };
+        if self.decider_kind.is_none() && roles.fetches_a_decider_alone() {
+            let hint = "The embedded model has to be fetched to decide. To let your writer's model decide instead, add --decider openai.";
+            progress(Update::Notice(hint));
+        }
+        Ok(roles)
+    }
+
+    fn hosted_decider(&self) -> Result<Option<HostedDecider>> {
+        let client = |service: &Service| match self.decider_kind {
+            Some(DeciderKind::Openai) => service.openai().map(ChatDecider::new).map(HostedDecider::Chat),
+            _ => service.jev().map(HostedDecider::Jev),
+        };
+        self.decider.as_ref().map(client).transpose()
     }
 
     /// It names its models on stderr.
@@ -163,10 +183,9 @@ impl Settings {
     }
 
     /// For a command that needs no writer.
-    pub(super) fn decider(&self, progress: Progress) -> Result<Role<Jev>> {
+    pub(super) fn decider(&self, progress: Progress) -> Result<Role<HostedDecider>> {
         self.decider.iter().for_each(|service| service.warn(&progress));
-        let hosted = self.decider.as_ref().map(Service::jev).transpose()?;
-        StandIn::new(self.model.as_deref(), progress).unless(hosted, DECIDER_VARIABLES[0])
+        StandIn::new(self.model.as_deref(), progress).unless(self.hosted_decider()?, DECIDER_ADVICE)
     }
 
     /// With the bundled servers as children of this program.
@@ -177,6 +196,12 @@ impl Settings {
             self.reads_documents.then(|| self.kit.documents(self.documents.as_deref(), Path::new("documents")));
         Ok(self.kit.of_children(folder.transpose()?.flatten(), &program))
     }
+}
+
+fn decider_kind(dotenv: &HashMap<String, String>) -> Result<Option<DeciderKind>> {
+    let named = std::env::var(KIND_VARIABLE).ok().or_else(|| dotenv.get(KIND_VARIABLE).cloned());
+    let kind = named.filter(|name| !name.trim().is_empty()).map(|name| DeciderKind::from_str(name.trim(), true));
+    kind.transpose().map_err(|_| anyhow!("{KIND_VARIABLE} must be jev, openai or local"))
 }
 
 impl Shared {

@@ -13,6 +13,9 @@ pub struct Reply {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
     pub(crate) answers: IndexMap<String, Answer>,
+    /// The answers that are bare picks, since the model gave no probabilities.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unweighed: Vec<String>,
     pub(crate) usage: Tokens,
     /// What the embedded model wrote before it chose. The writer never sees it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +41,19 @@ pub(crate) enum Answer {
     Other,
 }
 
+impl Answer {
+    pub(crate) fn of(question: &Question, pick: Pick) -> Self {
+        match question.kind() {
+            QuestionKind::Choice => Self::Choice { choice: pick.choice, probabilities: pick.probabilities },
+            QuestionKind::Noul => Self::Noul { noul: pick.probability("yes") },
+            QuestionKind::Score => Self::Score {
+                score: (0..).zip(pick.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum(),
+                probabilities: pick.probabilities,
+            },
+        }
+    }
+}
+
 impl Reply {
     /// A reply with no answers yet.
     pub fn new(usage: Tokens) -> Self {
@@ -60,6 +76,12 @@ impl Reply {
         self
     }
 
+    pub(super) fn joined(mut self, other: Self) -> Self {
+        self.answers.extend(other.answers);
+        self.unweighed.extend(other.unweighed);
+        Self { usage: self.usage.plus(other.usage), ..self }
+    }
+
     /// The checked answer to a question. A Noul reads as a choice of `yes` or `no`, and a Score
     /// as a choice of its likeliest level.
     pub(crate) fn pick(&self, id: &str, question: &Question) -> Result<Pick, String> {
@@ -77,7 +99,8 @@ impl Reply {
             }
             _ => Err("is missing or of the wrong type".to_owned()),
         };
-        pick.map_err(|fault| format!("the answer to `{id}` {fault}"))
+        let pick = pick.map_err(|fault| format!("the answer to `{id}` {fault}"))?;
+        Ok(Pick { confidence: pick.confidence.filter(|_| !self.unweighed.iter().any(|it| it == id)), ..pick })
     }
 }
 
@@ -85,7 +108,8 @@ impl Reply {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pick {
     pub(crate) choice: String,
-    pub(crate) confidence: f64,
+    /// `None` for a bare pick, whose `probabilities` only mark its choice.
+    pub(crate) confidence: Option<f64>,
     pub(crate) probabilities: IndexMap<String, f64>,
 }
 
@@ -94,14 +118,14 @@ impl Pick {
     /// probability counts.
     fn of(choice: &str, probabilities: IndexMap<String, f64>) -> Result<Self, String> {
         let p = probabilities.get(choice).ok_or("picks an option that was not offered")?;
-        let confidence = confidence(*p, probabilities.len());
+        let confidence = Some(confidence(*p, probabilities.len()));
         Ok(Self { choice: choice.to_owned(), confidence, probabilities })
     }
 
     pub(crate) fn likeliest(probabilities: IndexMap<String, f64>) -> Self {
         let best = probabilities.iter().rev().max_by(|a, b| a.1.total_cmp(b.1));
         let (choice, p) = best.map(|(key, p)| (key.clone(), *p)).unwrap_or_default();
-        Self { choice, confidence: confidence(p, probabilities.len()), probabilities }
+        Self { choice, confidence: Some(confidence(p, probabilities.len())), probabilities }
     }
 
     fn level(probabilities: IndexMap<String, f64>) -> Self {
@@ -114,7 +138,7 @@ impl Pick {
             uniform += (level as f64 - (levels - 1.0) / 2.0).abs() / levels;
         }
         if levels > 1.0 {
-            pick.confidence = (1.0 - spread / uniform).max(0.0);
+            pick.confidence = Some((1.0 - spread / uniform).max(0.0));
         }
         pick
     }
@@ -128,7 +152,7 @@ impl Pick {
     /// The same pick, where `twin` is another name for its choice.
     pub(crate) fn joined_with(&self, twin: &str) -> Self {
         let p = self.probability(&self.choice) + self.probability(twin);
-        Self { confidence: confidence(p, self.probabilities.len() - 1), ..self.clone() }
+        Self { confidence: self.confidence.map(|_| confidence(p, self.probabilities.len() - 1)), ..self.clone() }
     }
 
     /// The same pick, with the confidence that it has against the best other option alone. `twin` counts as its choice.
@@ -136,7 +160,7 @@ impl Pick {
         let is_own = |key: &str| key == self.choice || Some(key) == twin;
         let own: f64 = self.probabilities.iter().filter(|(key, _)| is_own(key)).map(|(_, p)| p).sum();
         let rival = self.probabilities.iter().filter(|(key, _)| !is_own(key)).map(|(_, p)| *p).fold(0.0, f64::max);
-        Self { confidence: confidence(own / (own + rival), 2), ..self.clone() }
+        Self { confidence: self.confidence.map(|_| confidence(own / (own + rival), 2)), ..self.clone() }
     }
 
     pub(crate) fn probability(&self, option: &str) -> f64 {

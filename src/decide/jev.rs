@@ -50,12 +50,9 @@ impl Jev {
         let Some(heats) = groups::heats(request, self.max_options) else {
             return self.ask(request).await;
         };
-        let mut reply = self.ask(&heats).await?;
+        let reply = self.ask(&heats).await?;
         let finals = groups::finals(request, self.max_options, &reply).map_err(Failure::Garbled)?;
-        let last = Box::pin(self.ask_in_rounds(&finals)).await?;
-        reply.answers.extend(last.answers);
-        reply.usage = reply.usage.plus(last.usage);
-        Ok(reply)
+        Ok(reply.joined(Box::pin(self.ask_in_rounds(&finals)).await?))
     }
 
     async fn ask(&self, request: &Request) -> Result<Reply, Failure> {
@@ -79,7 +76,7 @@ fn read(request: &Request, body: Value) -> Result<Reply, String> {
         answers: serde_json::from_value(body["answers"].clone())
             .map_err(|error| format!("its answers are malformed ({error})"))?,
         usage: Tokens::reported(&usage["input_tokens"], &usage["output_tokens"], &Value::Null),
-        note: None,
+        ..Reply::default()
     };
     // Questions on a branch are checked only if that branch is taken.
     for (id, question) in request.questions().filter(|(_, question)| question.branch.is_none()) {

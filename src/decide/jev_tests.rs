@@ -115,7 +115,7 @@ async fn recorded_replies_are_read_with_the_vendors_own_confidence() {
                 for (id, question) in request.questions() {
                     let (pick, given) = (reply.pick(id, question).unwrap(), &body["answers"][id]);
                     let gap = given["noul"].as_f64().map(|yes| yes - pick.probability("yes"));
-                    let gap = gap.unwrap_or_else(|| given["confidence"].as_f64().unwrap() - pick.confidence);
+                    let gap = gap.unwrap_or_else(|| given["confidence"].as_f64().unwrap() - pick.confidence.unwrap());
                     assert!(gap.abs() < 0.03, "{name} {id}: {pick:?}");
                 }
             }

@@ -1,8 +1,10 @@
-//! The decider: the System One contract, and a client for services that speak it.
+//! The decider: the System One contract, and clients for services that speak it or Chat Completions.
 
 mod answer;
+mod chat;
 mod groups;
 mod jev;
+mod letters;
 pub(crate) mod pack;
 mod question;
 pub(crate) mod question_pack;
@@ -13,6 +15,7 @@ pub(crate) mod state;
 pub(crate) use self::answer::Answer;
 pub(crate) use self::answer::Pick;
 pub use self::answer::Reply;
+pub use self::chat::ChatDecider;
 pub use self::jev::Jev;
 pub(crate) use self::question::{Criteria, Fit, Primer};
 pub use self::question::{Question, QuestionKind, Request};

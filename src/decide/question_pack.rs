@@ -69,7 +69,7 @@ pub(crate) enum Asked {
 pub(crate) struct Verdict {
     #[serde(flatten)]
     pub(crate) answer: Given,
-    pub(crate) confidence: f64,
+    pub(crate) confidence: Option<f64>,
     pub(crate) probabilities: IndexMap<String, f64>,
     /// `None` if the question is no part of the gate.
     pub(crate) pass: Option<bool>,
@@ -195,7 +195,7 @@ impl Asked {
         let (answer, pass) = match self {
             Self::Choice { pass, min_confidence, unsure, .. } => {
                 let is_sure = match min_confidence {
-                    Some(bar) => pick.confidence + SLACK >= *bar,
+                    Some(bar) => pick.confidence.is_some_and(|confidence| confidence + SLACK >= *bar),
                     // Doubt between two options that both open the gate is no doubt about the gate.
                     None if pass.contains(&pick.choice) => {
                         let passing: f64 =

@@ -51,7 +51,8 @@ impl Calibration {
         let (best, _) = scores.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let point = |step: u8| {
             let min_confidence = f64::from(step) / 20.0;
-            let kept = runs.iter().filter(|(picks, _)| picks.iter().all(|pick| pick.confidence >= min_confidence));
+            let kept =
+                runs.iter().filter(|(picks, _)| picks.iter().all(|pick| pick.confidence >= Some(min_confidence)));
             let coverage = kept.clone().count() as f64 / runs.len() as f64;
             Point { min_confidence, coverage, accuracy: mean(kept.map(|(_, passed)| *passed)) }
         };

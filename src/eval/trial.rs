@@ -86,10 +86,12 @@ impl<'a> Trial<'a> {
                 calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool })
             }
             Event::Decision { question, pick, .. }
-                if ![COMPLETE, DONE].contains(&&**question) && !question.starts_with(CLAIM) =>
+                if ![COMPLETE, DONE].contains(&&**question)
+                    && !question.starts_with(CLAIM)
+                    && pick.confidence.is_some() =>
             {
                 // A run goes on after an unsure pick only if a second look replaced it.
-                decisions.pop_if(|earlier: &mut Pick| earlier.confidence < evaluation.limits.min_confidence);
+                decisions.pop_if(|earlier: &mut Pick| !evaluation.limits.is_sure(earlier));
                 decisions.push(pick.clone());
             }
             _ => {}

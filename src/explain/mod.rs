@@ -48,7 +48,7 @@ struct Step {
 enum Item {
     Decision {
         label: String,
-        confidence: f64,
+        confidence: Option<f64>,
         note: String,
         likely: Vec<Odds>,
         unlikely: Vec<Odds>,

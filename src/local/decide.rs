@@ -43,7 +43,7 @@ pub(super) fn answer(session: &mut Session<'_>, request: &Request) -> Result<Rep
             None => page.ask(session, question)?,
         };
         taken.get_or_insert_with(|| pick.choice.clone());
-        reply.answers.insert(id.to_owned(), typed(question, pick));
+        reply.answers.insert(id.to_owned(), Answer::of(question, pick));
     }
     reply.usage = session.usage();
     Ok(reply)
@@ -239,17 +239,6 @@ fn options(question: &Question) -> IndexMap<String, Option<String>> {
         Criteria::Score { criteria } => {
             (0..).zip(criteria).map(|(n, text)| (format!("{n}"), Some(text.clone()))).collect()
         }
-    }
-}
-
-fn typed(question: &Question, pick: Pick) -> Answer {
-    match question.criteria {
-        Criteria::Choice { .. } => Answer::Choice { choice: pick.choice, probabilities: pick.probabilities },
-        Criteria::Noul {} => Answer::Noul { noul: pick.probability("yes") },
-        Criteria::Score { .. } => Answer::Score {
-            score: (0..).zip(pick.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum(),
-            probabilities: pick.probabilities,
-        },
     }
 }
 

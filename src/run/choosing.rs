@@ -113,7 +113,8 @@ impl Run {
         self.last_pick = Some(pick.clone());
         let why = format!(
             "the decider is unsure about {about} (confidence {:.2}, below {}). Be more specific, or lower --min-confidence.",
-            pick.confidence, self.limits.min_confidence
+            pick.confidence.unwrap_or_default(),
+            self.limits.min_confidence
         );
         Err(self.stop(Status::Uncertain, &why).into())
     }

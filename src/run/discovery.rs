@@ -68,7 +68,7 @@ impl Run {
             ANSWER => self.history.is_empty(),
             _ => false,
         };
-        !nothing_fits && pick.confidence >= bars.confidence && p - rival >= bars.separation
+        !nothing_fits && pick.confidence.is_none_or(|it| it >= bars.confidence) && p - rival >= bars.separation
     }
 
     pub(super) fn widen(&mut self, pool: Pool, pick: &Pick) -> Phase {

@@ -32,7 +32,7 @@ impl Default for Limits {
 impl Limits {
     pub(crate) fn is_sure(&self, pick: &Pick) -> bool {
         // Recomputing loses the last bits, which must not sink a pick that is exactly on the bar.
-        pick.confidence + 1e-9 >= self.min_confidence
+        pick.confidence.is_none_or(|confidence| confidence + 1e-9 >= self.min_confidence)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use super::event::Exchange;
 use super::{Event, Record, Shadowed};
+use crate::decide::Pick;
 use crate::terminal::{printable, visible};
 use crate::text::shorten;
 use crate::{Summary, Usage};
@@ -14,7 +15,7 @@ const MIN_RIVAL: f64 = 0.05;
 pub(crate) fn line(event: &Event) -> Option<String> {
     let (label, text) = match event {
         Event::Decision { question, pick, note } => {
-            let mut text = format!("{} (confidence {:.2}", pick.choice, pick.confidence);
+            let mut text = format!("{} ({}", pick.choice, confidence(pick));
             for (rival, p) in pick.best(3) {
                 if rival != pick.choice && p >= MIN_RIVAL {
                     text += &format!("; {rival} {p:.2}");
@@ -42,7 +43,7 @@ pub(crate) fn line(event: &Event) -> Option<String> {
         Event::Shadow(Shadowed { outcome: Exchange::Error(cause), .. }) => ("shadow", format!("failed: {cause}")),
         Event::Shadow(Shadowed { answers, differs, .. }) => {
             let answers: Vec<_> =
-                answers.values().map(|pick| format!("{} (confidence {:.2})", pick.choice, pick.confidence)).collect();
+                answers.values().map(|pick| format!("{} ({})", pick.choice, confidence(pick))).collect();
             ("shadow", answers.join(", ") + if differs.is_empty() { "" } else { "; it differs" })
         }
         Event::Notice { message } => ("notice", message.clone()),
@@ -139,4 +140,8 @@ pub(crate) fn run(records: &[Record], full: bool) -> String {
 
 fn quote(text: &str) -> String {
     text.lines().map(|line| format!("{:>19} {line}", "|")).collect::<Vec<_>>().join("\n")
+}
+
+fn confidence(pick: &Pick) -> String {
+    pick.confidence.map_or("no confidence given".into(), |confidence| format!("confidence {confidence:.2}"))
 }

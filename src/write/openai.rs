@@ -1,7 +1,7 @@
 //! The client for OpenAI-compatible Chat Completions.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_openai::Client;
@@ -12,7 +12,11 @@ use serde_json::{Value, json};
 
 use super::{Assignment, Draft, Ending, Writer, cuts};
 use crate::http::{self, Endpoint, Failure};
+use crate::lock::locked;
 use crate::{Error, ModelError, Tokens};
+
+/// A request works without these, and many a service or model refuses them.
+const OPTIONAL: [&str; 2] = ["logprobs", "temperature"];
 
 /// A writer behind `POST /chat/completions`.
 #[derive(Clone)]
@@ -21,6 +25,8 @@ pub struct OpenAi {
     model: String,
     /// Whether this service calls the limit `max_tokens`, not `max_completion_tokens`.
     older_limit: Arc<AtomicBool>,
+    /// The optional fields that this service has refused.
+    refused: Arc<Mutex<Vec<&'static str>>>,
 }
 
 impl OpenAi {
@@ -31,7 +37,7 @@ impl OpenAi {
     pub fn new(base_url: &str, api_key: Option<&str>, model: &str) -> Result<Self, Error> {
         let base = base_url.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
         let endpoint = Endpoint::new("OPENAI", base, api_key, Duration::from_secs(120))?;
-        Ok(Self { endpoint, model: model.to_owned(), older_limit: Arc::default() })
+        Ok(Self { endpoint, model: model.to_owned(), older_limit: Arc::default(), refused: Arc::default() })
     }
 
     /// Sets the deadline of each try, 120 seconds by default.
@@ -49,29 +55,48 @@ impl OpenAi {
         self.endpoint.check("/models").await
     }
 
-    /// Sends `body` with the model and the limit, and returns the draft and its raw message.
-    /// If the service refuses the limit's name, it tries the other name and remembers.
+    /// Sends `body` with the model and the limit, and returns the draft and its raw choice.
+    /// If the service refuses the limit's name or an optional field, it tries another way and remembers what worked.
     pub(crate) async fn complete(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
-        let older = self.older_limit.load(Ordering::Relaxed);
-        let mut reply = self.post(body, limit_name(older), limit).await;
-        if let Err(Failure::Refused { status, body: refusal, .. }) = &reply
-            && matches!(status.as_u16(), 400 | 422)
-            && refusal.contains(limit_name(older))
-        {
-            reply = self.post(body, limit_name(!older), limit).await;
-            if reply.is_ok() {
-                self.older_limit.store(!older, Ordering::Relaxed);
+        let (was_older, mut refused) = (self.older_limit.load(Ordering::Relaxed), locked(&self.refused).clone());
+        let mut older = was_older;
+        let reply = loop {
+            let reply = self.post(body, &refused, limit_name(older), limit).await;
+            let refusal = match &reply {
+                Err(Failure::Refused { status, body, .. }) if matches!(status.as_u16(), 400 | 403 | 422) => body,
+                _ => break reply,
+            };
+            let is_named =
+                |field: &&str| body.get(field).is_some() && !refused.contains(field) && refusal.contains(field);
+            match OPTIONAL.into_iter().find(is_named) {
+                Some(field) => refused.push(field),
+                None if older == was_older && refusal.contains(limit_name(older)) => older = !older,
+                None => break reply,
             }
+        };
+        if reply.is_ok() {
+            self.older_limit.store(older, Ordering::Relaxed);
+            *locked(&self.refused) = refused;
         }
-        let (draft, message) = reply.map_err(|failure| self.endpoint.explain(&failure))?;
+        let (draft, choice) = reply.map_err(|failure| self.endpoint.explain(&failure))?;
         if draft.usage.input_tokens.is_some_and(|read| cuts::is_cut(body, read)) {
             return Err(ModelError::TooLarge);
         }
-        Ok((draft, message))
+        Ok((draft, choice))
     }
 
-    async fn post(&self, body: &Value, limit_name: &str, limit: u32) -> Result<(Draft, Value), Failure> {
+    async fn post(
+        &self,
+        body: &Value,
+        without: &[&str],
+        limit_name: &str,
+        limit: u32,
+    ) -> Result<(Draft, Value), Failure> {
         let mut body = body.clone();
+        if let Some(fields) = body.as_object_mut() {
+            // `top_logprobs` goes with `logprobs`.
+            fields.retain(|name, _| !without.iter().any(|field| name.ends_with(field)));
+        }
         body["model"] = json!(self.model);
         body[limit_name] = json!(limit);
         let client = self.client();
@@ -139,7 +164,7 @@ fn read(body: Value) -> Result<(Draft, Value), Failure> {
     if draft.ending() == Ending::BrokeOff {
         return Err(Failure::BrokeOff(draft.finish_reason.unwrap_or_default()));
     }
-    Ok((draft, message.clone()))
+    Ok((draft, choice.clone()))
 }
 
 #[async_trait::async_trait]

@@ -14,7 +14,8 @@ pub(crate) trait ToolCaller: Writer {
 #[async_trait::async_trait]
 impl ToolCaller for OpenAi {
     async fn turn(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
-        self.complete(body, limit).await
+        let (draft, mut choice) = self.complete(body, limit).await?;
+        Ok((draft, choice["message"].take()))
     }
 }
 

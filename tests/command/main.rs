@@ -4,6 +4,7 @@
 mod bad_input;
 mod batches;
 mod catalog;
+mod chat_decider;
 mod deciding;
 mod discovery;
 mod drafts;
