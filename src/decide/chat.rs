@@ -36,7 +36,9 @@ impl ChatDecider {
     async fn ask_all(&self, state: &Value, questions: Vec<(String, Question)>) -> Result<Reply, ModelError> {
         let mut asked = Vec::new();
         for (id, question) in questions {
-            asked.push(self.ask_in_rounds(Request::new(state.clone(), [(id, question)].into())));
+            let mut options = question.options();
+            options.retain(|key| !question.premature.iter().any(|it| it == key));
+            asked.push(self.ask_in_rounds(Request::new(state.clone(), [(id, question.among(options))].into())));
         }
         let replies: Vec<_> = futures::stream::iter(asked).buffered(AT_ONCE).try_collect().await?;
         Ok(replies.into_iter().fold(Reply::new(Tokens::new(0, 0)), Reply::joined))

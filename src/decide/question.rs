@@ -53,7 +53,7 @@ pub struct Question {
     #[serde(skip)]
     pub(crate) hint: Option<String>,
     /// Options that lack any input yet. A small model is drawn to them by their names alone, so
-    /// the embedded one gives them no weight.
+    /// the embedded one gives them no weight, and a chat model is not shown them.
     #[serde(skip)]
     pub(crate) premature: Vec<String>,
     /// The id of an earlier question, and the answer to it that makes this one needless.
