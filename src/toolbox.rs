@@ -54,10 +54,10 @@ impl Kit {
         self.policy.servers.is_empty() || self.policy.servers.iter().any(|name| name == server)
     }
 
-    /// The documents folder, if that server runs. Beside other servers, one that nobody `named` need not exist.
+    /// The documents folder, if that server runs. One that nobody `named` need not exist.
     pub(crate) fn documents(&self, named: Option<&Path>, usual: &Path) -> Result<Option<PathBuf>, Error> {
         let server = Bundled::Documents.name();
-        let is_optional = named.is_none() && self.policy.servers.is_empty() && !self.declared.is_empty();
+        let is_optional = named.is_none() && self.policy.servers.is_empty();
         if !self.runs(server) || self.declared.contains_key(server) || (is_optional && !usual.is_dir()) {
             return Ok(None);
         }

@@ -157,10 +157,14 @@ impl Settings {
     pub(super) fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
         let roles = self.roles(console.progress())?;
         console.say(&roles.to_string());
+        let toolbox = self.toolbox()?;
+        if toolbox.folder.is_none() && self.kit.declared.is_empty() && self.kit.policy.servers.is_empty() {
+            console.say("No documents are read. To ask about a folder, name it with --documents.");
+        }
         Ok(Agent {
             decider: roles.decider(),
             writer: roles.writer(),
-            toolbox: self.toolbox()?,
+            toolbox,
             limits: self.limits,
             person: console.person(),
             shadow: shadow.map(|pack| Shadow::load(pack, &self.kit.catalog)).transpose()?,

@@ -114,7 +114,9 @@ impl Suite {
                 };
                 kit.check()?;
                 let named = case.documents.as_deref().map(beside).or(shared.clone());
-                case.folder = kit.documents(named.as_deref(), &beside("documents".as_ref()))?;
+                // Without other servers, a missing folder would fail every case and hide the cause.
+                let usual = beside("documents".as_ref());
+                case.folder = kit.documents(named.as_deref().or(kit.declared.is_empty().then_some(&usual)), &usual)?;
                 case.complete(number)?;
                 ensure!(names.insert(case.name.clone()), "another case is named \"{}\"", case.name);
                 Ok(())

@@ -88,3 +88,14 @@ async fn the_doctor_says_what_to_fix() {
     let ran = world.jevex(&["doctor"]).await;
     assert!(ran.code == 0 && ran.stdout.contains("12 tools on offer; 3 documents"), "{}", ran.stdout);
 }
+
+#[tokio::test]
+async fn a_run_needs_no_documents_folder_unless_one_is_named() {
+    let world = World::new().await;
+    std::fs::remove_dir_all(world.path("documents")).unwrap();
+    world.script(&["math.multiply", "answer"], &["[12, 3]", "36"]);
+    assert!(world.run(&["What is 12 times 3?"]).await.ended(0, "answer").stderr.contains("--documents"));
+    for flags in [["--documents", "documents"], ["--servers", "documents"]] {
+        assert_eq!(world.run(&[&["What is 12 times 3?"][..], &flags].concat()).await.code, 1);
+    }
+}
