@@ -154,7 +154,7 @@ async fn finishes_a_turn(harness: &str, own: &[&str], dropped: &str) {
             .collect();
         assert!(lists.len() == 2 && lists[0] == lists[1] && !lists[0].contains(dropped), "{model}: {lists:?}");
         assert!(
-            !ran.stderr.contains("Tools removed: 0") && ran.stderr.contains("drops: 0 of 1"),
+            !ran.stderr.contains("Tools removed: 0") && ran.stderr.contains("Fail-opens: none"),
             "{model}: {}",
             ran.stderr
         );
@@ -171,7 +171,8 @@ async fn opencode_finishes_a_turn_with_fewer_tools_on_each_protocol() {
 #[tokio::test]
 #[ignore = "needs JEVEX_HARNESSES, the folder that scripts/harnesses prints"]
 async fn f9_pi_finishes_a_turn_with_fewer_tools_on_each_protocol() {
-    finishes_a_turn("pi", &["--print", "--no-session"], "slack").await;
+    // Pi turns thinking on by itself, and a list that Claude signs is not trimmed.
+    finishes_a_turn("pi", &["--print", "--no-session", "--thinking", "off"], "slack").await;
 }
 
 #[tokio::test]
