@@ -152,9 +152,15 @@ async fn finishes_a_turn(harness: &str, own: &[&str], dropped: &str) {
             .filter(|sent| String::from_utf8_lossy(&sent.body).contains("\"tools\""))
             .map(Sent::tools)
             .collect();
-        assert!(lists.len() == 2 && lists[0] == lists[1] && !lists[0].contains(dropped), "{model}: {lists:?}");
+        // Pi turns Claude's thinking on and has no tool search, so there every tool must pass.
+        let is_signed = harness == "pi" && model.starts_with("anthropic/");
         assert!(
-            !ran.stderr.contains("Tools removed: 0") && ran.stderr.contains("Fail-opens: none"),
+            lists.len() == 2 && lists[0] == lists[1] && lists[0].contains(dropped) == is_signed,
+            "{model}: {lists:?}"
+        );
+        let fail_opens = if is_signed { "Fail-opens: 2 signed_reasoning" } else { "Fail-opens: none" };
+        assert!(
+            ran.stderr.contains("Tools removed: 0") == is_signed && ran.stderr.contains(fail_opens),
             "{model}: {}",
             ran.stderr
         );
@@ -171,8 +177,7 @@ async fn opencode_finishes_a_turn_with_fewer_tools_on_each_protocol() {
 #[tokio::test]
 #[ignore = "needs JEVEX_HARNESSES, the folder that scripts/harnesses prints"]
 async fn f9_pi_finishes_a_turn_with_fewer_tools_on_each_protocol() {
-    // Pi turns thinking on by itself, and a list that Claude signs is not trimmed.
-    finishes_a_turn("pi", &["--print", "--no-session", "--thinking", "off"], "slack").await;
+    finishes_a_turn("pi", &["--print", "--no-session"], "slack").await;
 }
 
 #[tokio::test]
