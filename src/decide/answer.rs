@@ -46,10 +46,7 @@ impl Answer {
         match question.kind() {
             QuestionKind::Choice => Self::Choice { choice: pick.choice, probabilities: pick.probabilities },
             QuestionKind::Noul => Self::Noul { noul: pick.probability("yes") },
-            QuestionKind::Score => Self::Score {
-                score: (0..).zip(pick.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum(),
-                probabilities: pick.probabilities,
-            },
+            QuestionKind::Score => Self::Score { score: pick.score(), probabilities: pick.probabilities },
         }
     }
 }
@@ -165,6 +162,11 @@ impl Pick {
 
     pub(crate) fn probability(&self, option: &str) -> f64 {
         self.probabilities.get(option).copied().unwrap_or(0.0)
+    }
+
+    /// The mean level, for an answer to a Score.
+    pub(super) fn score(&self) -> f64 {
+        (0..).zip(self.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum()
     }
 
     /// The `count` likeliest options, best first.

@@ -4,7 +4,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::answer::Answer;
-use super::{Criteria, Decider, Pick, Question, Reply, Request, groups, letters};
+use super::{Decider, Pick, Question, QuestionKind, Reply, Request, groups, letters};
 use crate::{ModelError, OpenAi, Tokens, Writer};
 
 /// No service lists more likely tokens than this, so no more options can be weighed at once.
@@ -95,16 +95,13 @@ impl ChatDecider {
 
 /// Each option's key, and how it is shown. A key may be a user's text, so it stands as JSON and on one line.
 fn options(question: &Question) -> Vec<(String, String)> {
-    match &question.criteria {
-        Criteria::Choice { criteria } => {
-            let about = |text: &Option<String>| text.as_ref().map(|it| format!(": {}", json!(it))).unwrap_or_default();
-            criteria.iter().map(|(key, text)| (key.clone(), format!("{}{}", json!(key), about(text)))).collect()
-        }
-        Criteria::Noul {} => ["yes", "no"].map(|key| (key.into(), key.into())).into(),
-        Criteria::Score { criteria } => {
-            criteria.iter().enumerate().map(|(level, text)| (level.to_string(), json!(text).to_string())).collect()
-        }
-    }
+    let shown = |key: &str, text: Option<String>| match (question.kind(), text) {
+        (QuestionKind::Noul, _) => key.to_owned(),
+        (QuestionKind::Score, text) => json!(text).to_string(),
+        (QuestionKind::Choice, Some(text)) => format!("{}: {}", json!(key), json!(text)),
+        (QuestionKind::Choice, None) => json!(key).to_string(),
+    };
+    question.described().into_iter().map(|(key, text)| (key.clone(), shown(&key, text))).collect()
 }
 
 /// The state comes first, so that a service can keep it for the next question.

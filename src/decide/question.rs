@@ -124,6 +124,17 @@ impl Question {
         question
     }
 
+    /// The keys of a pick, each with its description. A Noul's are `yes` and `no`, and a Score's are numbers.
+    pub(crate) fn described(&self) -> IndexMap<String, Option<String>> {
+        match &self.criteria {
+            Criteria::Choice { criteria } => criteria.clone(),
+            Criteria::Noul {} => [("yes".to_owned(), None), ("no".to_owned(), None)].into(),
+            Criteria::Score { criteria } => {
+                (0..).zip(criteria).map(|(n, text)| (format!("{n}"), Some(text.clone()))).collect()
+            }
+        }
+    }
+
     /// The form of answer that it takes.
     pub fn kind(&self) -> QuestionKind {
         match self.criteria {

@@ -213,7 +213,7 @@ impl Asked {
                 (Given::Noul { noul }, passes(noul, *at_least, *at_most))
             }
             Self::Score { at_least, at_most, .. } => {
-                let score = (0..).zip(pick.probabilities.values()).map(|(level, p)| f64::from(level) * p).sum();
+                let score = pick.score();
                 (Given::Score { score }, passes(score, *at_least, *at_most))
             }
         };

@@ -14,7 +14,7 @@ use super::session::Session;
 use super::{fit, note};
 use crate::catalog::Catalog;
 use crate::decide::pack::{Alone, Brief};
-use crate::decide::{Answer, Criteria, Pick, Primer};
+use crate::decide::{Answer, Pick, Primer};
 use crate::servers::text::{fold, tokens};
 use crate::text::{fill, indent, spoken};
 use crate::{Question, Reply, Request};
@@ -111,7 +111,7 @@ impl<'a> Page<'a> {
     }
 
     fn ask(&mut self, session: &mut Session<'_>, question: &Question) -> Result<Pick> {
-        let (options, wording) = (options(question), &self.primer.wording);
+        let (options, wording) = (question.described(), &self.primer.wording);
         let live: Vec<_> = options.keys().filter(|key| !question.premature.contains(key)).collect();
         let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
         let prompt = match &question.cue {
@@ -155,7 +155,7 @@ impl<'a> Page<'a> {
         mut live: Vec<&String>,
     ) -> Result<IndexMap<String, f64>> {
         let (brief, mut probabilities) = (&self.primer.brief, IndexMap::new());
-        probabilities.extend(options(question).into_keys().map(|key| (key, 0.0)));
+        probabilities.extend(question.described().into_keys().map(|key| (key, 0.0)));
         for tries in 1.. {
             let names: Vec<_> = live.iter().map(|key| indent(key)).collect();
             let weights = self.weigh(session, prompt, &names, question.hint.as_ref().and(question.cue.as_deref()))?;
@@ -230,16 +230,6 @@ fn write_lines(page: &mut String, label: &str, value: &Value) {
         other => spoken(other),
     };
     page.push_str(&format!("{label}: {}\n", indent(&text)));
-}
-
-fn options(question: &Question) -> IndexMap<String, Option<String>> {
-    match &question.criteria {
-        Criteria::Choice { criteria } => criteria.clone(),
-        Criteria::Noul {} => [("yes".to_owned(), None), ("no".to_owned(), None)].into(),
-        Criteria::Score { criteria } => {
-            (0..).zip(criteria).map(|(n, text)| (format!("{n}"), Some(text.clone()))).collect()
-        }
-    }
 }
 
 fn tempered(weights: &[f64], temperature: f64) -> Vec<f64> {
