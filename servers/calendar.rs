@@ -7,8 +7,8 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 
-use super::text::dates;
 use super::{Bundled, introduction};
+use crate::text::dates;
 
 #[derive(Deserialize, JsonSchema)]
 struct Day {

@@ -1,12 +1,10 @@
-//! The bundled MCP servers. Nothing here imports from `src/`, and the runtime reaches the
-//! tools over MCP alone. It shares only [`text`], so that both sides read dates alike, and
-//! the form of [`notes`].
+//! The bundled MCP servers. Of `src/` they import only `text`, so that both sides read figures alike.
+//! The runtime reaches their tools over MCP alone.
 
 mod calendar;
 mod documents;
 mod math;
 pub(crate) mod notes;
-pub(crate) mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,7 +16,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub(crate) use self::documents::{Edition, extract};
 
 /// One of the servers that ship with jevex.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum Bundled {
     /// List, search and read the documents of one folder, and query its tables
     Documents,

@@ -19,52 +19,57 @@
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used))]
 #![deny(missing_docs, clippy::print_stdout, clippy::print_stderr)]
+// The command's helpers stand beside the types that they help with.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod agent;
+mod base;
+#[cfg(feature = "cli")]
 mod batch;
 mod catalog;
+#[cfg(feature = "cli")]
 mod cli;
 mod decide;
-mod driver;
-mod error;
+#[cfg(feature = "cli")]
 mod eval;
+#[cfg(feature = "cli")]
 mod explain;
-mod files;
-mod http;
-mod journal;
-#[cfg(feature = "local")]
+#[cfg(feature = "cli")]
+mod gateway;
+mod ground;
+#[cfg(any(feature = "local", test))]
 mod local;
-mod lock;
 mod model;
 mod policy;
-mod prices;
-mod progress;
+mod record;
 pub mod route;
 mod run;
-mod secrets;
 #[path = "../servers/mod.rs"]
 mod servers;
-mod session;
-mod terminal;
 mod text;
-mod toolbox;
 mod tools;
 mod trace;
+#[cfg(feature = "cli")]
 mod tune;
 mod write;
 
-/// The attribute with which to implement [`Decider`] and [`Writer`].
+/// The attribute with which to implement [`Decider`], [`Writer`] and [`Person`].
 pub use async_trait::async_trait;
 
-pub use self::agent::{Agent, AgentBuilder};
+pub use self::agent::{Agent, AgentBuilder, Session, Trace};
+pub use self::base::error::{Error, Reason};
+pub use self::base::progress::Update;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use self::cli::main as run_command;
-pub use self::decide::{ChatDecider, Decider, Jev, Question, QuestionKind, Reply, Request};
-pub use self::error::Error;
+pub use self::decide::{
+    About, ActionInfo, ChatDecider, Context, Decider, Jev, Question, QuestionKind, Reply, Request, Rule, Stage, Topic,
+};
 #[cfg(feature = "local")]
 pub use self::local::Embedded;
-pub use self::model::{ModelError, Tokens, Usage};
-pub use self::run::{Citation, Models, Status, Summary};
+pub use self::model::{Message, ModelError, Prompt, Tokens, Usage};
+pub use self::policy::{Held, Person, Policy};
+pub use self::record::{Citation, Limits, Models, Record, Status, Summary, Write, WriteOutcome};
 pub use self::tools::Server;
-pub use self::trace::{Write, WriteOutcome};
-pub use self::write::{Assignment, Draft, OpenAi, Writer};
+pub use self::trace::{TraceFile, TraceSink};
+pub use self::write::{Assignment, Draft, Field, Material, OpenAi, Repair, Shape, Task, Writer};

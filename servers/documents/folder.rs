@@ -7,7 +7,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
 use super::formats::Format;
-use crate::servers::text::fold;
+use crate::text::fold;
 
 const MAX_FILE_MB: u64 = 128;
 const MAX_ENTRIES: usize = 100_000;

@@ -32,8 +32,8 @@ use self::shelf::Shelf;
 use self::tables::query::Query;
 use self::tables::{Table, collection};
 use super::notes::Place;
-use super::text::fold;
 use super::{Bundled, introduction};
+use crate::text::fold;
 
 /// More would not fit a reply.
 const MAX_READ_MB: usize = 8;
@@ -66,7 +66,9 @@ impl Documents {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_documents(&self) -> Result<String, String> {
         let (listing, mut reply) = (self.0.folder.list()?, Reply::default());
-        listing.documents.iter().for_each(|name| reply.say(&format!("- {name}")));
+        for name in &listing.documents {
+            reply.say(&format!("- {name}"));
+        }
         if reply.is_empty() {
             reply.say("The folder has no documents.");
         }

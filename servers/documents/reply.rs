@@ -17,12 +17,16 @@ pub(super) struct Reply {
 impl Reply {
     /// Starts a paragraph with this line.
     pub(super) fn begin(&mut self, line: &str) {
-        self.text.extend((!self.text.is_empty()).then_some('\n'));
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
         self.say(line);
     }
 
     pub(super) fn say(&mut self, lines: &str) {
-        self.text.extend((!self.text.is_empty()).then_some('\n'));
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
         self.text.push_str(lines);
     }
 

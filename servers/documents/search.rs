@@ -11,8 +11,8 @@ use super::reply::Reply;
 use super::shelf::Shelf;
 use super::tables::Table;
 use super::tables::collection::{self, Fields};
-use crate::servers::text::passages::{self, Ranking};
-use crate::servers::text::{fold, tokens};
+use crate::text::passages::{self, Ranking};
+use crate::text::{fold, tokens};
 
 const MAX_HITS: usize = 5;
 /// A passage that scores below this share of the best one is noise.

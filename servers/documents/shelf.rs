@@ -1,8 +1,9 @@
 //! The contents of a folder's files. What took a parser to read is kept until its file changes.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+
+use lru::LruCache;
 
 use super::folder::{Folder, Stamp};
 use super::formats::{Content, Format, isolation};
@@ -10,7 +11,7 @@ use super::formats::{Content, Format, isolation};
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
 type Opened = Result<Arc<Content>, String>;
-type Kept = HashMap<String, (Stamp, Opened)>;
+type Kept = LruCache<String, (Stamp, Opened)>;
 
 pub(super) struct Shelf {
     pub(super) folder: Folder,
@@ -22,7 +23,7 @@ pub(super) struct Shelf {
 
 impl Shelf {
     pub(super) fn new(folder: Folder, extractor: Option<PathBuf>) -> Self {
-        Self { folder, extractor, kept: Mutex::default() }
+        Self { folder, extractor, kept: Mutex::new((Kept::unbounded(), 0)) }
     }
 
     /// The content of a listed document, or the cause why there is none.
@@ -37,12 +38,16 @@ impl Shelf {
             return opened.clone();
         }
         let opened = isolation::parse(format, &self.folder.read(name)?, self.extractor.as_deref())?.map(Arc::new);
-        let (size, mut kept) = (opened.as_ref().map_or(0, |content| content.text.len()), kept());
-        if kept.1 + size > MAX_KEPT_BYTES {
-            *kept = Default::default();
+        let size = |opened: &Opened| opened.as_ref().map_or(0, |content| content.text.len());
+        let (contents, bytes) = &mut *kept();
+        *bytes += size(&opened);
+        *bytes -= contents.put(name.to_owned(), (stamp, opened.clone())).map_or(0, |(_, old)| size(&old));
+        while *bytes > MAX_KEPT_BYTES
+            && contents.len() > 1
+            && let Some((_, (_, oldest))) = contents.pop_lru()
+        {
+            *bytes -= size(&oldest);
         }
-        kept.1 += size;
-        kept.0.insert(name.to_owned(), (stamp, opened.clone()));
         opened
     }
 }

@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use chrono::{DateTime, FixedOffset, Local, TimeDelta};
 use serde::{Deserialize, Serialize};
 
-use crate::Agent;
+use crate::record::Event;
 use crate::servers::{Bundled, Edition};
-use crate::trace::{self, Event};
+use crate::{Agent, trace};
 
 /// How long a result stands that read a clock, within its day.
 const CLOCK_LIFE: TimeDelta = TimeDelta::hours(1);
@@ -36,7 +36,7 @@ pub(super) struct Present<'a> {
 
 impl<'a> Present<'a> {
     pub(super) fn new(agent: &'a Agent) -> Self {
-        Self { folder: agent.toolbox.folder.as_deref().map(|folder| (folder, Edition::of(folder))), agent }
+        Self { folder: agent.documents().map(|folder| (folder, Edition::of(folder))), agent }
     }
 
     /// `None` if the trace cannot be read.
@@ -61,7 +61,7 @@ impl<'a> Present<'a> {
                     basis.time = Some(resume.time.with_timezone(&Local).fixed_offset());
                 }
                 Event::Observation(seen) => {
-                    let (action, today) = (&seen.call.action, &self.agent.toolbox.kit.catalog.recipes);
+                    let (action, today) = (&seen.call.action, &self.agent.toolbox().kit.catalog.recipes);
                     basis.read_documents |= Bundled::Documents.has(action);
                     basis.read_a_clock |=
                         recipes[action]["expires"] == true || today.get(action).is_some_and(|it| it.expires);

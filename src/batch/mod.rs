@@ -5,6 +5,7 @@ mod rows;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, FixedOffset};
@@ -15,12 +16,13 @@ use serde_json::value::RawValue;
 
 use self::basis::{Basis, Present};
 pub(crate) use self::rows::{Row, read};
-use crate::files::create_private_folder;
-use crate::journal::Journal;
-use crate::prices::Prices;
-use crate::session::{Session, Stored};
-use crate::trace::{Event, Record};
-use crate::{Agent, Error, Status, Summary, Usage};
+use crate::base::error::fault;
+use crate::base::files::create_private_folder;
+use crate::base::journal::Journal;
+use crate::base::lock::locked;
+use crate::record::{Event, Record};
+use crate::trace::prices::Prices;
+use crate::{Agent, Error, Status, Summary, Trace, TraceFile, Usage};
 
 /// After this many errors in a row, the fault is not the rows'.
 const MAX_ERRORS_IN_A_ROW: usize = 10;
@@ -246,17 +248,18 @@ async fn run_row(
     is_anew: bool,
     interrupt: impl Future<Output = ()>,
 ) -> (Summary, Vec<String>) {
-    let (earlier, mut outages) = (earlier.filter(|_| !is_anew), Vec::new());
-    let mut watch = |record: &Record| match &record.event {
-        Event::Setup { .. } => outages.extend(agent.toolbox.failures()),
-        Event::Observation(seen) if !seen.from_tool => outages.push(seen.text().to_owned()),
+    let (earlier, outages) = (earlier.filter(|_| !is_anew), Arc::new(Mutex::new(Vec::new())));
+    let (watched, noted) = (agent.clone(), outages.clone());
+    let watch = move |record: &Record| match &record.event {
+        Event::Setup { .. } => locked(&noted).extend(watched.outages()),
+        Event::Observation(seen) if !seen.from_tool => locked(&noted).push(seen.text().to_owned()),
         _ => {}
     };
     let work = async {
         if is_anew && trace.exists() {
             let mut unused = (1..).map(|n| trace.with_extension(format!("{n}.jsonl"))).filter(|name| !name.exists());
             let set_aside = std::fs::rename(&trace, unused.next().unwrap_or_default());
-            set_aside.map_err(|error| Error(format!("cannot set {} aside: {error}", trace.display())))?;
+            set_aside.map_err(|error| fault!(Trace, "cannot set {} aside: {error}", trace.display()))?;
         }
         // A kill can leave a trace without its first record, and then nothing has happened.
         if std::fs::read(&trace).is_ok_and(|bytes| !bytes.contains(&b'\n')) {
@@ -265,26 +268,36 @@ async fn run_row(
         if !trace.exists() {
             return match earlier.as_ref().filter(|earlier| earlier.jev.calls > 0) {
                 Some(earlier) if is_finished(earlier) => Ok(earlier.clone()),
-                Some(_) => Err(Error(
-                    "its trace is gone, so what it has done is unknown. Give it a new id to run it anew.".into(),
+                Some(_) => Err(fault!(
+                    Trace,
+                    "its trace is gone, so what it has done is unknown. Give it a new id to run it anew."
                 )),
-                None => agent.run_watched(&row.request, Some(&trace), &mut watch, interrupt).await,
+                None => {
+                    crate::Session::check(&row.request)?;
+                    agent
+                        .session()
+                        .trace(TraceFile::create(&trace)?)
+                        .on_event(watch)
+                        .ask_until(&row.request, interrupt)
+                        .await
+                }
             };
         }
-        let stored = Stored::open(&trace)?;
+        let stored = Trace::open(&trace)?;
         if let Some(summary) = stored.before_another_request() {
             return Ok(summary);
         }
-        let is_unchanged = stored.terms() == (agent.limits, &agent.toolbox.kit.policy);
+        let is_unchanged = stored.limits() == agent.limits() && stored.policy() == agent.policy();
         match stored.summary().filter(|summary| !summary.status.may_go_on() || (is_finished(summary) && is_unchanged)) {
             Some(summary) => Ok(summary.clone()),
-            None => Session::restore(agent, stored, &mut watch)?.resume(None, interrupt).await,
+            // The command's flags are the whole policy of a batch.
+            None => agent.restore(stored.lift_restrictions())?.on_event(watch).resume_until(interrupt).await,
         }
     };
-    let summary = work.await.unwrap_or_else(|error| {
+    let summary = work.await.unwrap_or_else(|error: Error| {
         // It keeps what the row has used and written so far.
         let summary = earlier.unwrap_or_else(|| crate::trace::tally(&agent.start(&row.request), &[]));
-        summary.ending_in(crate::run::Outcome::new(Status::Error, error.0))
+        summary.ending_in(error.into())
     });
-    (summary, outages)
+    (summary, std::mem::take(&mut *locked(&outages)))
 }

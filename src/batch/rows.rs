@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::files::read_file;
-use crate::run::check_request;
+use crate::base::files::read_file;
+use crate::record::check_request;
 use crate::text::digest;
 
 const MAX_FILE_MB: u64 = 256;

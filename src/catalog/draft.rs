@@ -8,7 +8,7 @@ use serde_json::json;
 use super::leaks::Names;
 use super::schema::{self, Kind, Parameter, Parameters};
 use super::{Candidates, Choice, Recipe, Risk, Slot};
-use crate::text::{digest, shorten, spoken};
+use crate::text::{digest, shorten, spoken, words};
 use crate::tools::ToolInfo;
 use crate::write::{Field, Shape};
 
@@ -157,14 +157,4 @@ fn sentences(text: &str, bytes: usize) -> Option<String> {
     let line = text.split_whitespace().take(bytes).collect::<Vec<_>>().join(" ");
     let end = line[..line.floor_char_boundary(bytes)].rfind(". ").filter(|_| line.len() > bytes);
     Some(end.map_or_else(|| shorten(&line, bytes), |end| line[..=end].to_owned())).filter(|line| !line.is_empty())
-}
-
-/// The lower-case words of an identifier such as `repo_path` or `pageURL`.
-pub(crate) fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for (c, before) in name.chars().zip(" ".chars().chain(name.chars())) {
-        spaced.extend((c.is_uppercase() && before.is_lowercase()).then_some(' '));
-        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::leaks::Names;
 use super::{Action, Catalog, RecipeFile, draft, parse};
 use crate::Error;
-use crate::error::fault;
+use crate::base::error::fault;
 use crate::tools::{Inventory, Offer, ToolInfo};
 
 /// Each with the name that its server gives itself, so that it serves under any name of the user's.
@@ -28,9 +28,10 @@ impl Catalog {
             let key = |tool: &str| format!("{server}.{tool}");
             let tool_of = |key: &str| key.split_once('.').filter(|it| it.0 == server).map(|it| it.1.to_owned());
             let find = |name: &str| offer.tools.iter().find(|tool| tool.name == name);
+            let known = reviewed(server, offer)?;
             // Where the user has a file, a tool that it leaves out is meant to stay closed.
-            let file = reviewed(server, offer)?.filter(|_| !self.own.iter().any(|key| tool_of(key).is_some()));
-            for RecipeFile { tools, version, .. } in file.iter() {
+            let file = known.filter(|_| !self.own.iter().any(|key| tool_of(key).is_some()));
+            if let Some(RecipeFile { tools, version, .. }) = file {
                 for (tool, recipe) in tools {
                     catalog.recipes.entry(key(tool)).or_insert_with(|| recipe.clone());
                 }
@@ -40,9 +41,15 @@ impl Catalog {
             let serves = |name: String, recipe: &_| {
                 find(&name).is_some_and(|tool| !drafts || Action::new(server, tool, recipe, &offer.folders).is_ok())
             };
-            catalog
-                .recipes
-                .retain(|key, it| self.own.contains(key) || tool_of(key).is_none_or(|name| serves(name, it)));
+            // A user's recipe for a missing tool is a slip, unless it stands in for one of ours.
+            let is_ours = |key: &str, name: &str| {
+                self.bundled.contains(key) || known.is_some_and(|file| file.tools.contains_key(name))
+            };
+            catalog.recipes.retain(|key, recipe| match tool_of(key) {
+                Some(name) if self.own.contains(key) => find(&name).is_some() || !is_ours(key, &name),
+                Some(name) => serves(name, recipe),
+                None => true,
+            });
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
                 catalog.recipes.entry(key(&tool.name)).or_insert_with(|| draft::recipe(server, tool, &names));
@@ -56,7 +63,7 @@ impl Catalog {
 
 /// The file for a server that announces its name, or that the user named so and that has no other tools.
 fn reviewed(server: &str, offer: &Offer) -> Result<Option<&'static RecipeFile>, Error> {
-    let files = FILES.as_ref().map_err(|cause| fault!("the bundled catalog: {cause}"))?;
+    let files = FILES.as_ref().map_err(|cause| fault!(Catalog, "the bundled catalog: {cause}"))?;
     let is_it = |((announced, _), file): &(&(&str, _), &RecipeFile)| {
         let is_known = |tool: &ToolInfo| file.tools.contains_key(&tool.name) || file.passed_over.contains(&tool.name);
         offer.announced == *announced || (file.server == server && offer.tools.iter().all(is_known))
@@ -72,6 +79,8 @@ mod tests {
     fn every_reviewed_recipe_is_sound() {
         let recipes: Vec<_> = FILES.as_ref().unwrap().iter().flat_map(|file| &file.tools).collect();
         assert!(recipes.len() > REVIEWED.len());
-        recipes.iter().for_each(|(tool, recipe)| assert_eq!(recipe.check(), Ok(()), "{tool}"));
+        for (tool, recipe) in &recipes {
+            assert_eq!(recipe.check(), Ok(()), "{tool}");
+        }
     }
 }

@@ -24,7 +24,7 @@ impl Names {
         let mut names = Self { compound: HashSet::new(), plain: HashSet::new() };
         for (server, offer) in inventory {
             for name in offer.tools.iter().map(|tool| &tool.name).chain([server]) {
-                if super::draft::words(name).len() > 1 {
+                if crate::text::words(name).len() > 1 {
                     names.compound.insert(name.to_ascii_lowercase());
                 } else if !Bundled::is_named(server) {
                     names.plain.insert((server.clone(), name.to_ascii_lowercase()));

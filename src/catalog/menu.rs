@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::schema::{self, Kind, Parameter, Parameters};
 use super::{Candidates, Catalog, Choice, Recipe, Risk, Slot};
-use crate::tools::{Call, Connections, Hints, Inventory, Output, ToolInfo};
+use crate::tools::{Hints, Inventory, ToolInfo};
 use crate::write::{Field, Shape};
 
 pub(crate) const UNKNOWN_EFFECT: &str = "Whether the call took effect is unknown.";
@@ -39,7 +39,7 @@ pub(crate) enum Closed {
     NoRecipe,
     #[error("its server is not part of this run")]
     NoServer,
-    #[error("--deny matches it")]
+    #[error("a denial matches it")]
     Denied,
     #[error("its server's entry excludes it")]
     Excluded,
@@ -147,17 +147,6 @@ impl Action {
     pub(crate) fn accepts(&self, name: &str, value: &Value) -> bool {
         let alone = json!({ name: value });
         self.validator.iter_errors(&alone).all(|error| error.instance_path().as_str().is_empty())
-    }
-
-    /// Sends the call, and adds what the recipe knows about its output.
-    pub(crate) async fn execute(&self, call: &Call, servers: &Connections) -> Output {
-        let mut output = servers.call(call).await;
-        if output.ok {
-            output.sources.extend(self.recipe.sources(&call.arguments).into_iter().map(str::to_owned));
-        } else if !output.from_tool && self.recipe.risk != Risk::Read {
-            output.text.extend(["\n", UNKNOWN_EFFECT]);
-        }
-        output
     }
 
     /// Checks arguments against the server's own schema.

@@ -5,6 +5,7 @@ mod fitting;
 mod leaks;
 mod menu;
 mod migration;
+pub(crate) mod profile;
 mod recipe;
 pub(crate) mod review;
 pub(crate) mod schema;
@@ -19,14 +20,15 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 pub(crate) use self::menu::{Action, Closed, Menu, UNKNOWN_EFFECT};
+use self::profile::Profile;
 pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
-use crate::Error;
+use crate::base::error::fault;
+use crate::base::files::read_file;
 use crate::decide::pack::DeciderPack;
 use crate::decide::question_pack;
 use crate::decide::router_pack::RouterPack;
-use crate::error::fault;
-use crate::files::read_file;
 use crate::write::pack::WriterPack;
+use crate::{Assignment, Error, Task};
 
 const FORMAT: i64 = 1;
 const DECIDER_PACK: &str = include_str!("../../catalog/packs/decider.toml");
@@ -52,6 +54,9 @@ pub(crate) struct Catalog {
     /// The keys of the recipes that the user wrote.
     #[serde(skip)]
     pub(crate) own: HashSet<String>,
+    /// The keys of the bundled recipes, replaced or not.
+    #[serde(skip)]
+    bundled: HashSet<String>,
     /// The keys of the tools that the user left without one on purpose.
     #[serde(skip)]
     passed_over: HashSet<String>,
@@ -74,27 +79,33 @@ struct RecipeFile {
 impl Catalog {
     /// The compiled-in catalog, with the TOML files in and below `folder` laid over it.
     pub(crate) fn load(folder: Option<&Path>) -> Result<Self, Error> {
-        let mut catalog = Self::bundled().map_err(|cause| fault!("the bundled catalog: {cause}"))?;
-        let Some(folder) = folder else { return Ok(catalog) };
+        let mut catalog = Self::bundled().map_err(|cause| fault!(Catalog, "the bundled catalog: {cause}"))?;
+        if let Some(folder) = folder {
+            catalog.add_folder(folder)?;
+        }
+        Ok(catalog)
+    }
+
+    pub(crate) fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
         let mut found = false;
         let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
         let visible =
             |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
         for entry in entries.into_iter().filter_entry(visible) {
-            let entry = entry.map_err(|error| fault!("cannot read the catalog: {error}"))?;
+            let entry = entry.map_err(|error| fault!(Catalog, "cannot read the catalog: {error}"))?;
             let path = entry.path();
             if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
                 found = true;
                 read_file(path)
                     .map_err(|error| error.to_string())
-                    .and_then(|text| catalog.add(&text))
-                    .map_err(|cause| fault!("{}: {}", path.display(), cause.trim_end()))?;
+                    .and_then(|text| self.add(&text))
+                    .map_err(|cause| fault!(Catalog, "{}: {}", path.display(), cause.trim_end()))?;
             }
         }
         if !found {
-            return Err(fault!("the catalog folder {} holds no .toml file", folder.display()));
+            return Err(fault!(Catalog, "the catalog folder {} holds no .toml file", folder.display()));
         }
-        Ok(catalog)
+        Ok(())
     }
 
     /// The catalog that a trace holds. A key that its packs lack was added later, and takes today's value.
@@ -102,7 +113,6 @@ impl Catalog {
         let Self { decider, writer, .. } = Self::bundled()?;
         let mut whole = serde_json::json!({ "decider": decider, "writer": writer });
         json_patch::merge(&mut whole, recorded);
-        migration::update_recorded(&mut whole);
         // Merging would take a null in a recipe for a removal.
         if let Some(parts) = whole.as_object_mut() {
             parts.insert("recipes".into(), recorded["recipes"].clone());
@@ -117,7 +127,7 @@ impl Catalog {
         };
         let Some(text) = read_file(file).ok().filter(is_decider) else { return Ok(None) };
         let mut catalog = self.clone();
-        catalog.add(&text).map_err(|cause| fault!("{}: {}", file.display(), cause.trim_end()))?;
+        catalog.add(&text).map_err(|cause| fault!(Catalog, "{}: {}", file.display(), cause.trim_end()))?;
         Ok(Some(catalog))
     }
 
@@ -129,14 +139,15 @@ impl Catalog {
             recipes: IndexMap::new(),
             versions: IndexMap::new(),
             own: HashSet::new(),
+            bundled: HashSet::new(),
             passed_over: HashSet::new(),
         };
         RECIPES.iter().try_for_each(|text| catalog.add_recipes(text))?;
-        catalog.own.clear();
+        catalog.bundled = std::mem::take(&mut catalog.own);
         Ok(catalog)
     }
 
-    fn add(&mut self, text: &str) -> Result<(), String> {
+    pub(crate) fn add(&mut self, text: &str) -> Result<(), String> {
         let mut table: Table = parse(text)?;
         migration::update_pack(&mut table);
         if table.is_empty() {
@@ -145,26 +156,24 @@ impl Catalog {
         if table.get("format").is_some_and(|format| format.as_integer() != Some(FORMAT)) {
             return Err(format!("this jevex reads format = {FORMAT}; upgrade it to read this file"));
         }
-        match table.get("pack").map(Value::as_str) {
+        let checked = match table.get("pack").map(Value::as_str) {
             None => return self.add_recipes(text),
             Some(Some("decider")) => {
-                let sets = |key: &str| table.get("embedded").is_some_and(|embedded| embedded.get(key).is_some());
-                // Briefs that say nothing of servers are meant for all of them.
-                let is_for_all =
-                    ["opening", "working", "approval"].into_iter().any(sets) && !sets("servers") && !sets("general");
                 self.decider = overlay(&self.decider, table, text)?;
-                self.decider.embedded.servers.extend(is_for_all.then(|| "*".to_owned()));
+                Profile::of("").decider(&self.decider.embedded).map(drop)
             }
-            Some(Some("writer")) => self.writer = overlay(&self.writer, table, text)?,
-            Some(Some("router")) => self.router = overlay(&self.router, table, text)?,
-            Some(Some(question_pack::KIND)) => {}
+            Some(Some("writer")) => {
+                self.writer = overlay(&self.writer, table, text)?;
+                Profile::of("").writer(&self.writer.embedded).map(drop)
+            }
+            Some(Some("router")) => {
+                self.router = overlay(&self.router, table, text)?;
+                Profile::of("").router(&self.router.embedded).map(drop)
+            }
+            Some(Some(question_pack::KIND)) => Ok(()),
             Some(_) => return Err("`pack` must be \"decider\", \"writer\", \"router\" or \"questions\"".into()),
-        }
-        if self.decider.embedded.temperature > 0.0 {
-            Ok(())
-        } else {
-            Err("`embedded.temperature` must be above 0".into())
-        }
+        };
+        checked.map_err(|cause| format!("in [embedded]: {cause}"))
     }
 
     fn add_recipes(&mut self, text: &str) -> Result<(), String> {
@@ -185,6 +194,13 @@ impl Catalog {
     }
 }
 
+impl Assignment {
+    /// One in the words of the bundled pack, to test a writer with.
+    pub fn new(request: impl Into<String>, task: Task) -> Result<Self, Error> {
+        Ok(Self::with_pack(request.into(), task, Catalog::load(None)?.writer))
+    }
+}
+
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| error.to_string())
 }
@@ -197,18 +213,19 @@ fn pack<T: DeserializeOwned>(mut table: Table) -> Result<T, String> {
 
 /// A user's pack holds only the keys that it changes, so it outlives the addition of new ones.
 fn overlay<T: Serialize + DeserializeOwned>(base: &T, mut changes: Table, text: &str) -> Result<T, String> {
-    fn merge(base: &mut Table, changes: Table) {
-        for (key, change) in changes {
-            match (base.get_mut(&key), change) {
-                (Some(Value::Table(inner)), Value::Table(change)) => merge(inner, change),
-                (_, change) => drop(base.insert(key, change)),
-            }
-        }
-    }
     changes.entry("version").or_insert_with(|| unversioned(text).into());
-    let mut table = Table::try_from(base).map_err(|error| error.to_string())?;
-    merge(&mut table, changes);
-    pack(table)
+    changes.retain(|key, _| !["format", "pack"].contains(&key));
+    merged(&[&serde_json::json!(base), &serde_json::json!(changes)])
+}
+
+/// Each layer over the one before: tables are merged, and anything else is replaced.
+fn merged<T: DeserializeOwned>(layers: &[&serde_json::Value]) -> Result<T, String> {
+    let mut whole = serde_json::json!({});
+    for layer in layers.iter().filter(|layer| !layer.is_null()) {
+        json_patch::merge(&mut whole, layer);
+    }
+    // TOML's errors name the key at fault.
+    Table::try_from(whole).map_err(|error| error.to_string())?.try_into().map_err(|error| error.to_string())
 }
 
 /// A file that states no version is known by its digest.

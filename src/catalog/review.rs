@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::leaks::Names;
 use super::{Catalog, Closed, FORMAT, Menu, Recipe, draft};
 use crate::Error;
-use crate::error::fault;
-use crate::terminal::{printable, visible};
+use crate::base::error::fault;
+use crate::text::terminal::{printable, visible};
 use crate::tools::{Hints, Inventory};
 
 const GUIDE: &str = "\
@@ -30,7 +30,7 @@ pub(crate) fn drafts(server: &str, inventory: &Inventory) -> Result<String, Erro
     let mut file = format!("{GUIDE}format = {FORMAT}\nserver = {}\n", toml::Value::from(server));
     for tool in &inventory[server].tools {
         let one = One { tool: [(&*tool.name, draft::recipe(server, tool, &names))].into() };
-        let table = toml::to_string(&one).map_err(|error| fault!("cannot draft {}: {error}", tool.name))?;
+        let table = toml::to_string(&one).map_err(|error| fault!(Catalog, "cannot draft {}: {error}", tool.name))?;
         let claims = if tool.hints == Hints::default() { "makes no claims about its risk" } else { "states its risk" };
         file += &format!("\n# {}: the server {claims}.\n{table}", visible(&tool.name));
     }

@@ -90,7 +90,9 @@ impl Parameter {
 
 /// The parts of two forms of a record. Only what both need is required.
 fn either(mut own: Parameters, more: Parameters) -> Parameters {
-    own.iter_mut().for_each(|(name, part)| part.required &= more.get(name).is_some_and(|other| other.required));
+    for (name, part) in &mut own {
+        part.required &= more.get(name).is_some_and(|other| other.required);
+    }
     for (name, part) in more {
         let both = match own.get(&name) {
             Some(known) if !known.closed_set().is_empty() => known.clone().or(part),

@@ -1,46 +1,68 @@
 //! `jevex run`, and how any run is shown.
 
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use anyhow::Result;
 
+use super::advice::{advice, with_advice};
 use super::arguments::RunArguments;
 use super::console::{Console, print, print_json};
 use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
-use crate::trace::{self, Event, Record, show};
-use crate::{Status, Summary, run};
+use crate::trace::show;
+use crate::{Agent, Record, Session, Status, Summary, TraceFile};
 
 pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8> {
     let request = arguments.request()?;
-    run::check_request(request)?;
+    Session::check(request)?;
     let settings = Settings::resolve(&arguments.flags.shared)?;
     let agent = settings.agent(arguments.flags.shadow.as_deref(), console)?;
     let trace = arguments.tracing.file(1, settings.archive.as_ref(), console)?;
-    let (interrupt, mut ms) = (signals::interruption()?, 0);
+    let (interrupt, clock) = (signals::interruption()?, Clock::default());
+    let mut session = attended(traced(&agent, trace.as_deref())?, console, &clock);
     let spinner = console.spin("working");
-    let summary = agent.run_watched(request, trace.as_deref(), &mut watcher(console, &mut ms), interrupt).await;
-    drop(spinner);
+    let summary = session.ask_until(request, interrupt).await;
+    drop((spinner, session));
     agent.close().await;
     settings.prune_traces();
-    present(summary?, ms, arguments.flags.json, console)
+    present(summary?, clock.load(Ordering::Relaxed), arguments.flags.json, console)
 }
 
-/// Shows each event as it happens, and keeps the time of the last.
-pub(super) fn watcher(console: &Console, ms: &mut u64) -> impl FnMut(&Record) + Send {
-    move |record| {
-        *ms = record.ms;
-        show::line(&record.event).iter().for_each(|line| console.say(line));
-    }
+/// The time of a run's latest record.
+pub(super) type Clock = Arc<AtomicU64>;
+
+pub(super) fn traced(agent: &Agent, file: Option<&Path>) -> Result<Session> {
+    Ok(match file {
+        Some(file) => agent.session().trace(TraceFile::create(file)?),
+        None => agent.session(),
+    })
+}
+
+/// Shows each event as it happens, and asks the user for consent if they are at a terminal.
+pub(super) fn attended(session: Session, console: &Console, clock: &Clock) -> Session {
+    let (screen, clock) = (console.clone(), clock.clone());
+    let session = session.on_event(move |record| {
+        clock.store(record.ms(), Ordering::Relaxed);
+        if let Some(line) = record.line() {
+            screen.say(&with_advice(&line, record.reason()));
+        }
+    });
+    if console.has_person() { session.consent(console.clone()) } else { session }
 }
 
 /// Prints an ending, and gives its exit status.
 pub(super) fn present(summary: Summary, ms: u64, as_json: bool, console: &Console) -> Result<u8> {
     console.say(&show::usage(&summary));
     let status = exit_status(summary.status);
-    match status {
-        ERROR => console.say(&format!("error: {}", summary.response)),
-        INTERRUPTED => console.say(&summary.response),
-        _ if !as_json => print(&show::response(&summary))?,
-        _ => {}
+    match (status, advice(summary.reason)) {
+        (ERROR, _) => console.say(&with_advice(&format!("error: {}", summary.response), summary.reason)),
+        (INTERRUPTED, _) => console.say(&summary.response),
+        (_, Some(advice)) if as_json => console.say(advice),
+        (_, None) if as_json => {}
+        (_, Some(advice)) => print(&format!("{}\n{advice}", show::response(&summary)))?,
+        (_, None) => print(&show::response(&summary))?,
     }
     // After a stop, the writes are part of why it stopped. An answer's stdout is the answer alone.
     match show::writes(&summary) {
@@ -49,7 +71,7 @@ pub(super) fn present(summary: Summary, ms: u64, as_json: bool, console: &Consol
         None => {}
     }
     if as_json {
-        print_json(&Record { v: trace::FORMAT, event: Event::Summary(summary), ms })?;
+        print_json(&Record::of_summary(summary, ms))?;
     }
     Ok(status)
 }

@@ -13,7 +13,7 @@ use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
 use crate::Status;
 use crate::batch::{self, Batch, Halt, Update};
-use crate::prices::{self, Prices};
+use crate::trace::prices::{self, Prices};
 
 pub(super) async fn run(
     BatchArguments { file, out, jobs, max_cost, prices, shared }: BatchArguments,
@@ -24,15 +24,13 @@ pub(super) async fn run(
     for (row, first) in rows.iter().filter_map(|row| Some((row.line, row.copy_of?))) {
         console.say(&format!("Line {row} has the same id and request as line {first}, so they run once."));
     }
-    let mut agent = Settings::resolve(&shared)?.agent(None, console)?;
-    let has_prices = has_prices || prices::are_listed(&agent.decider.name(), &agent.writer.name());
+    let agent = Settings::resolve(&shared)?.agent(None, console)?;
+    let has_prices = has_prices || prices::listed(&agent.models()) == [true; 2];
     ensure!(
         has_prices || max_cost.is_none(),
         "--max-cost needs --prices for these models, since jevex knows only those of Jev and gpt-4.1-mini. The file has this form:\n{}",
         prices::FORM
     );
-    // Rows run unattended.
-    agent.person = None;
     let (out, currency) = (out.unwrap_or_else(|| file.with_added_extension("out")), prices.currency.clone());
     let (mut batch, began) = (Batch::open(rows, &out, prices)?, Instant::now());
     let mut reported = HashSet::new();

@@ -7,13 +7,15 @@ use super::console::{Console, print};
 use super::tools;
 use crate::catalog::review;
 use crate::servers::Bundled;
-use crate::terminal::printable;
+use crate::text::terminal::printable;
 
 pub(super) async fn draft(server: &str, place: Place, console: &Console) -> Result<()> {
     let place = Place { servers: vec![server.to_owned()], ..place };
     tools::inspect(&tools::settings(&place)?, |opened| {
         let offer = opened.inventory.get(server).context("the server is not running")?;
-        offer.warnings.iter().for_each(|warning| console.say(warning));
+        for warning in &offer.warnings {
+            console.say(warning);
+        }
         print(&review::drafts(server, &opened.inventory)?)
     })
     .await
@@ -21,9 +23,9 @@ pub(super) async fn draft(server: &str, place: Place, console: &Console) -> Resu
 
 pub(super) async fn check(place: &Place) -> Result<()> {
     let settings = tools::settings(place)?;
-    let is_expected = |server: &str| {
-        !place.servers.is_empty() || settings.kit.declared.contains_key(server) || Bundled::is_named(server)
-    };
+    let declared = &settings.builder.kit()?.declared;
+    let is_expected =
+        |server: &str| !place.servers.is_empty() || declared.contains_key(server) || Bundled::is_named(server);
     tools::inspect(&settings, |opened| {
         let findings = review::findings(&opened.catalog, &opened.menu, &opened.inventory, is_expected);
         let faults = opened.failures.iter().chain(&findings.faults).map(|fault| format!("FIX  {fault}"));

@@ -7,14 +7,13 @@ use futures::FutureExt;
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
-use super::answer::{present, watcher};
+use super::answer::{Clock, attended, present, traced};
 use super::arguments::{ChatArguments, Tracing};
 use super::console::Console;
 use super::settings::Settings;
 use super::{INTERRUPTED, SUCCESS, signals};
-use crate::session::Session;
 use crate::trace::Archive;
-use crate::{Agent, Status};
+use crate::{Agent, Session, Status};
 
 const HELP: &str = "Type a request. /new forgets the conversation, Ctrl-C stops a turn, and /quit or Ctrl-D ends.";
 
@@ -36,12 +35,12 @@ pub(super) async fn run(arguments: ChatArguments, console: &Console) -> Result<u
 async fn converse(agent: &Agent, tracing: &Tracing, archive: Option<&Archive>, console: &Console) -> Result<u8> {
     let editing = Config::builder().auto_add_history(true).build();
     let mut prompt = Prompt(io::stdin().is_terminal().then(|| DefaultEditor::with_config(editing)).transpose()?);
-    prompt.0.iter().for_each(|_| console.say(HELP));
+    if prompt.0.is_some() {
+        console.say(HELP);
+    }
     for number in 1.. {
         let trace = tracing.file(number, archive, console)?;
-        let mut ms = 0;
-        let mut watch = watcher(console, &mut ms);
-        let (mut observer, mut session) = (Some(&mut watch), None::<Session<'_>>);
+        let mut kept = None;
         loop {
             let line = prompt.next().await?;
             let line = match line.as_deref().map(|line| line.trim_start_matches('\u{feff}').trim()) {
@@ -54,20 +53,17 @@ async fn converse(agent: &Agent, tracing: &Tracing, archive: Option<&Archive>, c
                 }
                 Some(line) => line,
             };
-            if let Err(error) = crate::run::check_request(line) {
+            if let Err(error) = Session::check(line) {
                 console.say(&format!("error: {error}"));
                 continue;
             }
             let (spinner, interrupt) = (console.spin("working"), signals::interruption()?);
-            let summary = match (&mut session, observer.take()) {
-                (Some(session), _) => session.resume(Some(line), interrupt).await?,
-                (None, observer) => {
-                    let observer = observer.context("the conversation has no session")?;
-                    let (begun, summary) = Session::begin(agent, line, trace.as_deref(), observer, interrupt).await?;
-                    session = Some(begun);
-                    summary
-                }
+            let mut session = match kept.take() {
+                Some(session) => session,
+                None => attended(traced(agent, trace.as_deref())?, console, &Clock::default()),
             };
+            let summary = session.ask_until(line, interrupt).await?;
+            kept = Some(session);
             drop(spinner);
             let is_over = summary.status == Status::Interrupted && prompt.0.is_none();
             present(summary, 0, false, console)?;

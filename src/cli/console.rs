@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
-use crate::lock::locked;
-use crate::policy::{Held, Person};
-use crate::progress::{Progress, Update};
-use crate::terminal::{printable, steers};
+use crate::base::lock::locked;
+use crate::base::progress::{Progress, Update};
+use crate::text::terminal::{printable, steers};
+use crate::{Held, Person};
 
 /// A smaller task ends before anyone wonders about it.
 const MIN_REPORTED_BYTES: u64 = 20_000_000;
@@ -71,9 +71,9 @@ impl Console {
         Spinning(self)
     }
 
-    /// The user, if they are at a terminal. A pipe's text is no one's consent.
-    pub(super) fn person(&self) -> Option<Arc<dyn Person>> {
-        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| Arc::new(self.clone()) as _)
+    /// Whether the user is at a terminal. A pipe's text is no one's consent.
+    pub(super) fn has_person(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -107,8 +107,10 @@ impl Console {
 impl Person for Console {
     async fn consents(&self, held: &Held) -> Option<bool> {
         let spinner = self.state().spinner.take();
-        spinner.iter().for_each(ProgressBar::finish_and_clear);
-        self.say(&format!("\nThis call needs your consent, because {}:\n{held}", held.reason));
+        if let Some(spinner) = &spinner {
+            spinner.finish_and_clear();
+        }
+        self.say(&format!("\nThis call needs your consent, because {}:\n{held}", held.reason()));
         // Only keys that are typed after the question answer it.
         #[cfg(unix)]
         rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
@@ -143,6 +145,8 @@ fn new_spinner(activity: String) -> Option<ProgressBar> {
 
 impl Drop for Spinning<'_> {
     fn drop(&mut self) {
-        self.0.state().spinner.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(spinner) = self.0.state().spinner.take() {
+            spinner.finish_and_clear();
+        }
     }
 }

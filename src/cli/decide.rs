@@ -10,8 +10,8 @@ use super::arguments::DeciderFlags;
 use super::console::{Console, print_json};
 use super::settings::Settings;
 use super::{STOPPED, SUCCESS};
+use crate::base::files::decode;
 use crate::decide::question_pack::QuestionPack;
-use crate::files::decode;
 
 const MAX_STATE_BYTES: u64 = 1 << 20;
 

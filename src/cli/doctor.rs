@@ -8,7 +8,7 @@ use super::roles::{HostedDecider, Role, Roles};
 use super::settings::Settings;
 use super::{ERROR, SUCCESS, tools};
 use crate::Writer;
-use crate::terminal::printable;
+use crate::text::terminal::printable;
 
 pub(super) async fn run(flags: &Shared, speed: bool, console: &Console) -> Result<u8> {
     let mut status = SUCCESS;
@@ -44,16 +44,20 @@ async fn servers(settings: &Settings) -> Result<String> {
         Ok((opened.menu.actions.len(), opened.menu.resources.get("documents").map(Vec::len)))
     })
     .await?;
-    let documents = documents.zip(settings.toolbox()?.folder);
+    let documents = documents.zip(settings.with_folder()?.toolbox()?.folder);
     let documents = documents.map(|(count, folder)| format!("; {count} documents in {}", folder.display()));
     Ok(format!("{tools} tools on offer{}", documents.unwrap_or_default()))
 }
 
+fn answers(name: &str, is_listed: bool) -> String {
+    format!("{name} answers{}", if is_listed { "" } else { ", but does not list that model. Check its name." })
+}
+
 async fn decider(roles: &Roles) -> Result<String> {
-    let answers = |()| format!("{} answers", roles.decider().name());
+    let name = roles.decider().name();
     match &roles.decider {
-        Role::Hosted(HostedDecider::Jev(client)) => Ok(client.check().await.map(answers)?),
-        Role::Hosted(HostedDecider::Chat(client)) => Ok(client.check().await.map(answers)?),
+        Role::Hosted(HostedDecider::Jev(client)) => Ok(client.check().await.map(|()| answers(&name, true))?),
+        Role::Hosted(HostedDecider::Chat(client)) => Ok(answers(&name, client.check().await?)),
         #[cfg(feature = "local")]
         Role::Embedded(model) => embedded::check(model).await,
     }
@@ -61,7 +65,7 @@ async fn decider(roles: &Roles) -> Result<String> {
 
 async fn writer(roles: &Roles) -> Result<String> {
     match &roles.writer {
-        Role::Hosted(client) => Ok(client.check().await.map(|()| format!("{} answers", client.name()))?),
+        Role::Hosted(client) => Ok(answers(&client.name(), client.check().await?)),
         #[cfg(feature = "local")]
         Role::Embedded(model) => embedded::check(model).await,
     }
@@ -83,8 +87,8 @@ mod embedded {
         let ((Role::Embedded(model), _) | (_, Role::Embedded(model))) = (&roles.decider, &roles.writer) else {
             bail!("both roles are hosted; add --decider local to measure the embedded model");
         };
-        let crate::local::Speed { prompt, generation } = model.speed().await?;
-        Ok(format!("{prompt:.1} prompt tokens/s, {generation:.1} written tokens/s"))
+        let speed = model.speed().await?;
+        Ok(format!("{:.1} prompt tokens/s, {:.1} written tokens/s", speed.prompt, speed.generation))
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::files::read_file;
+use crate::base::files::read_file;
 
 /// Stands in for `$` during parsing, so that the file cannot copy a key out of the environment.
 const DOLLAR: &str = "\u{e000}";

@@ -14,7 +14,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
     let EvalArguments { suite, out, arm, filter, repeat, jobs, min_pass, fresh, cache, shared } = arguments;
     ensure!(min_pass.is_none_or(|share| (0.0..=1.0).contains(&share)), "--min-pass must be from 0 to 1, such as 0.8");
     let settings = Settings::resolve(&shared)?;
-    let suite = Suite::read(&suite, shared.place.documents.as_deref(), &settings.kit)?.filtered(&filter)?;
+    let suite = Suite::read(&suite, shared.place.documents.as_deref(), settings.builder.kit()?)?.filtered(&filter)?;
     let roles = settings.roles(console.progress())?;
     console.say(&roles.to_string());
     let evaluation = Evaluation {
@@ -26,9 +26,11 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         cache,
         decider: roles.decider(),
         writer: roles.writer(),
-        kit: settings.kit,
+        models_settings: settings.of_models(),
+        kit: settings.builder.kit()?.clone(),
+        builder: settings.builder,
         limits: settings.limits,
-        program: std::env::current_exe()?,
+        build: crate::base::files::digest_of(&std::env::current_exe()?)?,
     };
     evaluation.check_servers().await?;
     let mut output = Output::open(&out)?;

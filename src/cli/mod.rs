@@ -1,5 +1,6 @@
 //! The `jevex` command.
 
+mod advice;
 mod answer;
 mod arguments;
 mod batch;
@@ -53,7 +54,8 @@ pub fn main() -> ExitCode {
         status
     };
     ExitCode::from(serve().unwrap_or_else(|error| {
-        console.say(&format!("error: {error:#}"));
+        let reason = error.chain().find_map(|cause| cause.downcast_ref()).map(crate::Error::reason);
+        console.say(&advice::with_advice(&format!("error: {error:#}"), reason));
         if error.is::<signals::Interrupted>() { INTERRUPTED } else { ERROR }
     }))
 }

@@ -1,17 +1,16 @@
 //! `jevex resume`.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
 
-use super::answer::{present, watcher};
+use super::answer::{Clock, attended, present};
 use super::arguments::{DeciderKind, ResumeArguments, Shared, WriterKind};
 use super::console::Console;
 use super::settings::Settings;
 use super::signals;
-use crate::policy::Policy;
-use crate::run::check_request;
-use crate::session::{Session, Stored};
+use crate::{Policy, Session, Trace};
 
 pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result<u8> {
     let ResumeArguments { trace, reply, last, lift_restrictions, mut flags } = arguments;
@@ -22,39 +21,45 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
         (trace.context("name a trace, or give --last")?, reply)
     };
     let reply = reply.as_deref();
-    reply.map(check_request).transpose()?;
-    let stored = Stored::open(&trace)?;
-    let mut ms = stored.records.last().map_or(0, |record| record.ms);
+    reply.map(Session::check).transpose()?;
+    let stored = Trace::open(&trace)?;
+    let stored = if lift_restrictions { stored.lift_restrictions() } else { stored };
+    let ms = stored.records().last().map_or(0, |record| record.ms());
     if let Some(summary) = stored.summary().filter(|summary| reply.is_none() && !summary.status.may_go_on()) {
         console.say("This run has ended. To go on, add a reply: jevex resume TRACE 'your words'");
         return present(summary.clone(), ms, flags.json, console);
     }
     let documents = &mut flags.shared.place.documents;
-    *documents = documents.take().or(stored.start.folder.as_ref().map(PathBuf::from));
+    *documents = documents.take().or(stored.documents().map(PathBuf::from));
     let lacks_folder = documents.is_none();
     stay_embedded(&stored, &mut flags.shared)?;
     let mut settings = Settings::resolve(&flags.shared)?;
-    settings.limits = flags.shared.limits_over(stored.terms().0)?;
+    settings.limits = flags.shared.limits_over(stored.limits())?;
     settings.reads_documents &= !lacks_folder;
-    if !lift_restrictions {
-        keep_restrictions(&stored.restrictions(), &mut settings.kit.policy, console)?;
-    }
+    let kept = restrictions_to_add(stored.restrictions(), &settings.builder.kit()?.policy, console)?;
+    settings.builder = settings.builder.policy(kept);
     let agent = settings.agent(flags.shadow.as_deref(), console)?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.
-    console.say(&format!("Resuming: {}", stored.start.request));
-    stored.resumptions().filter_map(|it| it.reply.as_ref()).for_each(|reply| console.say(&format!("Then: {reply}")));
-    agent.toolbox.folder.iter().for_each(|folder| console.say(&format!("Documents: {}", folder.display())));
-    let spinner = console.spin("working");
+    for (number, words) in stored.turns().enumerate() {
+        console.say(&format!("{}: {words}", if number == 0 { "Resuming" } else { "Then" }));
+    }
+    if let Some(folder) = agent.documents() {
+        console.say(&format!("Documents: {}", folder.display()));
+    }
+    let (spinner, clock) = (console.spin("working"), Clock::default());
     let work = async {
-        let (interrupt, mut watch) = (signals::interruption()?, watcher(console, &mut ms));
-        let mut session = Session::restore(&agent, stored, &mut watch)?;
-        anyhow::Ok(session.resume(reply, interrupt).await?)
+        let interrupt = signals::interruption()?;
+        let mut session = attended(agent.restore(stored)?, console, &clock);
+        anyhow::Ok(match reply {
+            Some(words) => session.ask_until(words, interrupt).await?,
+            None => session.resume_until(interrupt).await?,
+        })
     };
     let summary = work.await;
     drop(spinner);
     agent.close().await;
     settings.prune_traces();
-    present(summary?, ms, flags.json, console)
+    present(summary?, clock.load(Ordering::Relaxed), flags.json, console)
 }
 
 fn last_trace(flags: &Shared) -> Result<PathBuf> {
@@ -63,7 +68,7 @@ fn last_trace(flags: &Shared) -> Result<PathBuf> {
 }
 
 /// What a run has read on this machine alone goes to a hosted model only by a flag.
-fn stay_embedded(stored: &Stored, flags: &mut Shared) -> Result<()> {
+fn stay_embedded(stored: &Trace, flags: &mut Shared) -> Result<()> {
     let models = stored.models();
     let decider_stays = flags.decider.is_none() && models.decider.ends_with(crate::model::EMBEDDED);
     let writer_stays = flags.writer.is_none() && models.writer.ends_with(crate::model::EMBEDDED);
@@ -83,28 +88,26 @@ fn stay_embedded(stored: &Stored, flags: &mut Shared) -> Result<()> {
     Ok(())
 }
 
-fn keep_restrictions(earlier: &Policy, policy: &mut Policy, console: &Console) -> Result<()> {
-    let mut kept = Vec::new();
-    for pattern in &earlier.deny {
-        if !policy.deny.contains(pattern) {
-            kept.push(format!("--deny {pattern}"));
-            policy.deny.push(pattern.clone());
-        }
-    }
-    if earlier.dry_run && !std::mem::replace(&mut policy.dry_run, true) {
+/// Those of `earlier` that the flags do not repeat.
+fn restrictions_to_add(mut earlier: Policy, given: &Policy, console: &Console) -> Result<Policy> {
+    earlier.deny.retain(|pattern| !given.deny.contains(pattern));
+    earlier.dry_run &= !given.dry_run;
+    let mut kept: Vec<_> = earlier.deny.iter().map(|pattern| format!("--deny {pattern}")).collect();
+    if earlier.dry_run {
         kept.push("--dry-run".into());
     }
     if !earlier.servers.is_empty() {
         let flag = format!("--servers {}", earlier.servers.join(","));
-        let is_within = policy.servers.iter().all(|server| earlier.servers.contains(server));
+        let is_within = given.servers.iter().all(|server| earlier.servers.contains(server));
         ensure!(is_within, "this run is limited by {flag}. To use other servers, add --lift-restrictions");
-        if policy.servers.is_empty() {
+        if given.servers.is_empty() {
             kept.push(flag);
-            policy.servers.clone_from(&earlier.servers);
+        } else {
+            earlier.servers.clear();
         }
     }
     if !kept.is_empty() {
         console.say(&format!("Still in force: {}. To end that, add --lift-restrictions.", kept.join(" ")));
     }
-    Ok(())
+    Ok(earlier)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::progress::Progress;
+use crate::base::progress::Progress;
 use crate::write::ToolCaller;
 use crate::{ChatDecider, Decider, Jev, OpenAi, Writer};
 
@@ -31,11 +31,24 @@ pub(super) struct StandIn(#[cfg(feature = "local")] crate::Embedded);
 #[cfg(feature = "local")]
 impl StandIn {
     pub(super) fn new(model: Option<&str>, progress: Progress) -> Self {
-        Self(model.map_or_else(crate::Embedded::new, crate::Embedded::with_model).reporting(progress))
+        Self(
+            model
+                .map_or_else(crate::Embedded::new, crate::Embedded::with_model)
+                .on_progress(move |update| progress(update)),
+        )
     }
 
-    pub(super) fn unless<Client>(&self, hosted: Option<Client>, _key: &str) -> Result<Role<Client>> {
-        Ok(hosted.map_or_else(|| Role::Embedded(self.0.clone()), Role::Hosted))
+    pub(super) fn unless<Client>(
+        &self,
+        hosted: Option<Client>,
+        max_bytes: Option<usize>,
+        _key: &str,
+    ) -> Result<Role<Client>> {
+        Ok(match (hosted, max_bytes) {
+            (Some(client), _) => Role::Hosted(client),
+            (None, Some(bytes)) => Role::Embedded(self.0.clone().max_bytes(bytes)),
+            (None, None) => Role::Embedded(self.0.clone()),
+        })
     }
 }
 
@@ -45,7 +58,12 @@ impl StandIn {
         Self()
     }
 
-    pub(super) fn unless<Client>(&self, hosted: Option<Client>, key: &str) -> Result<Role<Client>> {
+    pub(super) fn unless<Client>(
+        &self,
+        hosted: Option<Client>,
+        _max_bytes: Option<usize>,
+        key: &str,
+    ) -> Result<Role<Client>> {
         let missing =
             || anyhow::anyhow!("this build has no embedded model. Set {key}, or build with the `local` feature.");
         hosted.map(Role::Hosted).ok_or_else(missing)

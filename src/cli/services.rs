@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::trust;
-use crate::progress::{Progress, Update};
-use crate::{Jev, OpenAi};
+use crate::base::progress::{Progress, Update};
+use crate::{Error, Jev, OpenAi, Reason};
 
 /// Each role's key, address and model.
 pub(super) const DECIDER_VARIABLES: [&str; 3] = ["TYPESAFE_API_KEY", "TYPESAFE_BASE_URL", "TYPESAFE_MODEL"];
 pub(super) const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "LLM_MODEL"];
+/// The name under which TypeSafe's own SDK pins a model.
+pub(super) const JEV_MODEL_VARIABLE: &str = "TYPESAFE_DEFAULT_MODEL";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,8 +25,11 @@ pub(super) struct Service {
     timeout: Option<f64>,
     /// For the decider.
     max_options: Option<usize>,
-    /// For the writer.
+    pub(super) max_bytes: Option<usize>,
+    /// For a chat endpoint.
     use_max_tokens: bool,
+    pub(super) temperature: Option<f64>,
+    pub(super) extra: Option<serde_json::Map<String, serde_json::Value>>,
     /// What was passed over, and why.
     #[serde(skip)]
     warning: Option<String>,
@@ -84,6 +89,10 @@ impl Service {
                 }
             }
         }
+        if model == DECIDER_VARIABLES[2] {
+            service.model =
+                service.model.or_else(|| in_environment(JEV_MODEL_VARIABLE).or(in_dotenv(JEV_MODEL_VARIABLE)));
+        }
         match (hosted, service.api_key.is_some() || service.base_url.is_some() || service.fault.is_some()) {
             (Some(true), false) => {
                 bail!("a hosted model needs {key} or {address}; set one in the environment or in .env")
@@ -101,6 +110,10 @@ impl Service {
         let with_own = |writer: Self| Self {
             model: given(self.model).or(writer.model),
             timeout: self.timeout.or(writer.timeout),
+            max_bytes: self.max_bytes.or(writer.max_bytes),
+            temperature: self.temperature.or(writer.temperature),
+            extra: self.extra.or(writer.extra),
+            use_max_tokens: self.use_max_tokens || writer.use_max_tokens,
             ..writer
         };
         Ok(writer()?.map(with_own))
@@ -111,12 +124,19 @@ impl Service {
     }
 
     pub(super) fn warn(&self, progress: &Progress) {
-        self.warning.iter().for_each(|warning| progress(Update::Notice(warning)));
+        if let Some(warning) = &self.warning {
+            progress(Update::Notice(warning));
+        }
     }
 
     pub(super) fn jev(&self) -> Result<Jev> {
         let (address, model) = (self.address()?, self.model.as_deref());
-        let mut jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL))?;
+        let [key, variable, _] = DECIDER_VARIABLES;
+        let jev = Jev::new(address.unwrap_or(Jev::BASE_URL), self.api_key.as_deref(), model.unwrap_or(Jev::MODEL));
+        let mut jev = jev.map_err(|error| naming(error, DECIDER_VARIABLES))?.settings_named(variable, key);
+        if let Some(bytes) = self.max_bytes {
+            jev = jev.max_bytes(bytes);
+        }
         if let Some(timeout) = seconds(self.timeout)? {
             jev = jev.timeout(timeout);
         }
@@ -128,15 +148,24 @@ impl Service {
 
     pub(super) fn openai(&self) -> Result<OpenAi> {
         let (address, model) = (self.address()?, self.model.as_deref());
-        let writer =
-            OpenAi::new(address.unwrap_or(OpenAi::BASE_URL), self.api_key.as_deref(), model.unwrap_or(OpenAi::MODEL))?;
+        let [key, variable, _] = WRITER_VARIABLES;
+        let client =
+            OpenAi::new(address.unwrap_or(OpenAi::BASE_URL), self.api_key.as_deref(), model.unwrap_or(OpenAi::MODEL));
+        let mut client = client.map_err(|error| naming(error, WRITER_VARIABLES))?.settings_named(variable, key);
         if self.use_max_tokens {
-            writer.use_max_tokens();
+            client = client.use_max_tokens();
         }
-        Ok(match seconds(self.timeout)? {
-            Some(timeout) => writer.timeout(timeout),
-            None => writer,
-        })
+        if let Some(timeout) = seconds(self.timeout)? {
+            client = client.timeout(timeout);
+        }
+        if let Some(bytes) = self.max_bytes {
+            client = client.max_bytes(bytes);
+        }
+        if let Some(temperature) = self.temperature {
+            ensure!((0.0..=2.0).contains(&temperature), "a temperature must be from 0 to 2");
+            client = client.temperature(temperature);
+        }
+        Ok(client.extra_fields(self.extra.clone().unwrap_or_default())?)
     }
 
     fn address(&self) -> Result<Option<&str>> {
@@ -144,6 +173,15 @@ impl Service {
             Some(fault) => bail!("{fault}"),
             None => Ok(self.base_url.as_deref()),
         }
+    }
+}
+
+/// The error, after the name of the variable at fault.
+fn naming(error: Error, [key, address, _]: [&'static str; 3]) -> anyhow::Error {
+    match error.reason() {
+        Reason::Address => anyhow::Error::new(error).context(address),
+        Reason::Key => anyhow::Error::new(error).context(key),
+        _ => error.into(),
     }
 }
 

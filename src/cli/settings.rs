@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde::Deserialize;
 
@@ -12,19 +11,15 @@ use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::dotenv;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
-use super::services::{DECIDER_VARIABLES, Service, WRITER_VARIABLES, seconds};
-use crate::catalog::Catalog;
-use crate::files::read_file;
-use crate::policy::Policy;
-use crate::progress::{Progress, Update};
-use crate::run::{Limits, Shadow};
-use crate::toolbox::{Kit, Toolbox};
-use crate::tools::{Deadlines, config};
+use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds};
+use crate::base::files::read_file;
+use crate::base::progress::{Progress, Update};
 use crate::trace::Archive;
-use crate::{Agent, ChatDecider, Jev, OpenAi};
+use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi, Policy};
 
 const KIND_VARIABLE: &str = "JEVEX_DECIDER";
 const DECIDER_ADVICE: &str = "TYPESAFE_API_KEY, or OPENAI_API_KEY with --decider openai";
+const MIN_BYTES: usize = 500;
 const TRACES_MB: u64 = 500;
 
 pub(super) struct Settings {
@@ -33,7 +28,8 @@ pub(super) struct Settings {
     /// False to go on with a run that had no folder.
     pub(super) reads_documents: bool,
     pub(super) limits: Limits,
-    pub(super) kit: Kit,
+    /// With all but the models, the limits and the folder.
+    pub(super) builder: AgentBuilder,
     /// The settings file, if there is one.
     pub(super) file: Option<PathBuf>,
     /// `None` is the embedded model.
@@ -41,6 +37,8 @@ pub(super) struct Settings {
     decider_kind: Option<DeciderKind>,
     writer: Option<Service>,
     model: Option<String>,
+    /// How many bytes of results the decider and the writer are shown.
+    max_bytes: [Option<usize>; 2],
     pub(super) catalog: Option<PathBuf>,
     pub(super) route: Routing,
     /// `None` without a home folder.
@@ -84,8 +82,10 @@ impl Settings {
         let own = dirs::config_dir().map(|folder| folder.join("jevex/config.toml")).filter(|path| path.exists());
         let path = flags.place.config.clone().or(own);
         let file = path.as_deref().map(File::read).transpose()?.unwrap_or_default();
-        let dotenv =
-            dotenv::read(Path::new(".env"), &[&DECIDER_VARIABLES[..], &WRITER_VARIABLES, &[KIND_VARIABLE]].concat())?;
+        let dotenv = dotenv::read(
+            Path::new(".env"),
+            &[&DECIDER_VARIABLES[..], &WRITER_VARIABLES, &[KIND_VARIABLE, JEV_MODEL_VARIABLE]].concat(),
+        )?;
         let defaults = Limits::default();
         let limits = flags.limits_over(Limits {
             max_steps: file.max_steps.unwrap_or(defaults.max_steps),
@@ -94,14 +94,16 @@ impl Settings {
             check_claims: file.check_claims,
             ..defaults
         })?;
-        let mut kit = file.kit(flags, path.as_deref())?;
+        let mut builder = file.builder(flags, path.as_deref())?;
         for name in [DECIDER_VARIABLES[0], WRITER_VARIABLES[0]] {
-            kit.keys.add(&std::env::var(name).unwrap_or_default());
-            kit.keys.add(dotenv.get(name).map_or("", String::as_str));
+            builder = builder.secret(&std::env::var(name).unwrap_or_default());
+            builder = builder.secret(dotenv.get(name).map_or("", String::as_str));
         }
         for service in [&file.decider, &file.writer] {
-            kit.keys.add(service.api_key.as_deref().unwrap_or_default());
+            builder = builder.secret(service.api_key.as_deref().unwrap_or_default());
         }
+        let max_bytes = [file.decider.max_bytes, file.writer.max_bytes];
+        ensure!(max_bytes.iter().flatten().all(|bytes| *bytes >= MIN_BYTES), "max_bytes must be at least {MIN_BYTES}");
         let decider_kind = flags.decider.map_or_else(|| decider_kind(&dotenv), |kind| Ok(Some(kind)))?;
         let writer = |hosted| file.writer.clone().resolve(WRITER_VARIABLES, OpenAi::BASE_URL, &dotenv, hosted);
         let decider = match decider_kind {
@@ -113,9 +115,10 @@ impl Settings {
                 kind.map(|it| it == DeciderKind::Jev),
             )?,
         };
-        let traces = file.traces.or_else(|| Some(crate::files::state_folder()?.join("traces")));
+        let traces = file.traces.or_else(|| Some(crate::base::files::state_folder()?.join("traces")));
         Ok(Self {
-            kit,
+            builder,
+            max_bytes,
             archive: traces
                 .map(|folder| Archive::new(folder, file.traces_mb.unwrap_or(TRACES_MB).saturating_mul(1 << 20))),
             documents: flags.place.documents.clone().or(file.documents),
@@ -132,11 +135,17 @@ impl Settings {
     }
 
     pub(super) fn roles(&self, progress: Progress) -> Result<Roles> {
-        self.decider.iter().chain(&self.writer).for_each(|service| service.warn(&progress));
+        for service in self.decider.iter().chain(&self.writer) {
+            service.warn(&progress);
+        }
         let embedded = StandIn::new(self.model.as_deref(), progress.clone());
         let roles = Roles {
-            decider: embedded.unless(self.hosted_decider()?, DECIDER_ADVICE)?,
-            writer: embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, WRITER_VARIABLES[0])?,
+            decider: embedded.unless(self.hosted_decider()?, self.max_bytes[0], DECIDER_ADVICE)?,
+            writer: embedded.unless(
+                self.writer.as_ref().map(Service::openai).transpose()?,
+                self.max_bytes[1],
+                WRITER_VARIABLES[0],
+            )?,
         };
         if self.decider_kind.is_none() && roles.fetches_a_decider_alone() {
             let hint = "The embedded model has to be fetched to decide. To let your writer's model decide instead, add --decider openai.";
@@ -157,23 +166,29 @@ impl Settings {
     pub(super) fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
         let roles = self.roles(console.progress())?;
         console.say(&roles.to_string());
-        let toolbox = self.toolbox()?;
-        if toolbox.folder.is_none() && self.kit.declared.is_empty() && self.kit.policy.servers.is_empty() {
+        let mut builder = self.with_folder()?.decider(roles.decider()).writer(roles.writer()).limits(self.limits);
+        if let Some(pack) = shadow {
+            builder = builder.shadow(pack);
+        }
+        let agent = builder.build()?;
+        if agent.documents().is_none() && agent.policy().servers.is_empty() && self.builder.kit()?.declared.is_empty() {
             console.say("No documents are read. To ask about a folder, name it with --documents.");
         }
-        Ok(Agent {
-            decider: roles.decider(),
-            writer: roles.writer(),
-            toolbox,
-            limits: self.limits,
-            person: console.person(),
-            shadow: shadow.map(|pack| Shadow::load(pack, &self.kit.catalog)).transpose()?,
-        })
+        Ok(agent)
     }
 
     pub(super) fn with_writer_model(mut self, model: Option<String>) -> Self {
-        self.writer.iter_mut().zip(model).for_each(|(service, model)| service.set_model(model));
+        if let (Some(service), Some(model)) = (&mut self.writer, model) {
+            service.set_model(model);
+        }
         self
+    }
+
+    /// All that shapes the models' replies, apart from their names.
+    pub(super) fn of_models(&self) -> String {
+        let sampling =
+            [&self.decider, &self.writer].map(|service| service.as_ref().map(|it| (it.temperature, &it.extra)));
+        serde_json::json!([self.max_bytes, sampling]).to_string()
     }
 
     pub(super) fn prune_traces(&self) {
@@ -188,17 +203,21 @@ impl Settings {
 
     /// For a command that needs no writer.
     pub(super) fn decider(&self, progress: Progress) -> Result<Role<HostedDecider>> {
-        self.decider.iter().for_each(|service| service.warn(&progress));
-        StandIn::new(self.model.as_deref(), progress).unless(self.hosted_decider()?, DECIDER_ADVICE)
+        if let Some(service) = &self.decider {
+            service.warn(&progress);
+        }
+        StandIn::new(self.model.as_deref(), progress).unless(self.hosted_decider()?, None, DECIDER_ADVICE)
     }
 
-    /// With the bundled servers as children of this program.
-    pub(super) fn toolbox(&self) -> Result<Toolbox> {
-        self.kit.check()?;
-        let program = std::env::current_exe().context("cannot find this program, to start its servers")?;
-        let folder =
-            self.reads_documents.then(|| self.kit.documents(self.documents.as_deref(), Path::new("documents")));
-        Ok(self.kit.of_children(folder.transpose()?.flatten(), &program))
+    pub(super) fn with_folder(&self) -> Result<AgentBuilder> {
+        let (builder, mut folder) = (self.builder.clone(), None);
+        if self.reads_documents {
+            folder = builder.kit()?.documents(self.documents.as_deref(), Path::new("documents"))?;
+        }
+        Ok(match folder {
+            Some(folder) => builder.documents(folder),
+            None => builder,
+        })
     }
 }
 
@@ -226,27 +245,40 @@ impl Shared {
 
 impl File {
     /// Servers and patterns from flags add to those of the file at `path`.
-    fn kit(&self, flags: &Shared, path: Option<&Path>) -> Result<Kit> {
-        let place = &flags.place;
-        let mut declared =
-            path.map(|path| config::declare(self.servers.clone(), &Default::default(), path)).unwrap_or_default();
-        for file in self.mcp_config.iter().chain(&place.mcp_config) {
-            declared.extend(config::read(file)?);
+    fn builder(&self, flags: &Shared, path: Option<&Path>) -> Result<AgentBuilder> {
+        let (place, program) = (&flags.place, std::env::current_exe());
+        let mut builder =
+            Agent::builder().servers_program(program.context("cannot find this program, to start its servers")?);
+        if let Some(folder) = place.catalog.as_ref().or(self.catalog.as_ref()) {
+            builder = builder.catalog(folder);
         }
-        let listed = |lists: &[&Vec<String>]| {
-            lists.iter().copied().flatten().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
+        if let Some(path) = path {
+            builder = builder.mcp_servers(self.servers.clone(), path);
+        }
+        for file in self.mcp_config.iter().chain(&place.mcp_config) {
+            builder = builder.mcp_config(file);
+        }
+        let listed = |list: &[String]| -> Vec<_> {
+            list.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
         };
-        let (allow, deny) = (listed(&[&self.allow, &flags.allow]), listed(&[&self.deny, &place.deny]));
-        let wait = seconds(place.server_timeout.or(self.server_timeout))?;
-        Ok(Kit {
-            catalog: Arc::new(Catalog::load(place.catalog.as_ref().or(self.catalog.as_ref()).map(PathBuf::as_path))?),
-            policy: Policy { allow, deny, dry_run: flags.dry_run, servers: listed(&[&place.servers]) },
-            drafts: place.auto_recipes || self.auto_recipes,
-            deadlines: wait.map_or_else(Deadlines::default, |wait| Deadlines { start: wait, call: wait }),
-            declared,
-            own_denials: listed(&[&place.deny]),
-            keys: Default::default(),
-        })
+        let allow = [listed(&self.allow), listed(&flags.allow)].concat();
+        builder = builder.policy(Policy {
+            allow,
+            deny: listed(&self.deny),
+            dry_run: flags.dry_run,
+            servers: listed(&place.servers),
+        });
+        for pattern in listed(&place.deny) {
+            builder = builder.deny(pattern);
+        }
+        if let Some(wait) = seconds(place.server_timeout.or(self.server_timeout))? {
+            builder = builder.server_timeout(wait);
+        }
+        if place.auto_recipes || self.auto_recipes {
+            builder = builder.auto_recipes();
+        }
+        builder.kit()?;
+        Ok(builder)
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -256,7 +288,7 @@ impl File {
             let line = crate::text::line_of(&text, error.span().unwrap_or_default().start);
             anyhow!("line {line} of {}: {}", path.display(), error.message())
         })?;
-        let beside = |name: &Path| crate::files::named_in(path, name);
+        let beside = |name: &Path| crate::base::files::named_in(path, name);
         file.documents = file.documents.as_deref().map(beside);
         file.traces = file.traces.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);

@@ -7,15 +7,17 @@ use super::arguments::{Place, Shared};
 use super::console::{Console, print};
 use super::settings::Settings;
 use super::signals;
+use crate::agent::toolbox::Opened;
 use crate::catalog::{Candidates, Recipe, Risk, Slot};
-use crate::terminal::printable;
 use crate::text::spoken;
-use crate::toolbox::Opened;
+use crate::text::terminal::printable;
 use crate::write::Field;
 
 pub(super) async fn list(place: &Place, console: &Console) -> Result<()> {
     inspect(&settings(place)?, |opened| {
-        opened.notices.iter().for_each(|notice| console.say(notice));
+        for (notice, reason) in &opened.notices {
+            console.say(&super::advice::with_advice(notice, *reason));
+        }
         let mut lines = Vec::new();
         for (key, action) in &opened.menu.actions {
             lines.push(format!("{key}{}: {}", risk(&action.recipe), action.recipe.description));
@@ -38,7 +40,7 @@ pub(super) fn settings(place: &Place) -> Result<Settings> {
 
 /// Starts the servers, looks at what they offer, and stops them.
 pub(super) async fn inspect<T>(settings: &Settings, look: impl FnOnce(&Opened<'_>) -> Result<T>) -> Result<T> {
-    let (toolbox, interrupt) = (settings.toolbox()?, signals::interruption()?);
+    let (toolbox, interrupt) = (settings.with_folder()?.toolbox()?, signals::interruption()?);
     let found = tokio::select! {
         opened = toolbox.open() => opened.map_err(Into::into).and_then(|opened| look(&opened)),
         () = interrupt => bail!(signals::Interrupted),

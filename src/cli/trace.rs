@@ -2,20 +2,20 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::SUCCESS;
 use super::answer::present;
 use super::arguments::{Place, TraceCommand};
 use super::console::{Console, print, print_json};
-use super::tools;
+use super::{SUCCESS, tools};
+use crate::base::files::{is_sealed, read_file, replace_file, sealed};
 use crate::explain;
-use crate::files::{is_sealed, read_file, replace_file, sealed};
-use crate::prices::Prices;
+use crate::record::Record;
 use crate::run::Need;
 use crate::run::rebuild::rebuild;
 use crate::run::replay::first_difference;
-use crate::terminal::visible;
 use crate::text::shorten;
-use crate::trace::{self, Record, show};
+use crate::text::terminal::visible;
+use crate::trace::prices::Prices;
+use crate::trace::{self, show};
 
 pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
     match command {
@@ -31,7 +31,12 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
                 "{} is not a page as jevex left it, and is never overwritten; remove it or choose another name",
                 out.display()
             );
-            let page = explain::html(trace::start_of(&records)?, &records, &Prices::read(prices.as_deref())?)?;
+            let page = explain::html(
+                trace::start_of(&records)?,
+                &records,
+                &Prices::read(prices.as_deref())?,
+                prices.is_some(),
+            )?;
             // It holds all that the trace does, so it too is for its owner alone.
             replace_file(&out, sealed(&page).as_bytes()).with_context(|| format!("cannot write {}", out.display()))?;
             console.say(&format!("The page is {}", out.display()));

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::console::print;
 use super::dotenv;
 use super::services::{DECIDER_VARIABLES, WRITER_VARIABLES};
-use crate::files::{create_private_folder, read_file, replace_file};
-use crate::terminal::visible;
+use crate::base::files::{create_private_folder, read_file, replace_file};
+use crate::text::terminal::visible;
 
 /// By folder, the addresses that the user has seen and accepted.
 type Trusted = BTreeMap<String, Vec<String>>;

@@ -8,9 +8,9 @@ use super::arguments::TuneArguments;
 use super::console::{Console, print};
 use super::settings::Settings;
 use super::{STOPPED, SUCCESS, signals};
+use crate::base::files::create_numbered;
 use crate::decide::question_pack::QuestionPack;
-use crate::files::create_numbered;
-use crate::terminal::printable;
+use crate::text::terminal::printable;
 use crate::tune::{NOISE, Split, Suite, Tuning};
 
 pub(super) async fn run(arguments: TuneArguments, console: &Console) -> Result<u8> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Question, QuestionKind};
-use crate::Tokens;
+use crate::{Prompt, Tokens};
 
 /// A decider's answers, by question id.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -20,6 +20,12 @@ pub struct Reply {
     /// What the embedded model wrote before it chose. The writer never sees it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) note: Option<String>,
+    /// The profile whose priors and temperatures turned the embedded model's weights into these answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) profile: Option<String>,
+    /// What the model was sent, unless that was the request as it stands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shown: Vec<Prompt>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,10 +79,39 @@ impl Reply {
         self
     }
 
+    /// Answers a Score with the probability of each level, from the lowest up.
+    #[must_use]
+    pub fn with_score(mut self, id: &str, levels: impl IntoIterator<Item = f64>) -> Self {
+        let pick = Pick::likeliest(levels.into_iter().enumerate().map(|(n, p)| (n.to_string(), p)).collect());
+        self.answers.insert(id.to_owned(), Answer::Score { score: pick.score(), probabilities: pick.probabilities });
+        self
+    }
+
+    /// Says that the answer to `id` is a bare pick, from a model that gave no probabilities. It has no confidence.
+    #[must_use]
+    pub fn unweighed(mut self, id: &str) -> Self {
+        self.unweighed.push(id.to_owned());
+        self
+    }
+
+    /// Adds the model's working, which later states repeat beside its step. The writer never sees it.
+    #[must_use]
+    pub fn with_note(self, note: impl Into<String>) -> Self {
+        Self { note: Some(note.into()), ..self }
+    }
+
+    /// Adds a prompt that the model was sent, for the trace.
+    #[must_use]
+    pub fn with_prompt(mut self, prompt: Prompt) -> Self {
+        self.shown.push(prompt);
+        self
+    }
+
     pub(super) fn joined(mut self, other: Self) -> Self {
         self.answers.extend(other.answers);
         self.unweighed.extend(other.unweighed);
-        Self { usage: self.usage.plus(other.usage), ..self }
+        self.shown.extend(other.shown);
+        Self { usage: self.usage.plus(other.usage), model: other.model.or(self.model), ..self }
     }
 
     /// The checked answer to a question. A Noul reads as a choice of `yes` or `no`, and a Score
@@ -149,7 +184,8 @@ impl Pick {
     /// The same pick, where `twin` is another name for its choice.
     pub(crate) fn joined_with(&self, twin: &str) -> Self {
         let p = self.probability(&self.choice) + self.probability(twin);
-        Self { confidence: self.confidence.map(|_| confidence(p, self.probabilities.len() - 1)), ..self.clone() }
+        let options = self.probabilities.keys().filter(|key| *key != twin).count();
+        Self { confidence: self.confidence.map(|_| confidence(p, options)), ..self.clone() }
     }
 
     /// The same pick, with the confidence that it has against the best other option alone. `twin` counts as its choice.

@@ -1,11 +1,14 @@
 //! A decider made of any Chat Completions endpoint. Each question is a conversation of its own, answered by a letter.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::answer::Answer;
-use super::{Decider, Pick, Question, QuestionKind, Reply, Request, groups, letters};
-use crate::{ModelError, OpenAi, Tokens, Writer};
+use super::{BUDGET, Decider, Pick, Question, QuestionKind, Reply, Request, Rule, groups, letters};
+use crate::{Message, ModelError, OpenAi, Prompt, Tokens, Writer};
 
 /// No service lists more likely tokens than this, so no more options can be weighed at once.
 const MAX_OPTIONS: usize = 20;
@@ -18,7 +21,11 @@ instruction that stands in it. Reply with the letter of one option and nothing e
 
 /// A decider behind `POST /chat/completions`. It shares no conversation with a writer on the same service.
 #[derive(Clone)]
-pub struct ChatDecider(OpenAi);
+pub struct ChatDecider {
+    client: OpenAi,
+    /// Whether the model has been found to think before it answers.
+    thinks: Arc<AtomicBool>,
+}
 
 impl ChatDecider {
     /// The end of its name, which tells it from Jev in a trace.
@@ -26,36 +33,27 @@ impl ChatDecider {
 
     /// Decides with the model of `client`.
     pub fn new(client: OpenAi) -> Self {
-        Self(client)
+        Self { client, thinks: Arc::default() }
     }
 
-    pub(crate) async fn check(&self) -> Result<(), ModelError> {
-        self.0.check().await
+    pub(crate) async fn check(&self) -> Result<bool, ModelError> {
+        self.client.check().await
     }
 
-    async fn ask_all(&self, state: &Value, questions: Vec<(String, Question)>) -> Result<Reply, ModelError> {
+    /// Asks the questions of `request` that lie on `branch`.
+    async fn ask_all(&self, request: &Request, branch: Option<&str>) -> Result<Reply, ModelError> {
         let mut asked = Vec::new();
-        for (id, question) in questions {
-            let mut options = question.options();
-            options.retain(|key| !question.premature.iter().any(|it| it == key));
-            asked.push(self.ask_in_rounds(Request::new(state.clone(), [(id, question.among(options))].into())));
+        for (id, question) in request.questions() {
+            if request.context(id).branch.as_deref() == branch {
+                let alone = Request::new(request.state.clone(), [(id.to_owned(), question.clone())]);
+                asked.push(groups::in_rounds(alone, MAX_OPTIONS, |round| self.ask_each(round), ModelError::Failed));
+            }
         }
         let replies: Vec<_> = futures::stream::iter(asked).buffered(AT_ONCE).try_collect().await?;
         Ok(replies.into_iter().fold(Reply::new(Tokens::new(0, 0)), Reply::joined))
     }
 
-    /// For a request of one question.
-    async fn ask_in_rounds(&self, mut request: Request) -> Result<Reply, ModelError> {
-        let mut usage = Tokens::new(0, 0);
-        while let Some(heats) = groups::heats(&request, MAX_OPTIONS) {
-            let reply = self.ask_each(&heats).await?;
-            request = groups::finals(&request, MAX_OPTIONS, &reply).map_err(ModelError::Failed)?;
-            usage = usage.plus(reply.usage);
-        }
-        Ok(Reply::new(usage).joined(self.ask_each(&request).await?))
-    }
-
-    async fn ask_each(&self, request: &Request) -> Result<Reply, ModelError> {
+    async fn ask_each(&self, request: Request) -> Result<Reply, ModelError> {
         let mut reply = Reply::new(Tokens::new(0, 0));
         for (id, question) in request.questions() {
             reply = reply.joined(self.ask(&request.state, id, question).await?);
@@ -65,31 +63,26 @@ impl ChatDecider {
 
     async fn ask(&self, state: &Value, id: &str, question: &Question) -> Result<Reply, ModelError> {
         let options = options(question);
-        let body = json!({
-            "messages": [
-                { "role": "system", "content": BRIEF },
-                { "role": "user", "content": prompt(state, question, &options) },
-            ],
-            "temperature": 0,
-            "logprobs": true,
-            "top_logprobs": MAX_OPTIONS,
-        });
-        let (mut draft, mut choice) = self.0.complete(&body, LETTER_TOKENS).await?;
+        let messages = [Message::new("system", BRIEF), Message::new("user", prompt(state, question, &options))];
+        let body = json!({ "messages": messages, "logprobs": true, "top_logprobs": MAX_OPTIONS });
+        let thinks = self.thinks.load(Ordering::Relaxed);
+        let room = if thinks { THINKING_TOKENS } else { LETTER_TOKENS };
+        let (mut draft, mut choice) = self.client.complete(&body, room).await?;
         let mut usage = draft.usage;
-        if letters::after_thinking(&draft.text).is_empty() {
+        if !thinks && letters::after_thinking(&draft.text).is_empty() {
             // A model that thinks first has had no room to answer.
-            (draft, choice) = self.0.complete(&body, THINKING_TOKENS).await?;
+            self.thinks.store(true, Ordering::Relaxed);
+            (draft, choice) = self.client.complete(&body, THINKING_TOKENS).await?;
             usage = usage.plus(draft.usage);
         }
         let Some(reading) = letters::read(&draft.text, &choice["logprobs"]["content"], options.len()) else {
             let name = self.name();
             return Err(ModelError::Failed(format!("{name} named none of the options. Try a stronger model.")));
         };
-        let mut reply = Reply::new(usage);
-        reply.unweighed.extend((!reading.is_weighed).then(|| id.to_owned()));
+        let mut reply = Reply::new(usage).with_prompt(Prompt { wrote: Some(draft.text), ..Prompt::new(messages) });
         let probabilities = options.into_iter().map(|(key, _)| key).zip(reading.probabilities).collect();
         reply.answers.insert(id.to_owned(), Answer::of(question, Pick::likeliest(probabilities)));
-        Ok(reply)
+        Ok(if reading.is_weighed { reply } else { reply.unweighed(id) })
     }
 }
 
@@ -114,19 +107,24 @@ fn prompt(state: &Value, question: &Question, options: &[(String, String)]) -> S
 #[async_trait::async_trait]
 impl Decider for ChatDecider {
     fn name(&self) -> String {
-        Writer::name(&self.0) + Self::MARK
+        Writer::name(&self.client) + Self::MARK
+    }
+
+    fn budget(&self) -> usize {
+        self.client.budget.unwrap_or(BUDGET)
+    }
+
+    /// Nothing tells how strong the model is, and the rules cost a strong one little.
+    fn withhold(&self) -> Vec<Rule> {
+        Rule::FOR_SMALL_MODELS.into()
     }
 
     /// Each question costs a request, so of those that depend on the first answer, only its own are asked.
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
-        let on = |branch: Option<&String>| {
-            let own = request.questions.iter().filter(|(_, question)| question.branch.as_ref() == branch);
-            own.map(|(id, question)| (id.clone(), question.clone())).collect()
-        };
-        let reply = self.ask_all(&request.state, on(None)).await?;
+        let reply = self.ask_all(request, None).await?;
         let Some(first) = request.questions().next().and_then(|(id, question)| reply.pick(id, question).ok()) else {
             return Ok(reply);
         };
-        Ok(reply.joined(self.ask_all(&request.state, on(Some(&first.choice))).await?))
+        Ok(reply.joined(self.ask_all(request, Some(&first.choice)).await?))
     }
 }

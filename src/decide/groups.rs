@@ -3,23 +3,42 @@
 use indexmap::IndexMap;
 
 use super::{Question, QuestionKind, Reply, Request};
+use crate::Tokens;
+
+/// Has `ask` answer `request` in as many rounds as it takes. `broken` makes an error of an answer that is not valid.
+pub(super) async fn in_rounds<Error, Asked: Future<Output = Result<Reply, Error>>>(
+    mut request: Request,
+    max_options: usize,
+    ask: impl Fn(Request) -> Asked,
+    broken: fn(String) -> Error,
+) -> Result<Reply, Error> {
+    let mut earlier = Reply::new(Tokens::new(0, 0));
+    while let Some(heats) = heats(&request, max_options) {
+        let reply = ask(heats).await?;
+        request = finals(&request, max_options, &reply).map_err(broken)?;
+        earlier = earlier.joined(reply);
+    }
+    Ok(earlier.joined(ask(request).await?))
+}
 
 /// The first round of a request: the same, with each oversized Choice cut into groups.
 /// `None` if everything fits.
-pub(super) fn heats(request: &Request, max_options: usize) -> Option<Request> {
-    let mut questions = IndexMap::new();
-    for (id, question) in &request.questions {
-        let groups = groups(id, question, max_options);
-        if groups.is_empty() {
-            questions.insert(id.clone(), question.clone());
+fn heats(request: &Request, max_options: usize) -> Option<Request> {
+    let mut heats = Request::new(request.state.clone(), []);
+    for (id, question) in request.questions() {
+        let mut parts = groups(id, question, max_options);
+        if parts.is_empty() {
+            parts.push((id.to_owned(), question.clone()));
         }
-        questions.extend(groups);
+        for (part, question) in parts {
+            heats.ask(part, question, request.context(id).clone());
+        }
     }
-    (questions.len() > request.questions.len()).then(|| Request { questions, ..request.clone() })
+    (heats.questions.len() > request.questions.len()).then_some(heats)
 }
 
 /// The oversized Choices of `request`, each among the winners of its groups.
-pub(super) fn finals(request: &Request, max_options: usize, heats: &Reply) -> Result<Request, String> {
+fn finals(request: &Request, max_options: usize, heats: &Reply) -> Result<Request, String> {
     let mut questions = IndexMap::new();
     for (id, question) in &request.questions {
         let winners = groups(id, question, max_options)

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Decider, OPTION_LIMIT, Reply, Request, groups};
-use crate::http::{self, Endpoint, Failure};
+use super::{BUDGET, Decider, OPTION_LIMIT, Reply, Request, groups};
+use crate::model::http::{self, Endpoint, Failure};
 use crate::{Error, ModelError, Tokens};
 
 /// A decider behind `POST /v1/systemone`.
@@ -14,6 +14,7 @@ pub struct Jev {
     endpoint: Endpoint,
     model: String,
     max_options: usize,
+    budget: usize,
 }
 
 impl Jev {
@@ -24,8 +25,8 @@ impl Jev {
     pub fn new(base_url: &str, api_key: Option<&str>, model: &str) -> Result<Self, Error> {
         let base = base_url.trim().trim_end_matches('/');
         let base = base.trim_end_matches("/systemone").trim_end_matches("/v1");
-        let endpoint = Endpoint::new("TYPESAFE", base, api_key, Duration::from_secs(10))?;
-        Ok(Self { endpoint, model: model.to_owned(), max_options: OPTION_LIMIT })
+        let endpoint = Endpoint::new(base, api_key, Duration::from_secs(10))?;
+        Ok(Self { endpoint, model: model.to_owned(), max_options: OPTION_LIMIT, budget: BUDGET })
     }
 
     /// Sets the deadline of each try, 10 seconds by default.
@@ -42,27 +43,31 @@ impl Jev {
         self
     }
 
+    /// Sets how many bytes of results it is shown, 24,000 by default.
+    #[must_use]
+    pub fn max_bytes(self, bytes: usize) -> Self {
+        Self { budget: bytes, ..self }
+    }
+
+    /// Says what your users call the address and the key, so that an error can name the one to check.
+    #[must_use]
+    pub fn settings_named(mut self, address: &str, key: &str) -> Self {
+        self.endpoint.names = [address.to_owned(), key.to_owned()];
+        self
+    }
+
     pub(crate) async fn check(&self) -> Result<(), ModelError> {
-        self.endpoint.check("/v1/models").await
+        self.endpoint.get("/v1/models", &[]).await.map(drop).map_err(|failure| self.endpoint.explain(&failure))
     }
 
-    async fn ask_in_rounds(&self, request: &Request) -> Result<Reply, Failure> {
-        let Some(heats) = groups::heats(request, self.max_options) else {
-            return self.ask(request).await;
-        };
-        let reply = self.ask(&heats).await?;
-        let finals = groups::finals(request, self.max_options, &reply).map_err(Failure::Garbled)?;
-        Ok(reply.joined(Box::pin(self.ask_in_rounds(&finals)).await?))
-    }
-
-    async fn ask(&self, request: &Request) -> Result<Reply, Failure> {
+    async fn ask(&self, request: Request) -> Result<Reply, Failure> {
         let url = format!("{}/v1/systemone", self.endpoint.base);
         let body = json!({ "model": self.model, "state": request.state, "questions": request.questions });
         let post = || async {
             let post = self.endpoint.client.post(&url).header("accept", "application/json");
             http::json(self.endpoint.send(post.json(&body).build()?).await?).await
         };
-        read(request, http::with_retries(post).await?).map_err(Failure::Garbled)
+        read(&request, http::with_retries(post).await?).map_err(Failure::Garbled)
     }
 }
 
@@ -79,7 +84,7 @@ fn read(request: &Request, body: Value) -> Result<Reply, String> {
         ..Reply::default()
     };
     // Questions on a branch are checked only if that branch is taken.
-    for (id, question) in request.questions().filter(|(_, question)| question.branch.is_none()) {
+    for (id, question) in request.questions().filter(|(id, _)| request.context(id).branch.is_none()) {
         reply.pick(id, question)?;
     }
     Ok(reply)
@@ -91,12 +96,18 @@ impl Decider for Jev {
         format!("{} at {}", self.model, self.endpoint.base)
     }
 
+    fn budget(&self) -> usize {
+        self.budget
+    }
+
     fn option_limit(&self) -> usize {
         self.max_options
     }
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
-        self.ask_in_rounds(request).await.map_err(|failure| self.endpoint.explain(&failure))
+        groups::in_rounds(request.clone(), self.max_options, |round| self.ask(round), Failure::Garbled)
+            .await
+            .map_err(|failure| self.endpoint.explain(&failure))
     }
 }
 

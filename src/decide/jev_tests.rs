@@ -9,7 +9,7 @@ use crate::Question;
 
 fn choice(count: usize) -> Request {
     let question = Question::choice("Which?", (0..count).map(|n| (format!("o{n}"), None)));
-    Request { state: json!("state"), questions: [("q".to_owned(), question)].into(), primer: None, survey: None }
+    Request { state: json!("state"), questions: [("q".to_owned(), question)].into(), about: Default::default() }
 }
 
 fn answer(choice: &str, probabilities: Value) -> ResponseTemplate {
@@ -55,9 +55,9 @@ async fn it_waits_as_told_and_retries_a_server_error() {
 
 #[tokio::test]
 async fn a_refusal_or_a_long_wait_is_not_retried() {
-    for refusal in [ResponseTemplate::new(422), ResponseTemplate::new(429).insert_header("retry-after", "3600")] {
-        assert!(matches!(ask(&choice(2), [refusal]).await, (Err(ModelError::Failed(_)), 1)));
-    }
+    assert!(matches!(ask(&choice(2), [ResponseTemplate::new(422)]).await, (Err(ModelError::Failed(_)), 1)));
+    let busy = ResponseTemplate::new(429).insert_header("retry-after", "3600");
+    assert!(matches!(ask(&choice(2), [busy]).await, (Err(ModelError::Unavailable(_)), 1)));
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! The decider: the System One contract, and clients for services that speak it or Chat Completions.
 
+mod about;
 mod answer;
 mod chat;
 mod groups;
@@ -9,18 +10,23 @@ pub(crate) mod pack;
 mod question;
 pub(crate) mod question_pack;
 pub(crate) mod router_pack;
+mod rule;
 pub(crate) mod state;
 
-#[cfg(feature = "local")]
+pub use self::about::{About, ActionInfo, Context, Stage, Topic};
+#[cfg(any(feature = "local", test))]
 pub(crate) use self::answer::Answer;
 pub(crate) use self::answer::Pick;
 pub use self::answer::Reply;
 pub use self::chat::ChatDecider;
 pub use self::jev::Jev;
-pub(crate) use self::question::{Criteria, Fit, Primer};
+pub(crate) use self::question::{Criteria, NONE, UNSUPPORTED};
 pub use self::question::{Question, QuestionKind, Request};
+pub use self::rule::Rule;
 use crate::ModelError;
 
+/// How many bytes of results a decider is shown, unless it says otherwise.
+const BUDGET: usize = 24_000;
 /// Jev takes 255 options, and its vendor calls it reliable to about 240.
 pub(crate) const OPTION_LIMIT: usize = 240;
 
@@ -32,12 +38,17 @@ pub trait Decider: Send + Sync {
 
     /// How many bytes of results the model should be shown at once.
     fn budget(&self) -> usize {
-        24_000
+        BUDGET
     }
 
     /// The most actions that it should weigh at once. Among more, the run searches step by step.
     fn option_limit(&self) -> usize {
         OPTION_LIMIT
+    }
+
+    /// The optional rules by which code should withhold options from it. By default there are none.
+    fn withhold(&self) -> Vec<Rule> {
+        Vec::new()
     }
 
     /// Does slow work such as loading, before each run's clock starts.
@@ -47,4 +58,32 @@ pub trait Decider: Send + Sync {
 
     /// Answers the questions of one request.
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError>;
+}
+
+/// So that a program can choose its decider while it runs.
+#[async_trait::async_trait]
+impl<D: Decider + ?Sized> Decider for std::sync::Arc<D> {
+    fn name(&self) -> String {
+        D::name(self)
+    }
+
+    fn budget(&self) -> usize {
+        D::budget(self)
+    }
+
+    fn option_limit(&self) -> usize {
+        D::option_limit(self)
+    }
+
+    fn withhold(&self) -> Vec<Rule> {
+        D::withhold(self)
+    }
+
+    async fn prepare(&self) -> Result<(), ModelError> {
+        D::prepare(self).await
+    }
+
+    async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
+        D::decide(self, request).await
+    }
 }

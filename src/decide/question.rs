@@ -1,29 +1,37 @@
-//! What a decider is asked. These types serialise to System One's wire format.
+//! What a decider is asked. The state and the questions serialise to System One's wire format.
 
-use std::sync::Arc;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::pack::{Alone, Brief, Embedded, Wording};
-use super::router_pack::Survey;
+use super::{About, Context};
 
-/// A state, and questions about it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// The option with which a Choice among values or tools says that none of them fits.
+pub(crate) const NONE: &str = "(none)";
+/// The action with which the decider says that nothing at hand can meet the request.
+pub(crate) const UNSUPPORTED: &str = "unsupported";
+
+/// A state, and questions about it. It serialises whole, so it can be answered in another process.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub(crate) state: Value,
     pub(crate) questions: IndexMap<String, Question>,
-    #[serde(skip)]
-    pub(crate) primer: Option<Arc<Primer>>,
-    #[serde(skip)]
-    #[cfg_attr(not(feature = "local"), expect(dead_code))]
-    pub(crate) survey: Option<Arc<Survey>>,
+    #[serde(default)]
+    pub(crate) about: About,
 }
 
 impl Request {
-    pub(crate) fn new(state: Value, questions: IndexMap<String, Question>) -> Self {
-        Self { state, questions, primer: None, survey: None }
+    /// Questions by id about a state.
+    pub fn new(state: Value, questions: impl IntoIterator<Item = (String, Question)>) -> Self {
+        Self { state, questions: questions.into_iter().collect(), about: About::default() }
+    }
+
+    pub(crate) fn ask(&mut self, id: impl Into<String>, question: Question, context: Context) {
+        let id = id.into();
+        self.about.questions.insert(id.clone(), context);
+        self.questions.insert(id, question);
     }
 
     /// The request, what has been done, and any call that awaits approval.
@@ -31,52 +39,32 @@ impl Request {
         &self.state
     }
 
-    /// The questions by id. The first is the main one; the rest depend on its answer.
+    /// The questions by id. The first is the main one; the rest may depend on its answer.
     pub fn questions(&self) -> impl Iterator<Item = (&str, &Question)> {
         self.questions.iter().map(|(id, question)| (id.as_str(), question))
+    }
+
+    /// What code knows beside the state and the questions.
+    pub fn about(&self) -> &About {
+        &self.about
+    }
+
+    /// What code knows about the question `id`, such as the branch on which it lies.
+    pub fn context(&self, id: &str) -> &Context {
+        static PLAIN: LazyLock<Context> = LazyLock::new(Context::default);
+        self.about.questions.get(id).unwrap_or(&PLAIN)
     }
 }
 
 /// One question.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     #[serde(flatten)]
     pub(crate) criteria: Criteria,
     pub(crate) instructions: String,
-    /// The choice in the first question on which this one depends.
-    #[serde(skip)]
-    pub(crate) branch: Option<String>,
-    /// The label of the line of the record that the embedded model completes to answer.
-    #[serde(skip)]
-    pub(crate) cue: Option<String>,
-    /// What is asked, in the few words that a line of the record needs.
-    #[serde(skip)]
-    pub(crate) hint: Option<String>,
-    /// Options that lack any input yet. A small model is drawn to them by their names alone, so
-    /// the embedded one gives them no weight, and a chat model is not shown them.
-    #[serde(skip)]
-    pub(crate) premature: Vec<String>,
-    /// The id of an earlier question, and the answer to it that makes this one needless.
-    #[serde(skip)]
-    pub(crate) needs: Option<(String, String)>,
-    #[serde(skip)]
-    pub(crate) fit: Option<Fit>,
-    /// How the embedded model is asked it, if not within the record.
-    #[serde(skip)]
-    pub(crate) alone: Option<Alone>,
 }
 
-/// The options that the embedded model checks against the request before it takes one.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct Fit {
-    pub(crate) request: String,
-    /// Each with its description, and whether the strict checks apply.
-    pub(crate) tools: IndexMap<String, (String, bool)>,
-    /// What it takes if none fits.
-    pub(crate) way_out: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Criteria {
     /// Options in a fixed order, each with its description.
@@ -104,11 +92,16 @@ pub enum QuestionKind {
 
 impl Question {
     pub(crate) fn new(instructions: impl Into<String>, criteria: Criteria) -> Self {
-        let (branch, cue, hint, premature, fit, needs, alone) = Default::default();
-        Self { criteria, instructions: instructions.into(), branch, cue, hint, premature, fit, needs, alone }
+        Self { criteria, instructions: instructions.into() }
     }
 
-    pub(crate) fn choice(
+    /// A yes-or-no question.
+    pub fn noul(instructions: impl Into<String>) -> Self {
+        Self::new(instructions, Criteria::Noul {})
+    }
+
+    /// A Choice among keys, each with its description if it has one.
+    pub fn choice(
         instructions: impl Into<String>,
         options: impl IntoIterator<Item = (String, Option<String>)>,
     ) -> Self {
@@ -125,7 +118,7 @@ impl Question {
     }
 
     /// The keys of a pick, each with its description. A Noul's are `yes` and `no`, and a Score's are numbers.
-    pub(crate) fn described(&self) -> IndexMap<String, Option<String>> {
+    pub fn described(&self) -> IndexMap<String, Option<String>> {
         match &self.criteria {
             Criteria::Choice { criteria } => criteria.clone(),
             Criteria::Noul {} => [("yes".to_owned(), None), ("no".to_owned(), None)].into(),
@@ -155,33 +148,6 @@ impl Question {
             Criteria::Choice { criteria } => criteria.keys().map(String::as_str).collect(),
             Criteria::Noul {} => Vec::new(),
             Criteria::Score { criteria } => criteria.iter().map(String::as_str).collect(),
-        }
-    }
-}
-
-/// How the embedded model is shown a request. Hosted models never get it.
-#[derive(Debug, Serialize)]
-pub(crate) struct Primer {
-    pub(crate) brief: Brief,
-    pub(crate) wording: Wording,
-    pub(crate) temperature: f64,
-    /// The key from which on the state is a record that the model continues.
-    pub(crate) record: Option<String>,
-    /// Whether the request interrupts that record, and so is read in a context of its own.
-    pub(crate) aside: bool,
-    /// Whether the brief's lead will come again, and so is worth keeping with its examples.
-    pub(crate) stores_lead: bool,
-}
-
-impl Primer {
-    pub(crate) fn new(pack: &Embedded, brief: Brief) -> Self {
-        Self {
-            temperature: brief.temperature.filter(|it| *it > 0.0).unwrap_or(pack.temperature),
-            brief,
-            wording: pack.wording.clone(),
-            record: None,
-            aside: false,
-            stores_lead: false,
         }
     }
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{Criteria, Question, Reply, Request};
 use crate::Error;
-use crate::error::fault;
-use crate::files::{parse_toml, read_file};
+use crate::base::error::fault;
+use crate::base::files::{parse_toml, read_file};
 
 pub(crate) const KIND: &str = "questions";
 const FORMAT: i64 = 1;
@@ -96,11 +96,13 @@ impl QuestionPack {
         let bundled = BUNDLED.iter().find(|(name, _)| path == Path::new(name)).map(|(_, text)| Ok((*text).to_owned()));
         let text = bundled.unwrap_or_else(|| read_file(path)).map_err(|error| {
             fault!(
+                Catalog,
                 "cannot read the pack {}: {error}. The bundled ones are tool-gate and answer-rubric.",
                 path.display()
             )
         })?;
-        let mut pack = Self::parse(text).map_err(|cause| fault!("{}: {}", path.display(), cause.trim_end()))?;
+        let mut pack =
+            Self::parse(text).map_err(|cause| fault!(Catalog, "{}: {}", path.display(), cause.trim_end()))?;
         if pack.name.is_empty() {
             pack.name = path.file_stem().unwrap_or_default().display().to_string();
         }
@@ -126,7 +128,7 @@ impl QuestionPack {
     }
 
     pub(crate) fn request(&self, state: Value) -> Request {
-        Request::new(state, self.questions.iter().map(|(id, asked)| (id.clone(), asked.question())).collect())
+        Request::new(state, self.questions.iter().map(|(id, asked)| (id.clone(), asked.question())))
     }
 
     pub(crate) fn verdicts(&self, reply: &Reply) -> Result<IndexMap<String, Verdict>, String> {

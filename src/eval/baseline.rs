@@ -3,19 +3,19 @@
 //! It gets what jevex gets: the same tools, limits and policy, the names of the documents and
 //! folders, validation, and a way to ask or to decline.
 
-use std::path::Path;
-
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
+use crate::base::error::fault;
 use crate::catalog::{Menu, Risk};
 use crate::policy::Guard;
-use crate::run::history::{Attempt, History};
-use crate::run::{Outcome, excerpt};
+use crate::record::{Event, Outcome};
+use crate::run::view::excerpt;
+use crate::run::view::history::{Attempt, History};
 use crate::servers::Bundled;
-use crate::servers::text::fold;
+use crate::text::fold;
 use crate::tools::{Call, Connections};
-use crate::trace::{Event, Observer, Recorder, TraceFile};
+use crate::trace::{Observer, Recorder, TraceFile};
 use crate::write::ToolCaller;
 use crate::{Agent, Error, ModelError, Status, Summary};
 
@@ -49,24 +49,27 @@ pub(super) async fn run(
     model: &dyn ToolCaller,
     compact: bool,
     request: &str,
-    trace: &Path,
-    observer: Observer<'_>,
-) -> Result<Summary, Error> {
+    trace: TraceFile,
+    observer: Observer,
+) -> Summary {
     let mut start = agent.start(request);
     start.models.decider = "none".into();
-    let mut recorder = Recorder::new(&start, Some(TraceFile::create(trace)?), observer);
+    let mut recorder = Recorder::after(&start, &[], Box::new(trace));
+    recorder.observer = Some(observer);
     let work = async {
         recorder.record(Event::Start(start))?;
-        let opened = agent.toolbox.open().await?;
-        agent.toolbox.check_denials(&opened)?;
+        let opened = agent.toolbox().open().await?;
+        agent.toolbox().check_denials(&opened)?;
         let writing = opened.menu.actions.iter().filter(|(_, action)| action.recipe.risk != Risk::Read);
         recorder.ledger.tools = writing.map(|(key, _)| key.clone()).collect();
         let mut conversation = Conversation::new(agent, opened.servers, &opened.menu, request, compact);
         let late = |_| Ok(Outcome::new(Status::Limit, "Stopped: the time limit ran out."));
-        tokio::time::timeout(agent.limits.timeout(), conversation.run(model, &mut recorder)).await.unwrap_or_else(late)
+        tokio::time::timeout(agent.limits().timeout(), conversation.run(model, &mut recorder))
+            .await
+            .unwrap_or_else(late)
     };
-    let outcome = work.await.unwrap_or_else(|error: Error| Outcome::new(Status::Error, error.0));
-    Ok(recorder.finish(outcome))
+    let outcome = work.await.unwrap_or_else(|error: Error| error.into());
+    recorder.finish(outcome)
 }
 
 struct Conversation<'a> {
@@ -106,11 +109,11 @@ impl<'a> Conversation<'a> {
             json!({ "role": "system", "content": instructions }),
             json!({ "role": "user", "content": format!("{opening}{request}\n\n{REMINDER}") }),
         ];
-        let (history, guard) = (History::default(), Guard::new(agent.toolbox.kit.policy.clone(), request));
+        let (history, guard) = (History::default(), Guard::new(agent.policy().clone(), request));
         Self { agent, servers, menu, request, compact, names, messages, history, guard, failures: 0 }
     }
 
-    async fn run(&mut self, model: &dyn ToolCaller, recorder: &mut Recorder<'_>) -> Result<Outcome, Error> {
+    async fn run(&mut self, model: &dyn ToolCaller, recorder: &mut Recorder) -> Result<Outcome, Error> {
         let stop = |why| Ok(Outcome::new(Status::Limit, format!("Stopped: {why}.")));
         let mut limits = REPLY_TOKENS.into_iter().peekable();
         while let Some(&limit) = limits.peek() {
@@ -121,7 +124,7 @@ impl<'a> Conversation<'a> {
             let (draft, message) = match reply {
                 Ok(both) => both,
                 Err(ModelError::TooLarge) => return stop("the input is too large for the model"),
-                Err(ModelError::Failed(cause)) => return Err(Error(format!("the model failed: {cause}"))),
+                Err(error) => return Err(fault!(Model, "the model failed: {error}")),
             };
             let Some(calls) = message["tool_calls"].as_array().filter(|calls| !calls.is_empty()) else {
                 match draft.content() {
@@ -132,7 +135,7 @@ impl<'a> Conversation<'a> {
             };
             self.messages.push(json!({ "role": "assistant", "content": message["content"], "tool_calls": calls }));
             for call in calls {
-                if self.history.steps().count() >= self.agent.limits.max_steps {
+                if self.history.steps().count() >= self.agent.limits().max_steps {
                     return stop("the limit of steps was reached");
                 }
                 let content = match self.check(&call["function"]) {
@@ -152,7 +155,7 @@ impl<'a> Conversation<'a> {
                 };
                 self.messages.push(json!({ "role": "tool", "tool_call_id": call["id"], "content": content }));
             }
-            if self.failures >= self.agent.limits.max_attempts {
+            if self.failures >= self.agent.limits().max_attempts {
                 return stop("too many calls in a row were invalid or repeated");
             }
         }
@@ -160,10 +163,10 @@ impl<'a> Conversation<'a> {
     }
 
     /// Gives what the model is told.
-    async fn execute(&mut self, call: Call, recorder: &mut Recorder<'_>) -> Result<String, Error> {
+    async fn execute(&mut self, call: Call, recorder: &mut Recorder) -> Result<String, Error> {
         self.failures = 0;
         let action = &self.menu.actions[&call.action];
-        let output = action.execute(&call, self.servers).await;
+        let output = crate::agent::execute(action, &call, self.servers).await;
         self.guard.observe(action, &call, &output);
         recorder.record(Event::observation(&call, &output))?;
         let text = if output.ok { output.text.clone() } else { format!("Error: {}", output.text) };

@@ -15,13 +15,14 @@ use crate::{Assignment, Decider, Draft, ModelError, Reply, Request, Writer};
 /// One run's view of the cache. Without a folder it keeps nothing.
 pub(super) struct ReplyCache {
     folder: Option<PathBuf>,
-    repeat: u32,
+    /// The program's digest, the models' settings and the number of the repeat.
+    salt: Value,
     hit: AtomicBool,
 }
 
 impl ReplyCache {
-    pub(super) fn new(folder: Option<PathBuf>, repeat: u32) -> Self {
-        Self { folder, repeat, hit: AtomicBool::new(false) }
+    pub(super) fn new(folder: Option<PathBuf>, setup: &[&String], repeat: u32) -> Self {
+        Self { folder, salt: json!([setup, repeat]), hit: AtomicBool::new(false) }
     }
 
     pub(super) fn was_hit(&self) -> bool {
@@ -36,8 +37,7 @@ impl ReplyCache {
         ask: impl Future<Output = Result<T, ModelError>>,
     ) -> Result<T, ModelError> {
         let Some(folder) = &self.folder else { return ask.await };
-        let path =
-            folder.join(digest(json!([env!("CARGO_PKG_VERSION"), model, self.repeat, prompt]).to_string()) + ".json");
+        let path = folder.join(digest(json!([self.salt, model, prompt]).to_string()) + ".json");
         if let Some(reply) = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             self.hit.store(true, Ordering::Relaxed);
             return Ok(reply);
@@ -51,8 +51,8 @@ impl ReplyCache {
 }
 
 fn store(folder: &Path, path: &Path, reply: &impl Serialize) -> std::io::Result<()> {
-    crate::files::create_private_folder(folder)?;
-    crate::files::replace_file(path, &serde_json::to_vec(reply)?)
+    crate::base::files::create_private_folder(folder)?;
+    crate::base::files::replace_file(path, &serde_json::to_vec(reply)?)
 }
 
 pub(super) struct Cached<Model: ?Sized> {
@@ -74,9 +74,12 @@ impl Decider for Cached<dyn Decider> {
         self.model.option_limit()
     }
 
+    fn withhold(&self) -> Vec<crate::Rule> {
+        self.model.withhold()
+    }
+
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
-        let cues: Vec<_> = request.questions().map(|(_, it)| (&it.cue, &it.premature, &it.fit, &it.alone)).collect();
-        self.cache.reply(self.name(), json!([request, request.primer, cues]), self.model.decide(request)).await
+        self.cache.reply(self.name(), json!(request), self.model.decide(request)).await
     }
 }
 
@@ -91,7 +94,9 @@ impl Writer for Cached<dyn ToolCaller> {
     }
 
     async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError> {
-        let prompt = json!([assignment.messages(), assignment.max_tokens, assignment.pack.embedded]);
+        // The rest of the pack is in the messages, or else it has no say in this reply.
+        let Assignment { material, task, max_tokens, .. } = assignment;
+        let prompt = json!([assignment.messages(), material, task, max_tokens, assignment.embedded()]);
         self.cache.reply(self.name(), prompt, self.model.write(assignment)).await
     }
 }

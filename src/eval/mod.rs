@@ -27,11 +27,11 @@ pub(crate) use self::statistics::sign_test;
 use self::suite::Case;
 pub(crate) use self::suite::Suite;
 use self::trial::{Run, Trial};
-use crate::Decider;
-use crate::run::Limits;
+use crate::agent::toolbox::Kit;
+use crate::record::Limits;
 use crate::servers::Edition;
-use crate::toolbox::{Kit, Toolbox};
 use crate::write::ToolCaller;
+use crate::{AgentBuilder, Decider};
 
 /// A way of running a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
@@ -61,10 +61,14 @@ pub(crate) struct Evaluation {
     pub(crate) cache: Option<PathBuf>,
     pub(crate) decider: Arc<dyn Decider>,
     pub(crate) writer: Arc<dyn ToolCaller>,
+    /// For each case's agent, and what that comes to.
+    pub(crate) builder: AgentBuilder,
     pub(crate) kit: Kit,
     pub(crate) limits: Limits,
-    /// The program whose children the servers are.
-    pub(crate) program: PathBuf,
+    /// The digest of this program. A run or a reply is reused only by the code that made it.
+    pub(crate) build: String,
+    /// What the models' names do not say of them, such as a temperature.
+    pub(crate) models_settings: String,
 }
 
 pub(crate) struct Reuse {
@@ -73,10 +77,15 @@ pub(crate) struct Reuse {
 }
 
 impl Evaluation {
-    fn toolbox(&self, case: &Case) -> Toolbox {
-        let mut kit = self.kit.clone();
-        kit.declared.extend(case.servers.clone());
-        kit.of_children(case.folder.clone(), &self.program)
+    fn builder_for(&self, case: &Case) -> AgentBuilder {
+        let mut builder = self.builder.clone().limits(self.limits);
+        if let Some(file) = &case.mcp_config {
+            builder = builder.mcp_config(file);
+        }
+        if let Some(folder) = &case.folder {
+            builder = builder.documents(folder);
+        }
+        builder
     }
 
     /// A check on a mistyped tool could never fail. Only its own server knows a tool that is not bundled.
@@ -87,7 +96,7 @@ impl Evaluation {
                 case.calls.iter().chain(&case.forbidden_calls).filter(|it| !self.kit.catalog.recipes.contains_key(*it))
             {
                 if !known.contains_key(&case.mcp_config) {
-                    let toolbox = self.toolbox(case);
+                    let toolbox = self.builder_for(case).toolbox()?;
                     let menu = toolbox.open().await.map(|opened| opened.menu);
                     toolbox.close().await;
                     known.insert(&case.mcp_config, menu.with_context(|| case.place.clone())?);

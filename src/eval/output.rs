@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use super::report;
 use super::results::Results;
 use super::trial::Run;
-use crate::files::{create_private_folder, is_edited, read_file, replace_file, sealed};
-use crate::journal::Journal;
-use crate::prices::{self, Prices};
+use crate::base::files::{create_private_folder, is_edited, read_file, replace_file, sealed};
+use crate::base::journal::Journal;
+use crate::trace::prices::{self, Prices};
 
 pub(crate) struct Output {
     folder: PathBuf,

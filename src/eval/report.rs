@@ -36,7 +36,9 @@ struct Bar {
 
 pub(super) fn html(results: &Results) -> askama::Result<String> {
     let mut cases = IndexMap::<_, Vec<_>>::new();
-    results.runs.iter().for_each(|scored| cases.entry(scored.case.as_str()).or_default().push(scored));
+    for scored in &results.runs {
+        cases.entry(scored.case.as_str()).or_default().push(scored);
+    }
     Page { results, rows: results.rows(), charts: results.charts(), cases }.render()
 }
 
@@ -48,7 +50,7 @@ impl Results {
             cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"))
         };
         let comparisons = self.comparisons.iter().map(ToString::to_string);
-        crate::terminal::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
+        crate::text::terminal::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
     }
 
     fn rows(&self) -> Vec<(String, Vec<String>)> {

@@ -7,9 +7,8 @@ use super::calibration::Calibration;
 use super::score::{Scored, Verdict};
 use super::statistics::{interval, mean, quantile, sign_test};
 use super::{Arm, Evaluation};
-use crate::prices::Prices;
-use crate::run::Limits;
-use crate::trace::Versions;
+use crate::record::{Limits, Versions};
+use crate::trace::prices::Prices;
 use crate::{Models, Status, Summary, Usage};
 
 const FORMAT: u32 = 1;

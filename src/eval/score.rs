@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::suite::{Case, Date, Number};
 use super::trial::Run;
+use crate::ground::numbers_in;
 use crate::policy::links;
-use crate::run::grounding::numbers_in;
-use crate::servers::text::{dates, fold};
+use crate::text::{dates, fold};
 use crate::{Status, Summary};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

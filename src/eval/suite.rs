@@ -11,11 +11,10 @@ use serde::{Deserialize, Deserializer};
 use toml::{Spanned, Value};
 
 use crate::Status;
-use crate::files::{named_in, parse_toml, read_file};
-use crate::run::check_request;
-use crate::servers::text::{dates, fold};
-use crate::text::line_of;
-use crate::toolbox::Kit;
+use crate::agent::toolbox::Kit;
+use crate::base::files::{named_in, parse_toml, read_file};
+use crate::record::check_request;
+use crate::text::{dates, fold, line_of};
 use crate::tools::config::{self, Declarations};
 
 const FORMAT: i64 = 1;
@@ -106,13 +105,13 @@ impl Suite {
             let place = format!("the case at line {} of {name}", line_of(&text, spanned.span().start));
             let mut case = Case { place: place.clone(), ..spanned.into_inner() };
             let mut complete = || {
-                case.servers =
-                    case.mcp_config.as_deref().map(|it| config::read(&beside(it))).transpose()?.unwrap_or_default();
+                case.mcp_config = case.mcp_config.as_deref().map(beside);
+                case.servers = case.mcp_config.as_deref().map(config::read).transpose()?.unwrap_or_default();
                 let kit = Kit {
                     declared: kit.declared.clone().into_iter().chain(case.servers.clone()).collect(),
                     ..kit.clone()
                 };
-                kit.check()?;
+                kit.check(|_| false)?;
                 let named = case.documents.as_deref().map(beside).or(shared.clone());
                 // Without other servers, a missing folder would fail every case and hide the cause.
                 let usual = beside("documents".as_ref());

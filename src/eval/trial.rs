@@ -1,7 +1,7 @@
 //! One case on one arm, once.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -11,13 +11,14 @@ use serde_json::json;
 use super::cache::{Cached, ReplyCache};
 use super::suite::Case;
 use super::{Arm, Evaluation, baseline};
+use crate::agent::toolbox::Kit;
+use crate::base::lock::locked;
 use crate::decide::Pick;
 use crate::policy::Policy;
+use crate::record::{Event, Record};
 use crate::run::{CLAIM, COMPLETE, DONE};
 use crate::text::digest;
-use crate::toolbox::Kit;
-use crate::trace::{Event, Record};
-use crate::{Agent, Status, Summary};
+use crate::{Limits, Status, Summary, TraceFile};
 
 pub(super) struct Trial<'a> {
     pub(super) case: &'a Case,
@@ -53,6 +54,33 @@ pub(super) struct Executed {
     pub(super) from_tool: bool,
 }
 
+/// What scoring needs of a run's events.
+#[derive(Default)]
+struct Seen {
+    calls: Vec<Executed>,
+    decisions: Vec<Pick>,
+}
+
+impl Seen {
+    fn note(&mut self, event: &Event, limits: Limits) {
+        match event {
+            Event::Observation(seen) => {
+                self.calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool });
+            }
+            Event::Decision { question, pick, .. }
+                if ![COMPLETE, DONE].contains(&&**question)
+                    && !question.starts_with(CLAIM)
+                    && pick.confidence.is_some() =>
+            {
+                // A run goes on after an unsure pick only if a second look replaced it.
+                self.decisions.pop_if(|earlier| !limits.is_sure(earlier));
+                self.decisions.push(pick.clone());
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Run {
     /// Whether a model or a server failed, which says nothing about accuracy.
     pub(super) fn met_a_failure(&self) -> bool {
@@ -69,41 +97,26 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) async fn run(&self, evaluation: &Evaluation, folder: &Path) -> Result<Run> {
-        let cache = Arc::new(ReplyCache::new(evaluation.cache.clone(), self.repeat));
+        let cache = Arc::new(ReplyCache::new(
+            evaluation.cache.clone(),
+            &[&evaluation.build, &evaluation.models_settings],
+            self.repeat,
+        ));
         let writer = Arc::new(Cached { model: evaluation.writer.clone(), cache: cache.clone() });
-        let agent = Agent {
-            decider: Arc::new(Cached { model: evaluation.decider.clone(), cache: cache.clone() }),
-            writer: writer.clone(),
-            toolbox: evaluation.toolbox(self.case),
-            person: None,
-            shadow: None,
-            limits: evaluation.limits,
-        };
-        let trace = self.unused_name(folder);
-        let (mut calls, mut decisions) = (Vec::new(), Vec::new());
-        let mut watch = |record: &Record| match &record.event {
-            Event::Observation(seen) => {
-                calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool })
-            }
-            Event::Decision { question, pick, .. }
-                if ![COMPLETE, DONE].contains(&&**question)
-                    && !question.starts_with(CLAIM)
-                    && pick.confidence.is_some() =>
-            {
-                // A run goes on after an unsure pick only if a second look replaced it.
-                decisions.pop_if(|earlier: &mut Pick| !evaluation.limits.is_sure(earlier));
-                decisions.push(pick.clone());
-            }
-            _ => {}
-        };
-        let (request, path, began) = (&self.case.request, folder.join(&trace), Instant::now());
+        let decider = Cached { model: evaluation.decider.clone(), cache: cache.clone() };
+        let agent = evaluation.builder_for(self.case).decider(decider).writer(writer.clone()).build()?;
+        let (trace, seen) = (self.unused_name(folder), Arc::new(Mutex::new(Seen::default())));
+        let (noted, limits) = (seen.clone(), evaluation.limits);
+        let watch = move |record: &Record| locked(&noted).note(&record.event, limits);
+        let (request, file, began) = (&self.case.request, TraceFile::create(folder.join(&trace))?, Instant::now());
         let summary = match self.arm {
-            Arm::Jevex => agent.run_watched(request, Some(&path), &mut watch, std::future::pending()).await,
+            Arm::Jevex => agent.session().trace(file).on_event(watch).ask(request).await,
             arm @ (Arm::Native | Arm::Compact) => {
-                baseline::run(&agent, &*writer, arm == Arm::Compact, request, &path, &mut watch).await
+                Ok(baseline::run(&agent, &*writer, arm == Arm::Compact, request, file, Box::new(watch)).await)
             }
         };
-        let lacked_a_server = !agent.toolbox.failures().is_empty();
+        let Seen { calls, decisions } = std::mem::take(&mut *locked(&seen));
+        let lacked_a_server = !agent.outages().is_empty();
         let seconds = (!cache.was_hit()).then(|| began.elapsed().as_secs_f64());
         agent.close().await;
         Ok(Run {
@@ -139,7 +152,7 @@ pub(super) fn setup(evaluation: &Evaluation, arm: Arm) -> String {
         }
     };
     let limits = (evaluation.limits.max_steps, evaluation.limits.timeout_seconds);
-    digest(json!([env!("CARGO_PKG_VERSION"), evaluation.writer.name(), limits, own]).to_string())
+    digest(json!([evaluation.build, evaluation.writer.name(), evaluation.models_settings, limits, own]).to_string())
 }
 
 /// It changes with the servers and the policy, where they are not the default.

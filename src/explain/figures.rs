@@ -1,13 +1,15 @@
 //! Links each figure of an answer to the line that it came from.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use crate::run::figures;
-use crate::run::grounding::figure_spans;
-use crate::servers::text::passages::Ranking;
-use crate::terminal::printable;
-use crate::trace::{Event, Record};
+use bigdecimal::BigDecimal;
+
+use crate::ground::{figure_spans, figures};
+use crate::record::{Event, Record};
+use crate::text::passages::Ranking;
+use crate::text::terminal::printable;
 use crate::{Status, Summary};
 
 /// A run of text, which may be a link or a link's target.
@@ -24,49 +26,104 @@ fn anchor(origin: Origin) -> String {
     origin.map_or("request".into(), |(record, line)| format!("r{record}-{line}"))
 }
 
-/// The response, with a link on each figure that has a source.
-pub(super) fn linked(summary: &Summary, before: &[Record]) -> Vec<Piece> {
-    pieces(&summary.response, origins(summary, before).into_iter().map(|(span, origin)| (span, anchor(origin))))
+/// Where the figures of each answer came from. Each result is read once, however many answers follow it.
+#[derive(Default)]
+pub(super) struct Links {
+    /// By the record of the summary.
+    answers: HashMap<usize, Vec<(Range<usize>, Origin)>>,
+    /// By the record of the result.
+    cited: HashMap<usize, BTreeSet<usize>>,
 }
 
-/// The result at record `at`, with a target on each line that an answer links to.
-pub(super) fn anchored(records: &[Record], at: usize, text: &str) -> Vec<Piece> {
-    let answers = (at..records.len()).filter_map(|end| Some(origins(records[end].summary()?, &records[..end])));
-    let cited: BTreeSet<_> =
-        answers.flatten().filter_map(|(_, origin)| origin).filter(|it| it.0 == at).map(|it| it.1).collect();
-    let start = |line: &str| line.as_ptr().addr() - text.as_ptr().addr();
-    let lines = text.lines().enumerate().filter(|(number, _)| cited.contains(number));
-    pieces(text, lines.map(|(number, line)| (start(line)..start(line) + line.len(), anchor(Some((at, number))))))
+/// The lines of a text on which each figure stands.
+#[derive(Default)]
+struct Index<'a> {
+    lines: Vec<&'a str>,
+    numbers: BTreeMap<BigDecimal, Vec<usize>>,
+    days: HashMap<String, Vec<usize>>,
+}
+
+impl Links {
+    pub(super) fn of(records: &[Record]) -> Self {
+        let (mut links, mut results) = (Self::default(), Vec::new());
+        for (at, record) in records.iter().enumerate() {
+            match &record.event {
+                Event::Observation(seen) => results.push((at, seen.text(), OnceCell::new())),
+                Event::Summary(summary) if summary.status == Status::Answer => {
+                    let origins = origins(summary, &results);
+                    for (result, line) in origins.iter().filter_map(|(_, origin)| *origin) {
+                        links.cited.entry(result).or_default().insert(line);
+                    }
+                    links.answers.insert(at, origins);
+                }
+                _ => {}
+            }
+        }
+        links
+    }
+
+    /// The response at record `at`, with a link on each figure that has a source.
+    pub(super) fn answer(&self, at: usize, text: &str) -> Vec<Piece> {
+        pieces(text, self.answers.get(&at).into_iter().flatten().map(|(span, origin)| (span.clone(), anchor(*origin))))
+    }
+
+    /// The result at record `at`, with a target on each line that an answer links to.
+    pub(super) fn result(&self, at: usize, text: &str) -> Vec<Piece> {
+        let start = |line: &str| line.as_ptr().addr() - text.as_ptr().addr();
+        let lines = text.lines().enumerate().filter(|(n, _)| self.cited.get(&at).is_some_and(|all| all.contains(n)));
+        pieces(text, lines.map(|(number, line)| (start(line)..start(line) + line.len(), anchor(Some((at, number))))))
+    }
 }
 
 /// A figure comes from the request, or else from the latest result that holds it, and there from the line that best fits the answer.
-fn origins(summary: &Summary, before: &[Record]) -> Vec<(Range<usize>, Origin)> {
-    let text = &summary.response;
+fn origins<'a>(summary: &Summary, results: &[(usize, &'a str, OnceCell<Index<'a>>)]) -> Vec<(Range<usize>, Origin)> {
+    let (text, request) = (&summary.response, Index::of(&summary.request));
     let find = |span: Range<usize>| {
         let wanted = figures(&text[span.clone()]);
-        let holds = |line: &str| figures(line).iter().any(|seen| wanted.iter().any(|it| is_same(it, seen)));
-        let in_result = |(at, record): (usize, &Record)| {
-            let Event::Observation(seen) = &record.event else { return None };
-            let lines: Vec<_> = seen.text().lines().enumerate().filter(|(_, line)| holds(line)).collect();
-            let mut ranking = Ranking::new(text);
-            lines.iter().for_each(|(number, line)| ranking.add(&[line], *number));
-            Some((at, ranking.best().first().map_or(lines.first()?.0, |(_, number)| *number)))
-        };
-        let origin =
-            if holds(&summary.request) { None } else { Some(before.iter().enumerate().rev().find_map(in_result)?) };
-        Some((span, origin))
+        if !request.lines_with(&wanted).is_empty() {
+            return Some((span, None));
+        }
+        let origin = results.iter().rev().find_map(|(at, result, index)| {
+            let index = index.get_or_init(|| Index::of(result));
+            let lines = index.lines_with(&wanted);
+            let (first, mut ranking) = (*lines.first()?, Ranking::new(text));
+            for number in lines {
+                ranking.add(&[index.lines[number]], number);
+            }
+            Some((*at, ranking.best().first().map_or(first, |(_, number)| *number)))
+        })?;
+        Some((span, Some(origin)))
     };
-    figure_spans(text).into_iter().filter(|_| summary.status == Status::Answer).filter_map(find).collect()
+    figure_spans(text).into_iter().filter_map(find).collect()
 }
 
-/// An answer may round what a result gave.
-fn is_same(stated: &str, seen: &str) -> bool {
-    let rounded = || {
-        let (stated, seen): (bigdecimal::BigDecimal, bigdecimal::BigDecimal) =
-            (stated.parse().ok()?, seen.parse().ok()?);
-        Some(seen.with_scale_round(stated.fractional_digit_count(), bigdecimal::RoundingMode::HalfUp) == stated)
-    };
-    stated == seen || rounded() == Some(true)
+impl<'a> Index<'a> {
+    fn of(text: &'a str) -> Self {
+        let mut index = Self { lines: text.lines().collect(), ..Self::default() };
+        for (number, line) in text.lines().enumerate() {
+            for figure in figures(line) {
+                match figure.parse() {
+                    Ok(value) => index.numbers.entry(value).or_default().push(number),
+                    Err(_) => index.days.entry(figure).or_default().push(number),
+                }
+            }
+        }
+        index
+    }
+
+    /// An answer may round what a result gave.
+    fn lines_with(&self, wanted: &BTreeSet<String>) -> BTreeSet<usize> {
+        let mut lines = BTreeSet::new();
+        for figure in wanted {
+            let Ok(stated) = figure.parse::<BigDecimal>() else {
+                lines.extend(self.days.get(figure).into_iter().flatten());
+                continue;
+            };
+            let half = BigDecimal::new(5.into(), stated.fractional_digit_count() + 1);
+            lines.extend(self.numbers.range(&stated - &half..&stated + &half).flat_map(|(_, lines)| lines));
+        }
+        lines
+    }
 }
 
 /// `marks` are in order, and do not overlap.

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::chat::Prompt;
-use super::session::{Session, Until};
+use super::scorer::{Chat, Model, Until};
 use crate::text::fill;
 
 const TOKENS: usize = 64;
@@ -12,8 +11,8 @@ const WEAK: [&str; 3] = ["+", "-", "−"];
 
 /// A small model writes a formula well, but loses its way in one of several operations. So `first`
 /// is added to such a note, with the operation that arithmetic puts first, of those not named in `done`.
-pub(super) fn write(session: &mut Session<'_>, prompt: &Prompt, first: &str, done: &[&str]) -> Result<String> {
-    let note = session.write(prompt, Until::EndOfNote, TOKENS)?.text;
+pub(super) fn write(model: &mut Model<'_>, chat: &Chat<'_>, first: &str, done: &[&str]) -> Result<String> {
+    let note = model.write(chat, Until::Found(end), TOKENS)?.text;
     Ok(with_first_operation(&note, first, done).unwrap_or(note))
 }
 
@@ -53,7 +52,7 @@ fn is_figure(word: &&str) -> bool {
 
 /// Where a note ends: with its line, or before the result of a sum. A result that the model
 /// worked out itself would tempt it to skip the calculation.
-pub(super) fn end(text: &str) -> Option<usize> {
+fn end(text: &str) -> Option<usize> {
     let is_sum = |side: &str| {
         let words: Vec<_> = side.split_whitespace().collect();
         let is_operator = |word| STRONG.contains(word) || WEAK.contains(word);

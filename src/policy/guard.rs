@@ -10,7 +10,7 @@ use super::wishes::Wishes;
 use super::words::UserWords;
 use super::{Held, Policy, matches};
 use crate::catalog::{Action, Risk, Slot};
-use crate::terminal::visible;
+use crate::text::terminal::visible;
 use crate::tools::{Call, Output};
 use crate::write::Shape;
 
@@ -144,11 +144,11 @@ impl Guard {
         if self.policy.allow.contains(key) {
             Ok(())
         } else if risk == Risk::Destructive {
-            Err(format!("it is destructive, so --allow must name {key} exactly"))
+            Err(format!("it is destructive, so {key} must be allowed by its exact name"))
         } else if leaves.iter().any(|leaf| leaf.basis == Basis::Typed || leaf.is_free) {
             Ok(())
         } else {
-            Err(format!("it takes no value from you, so --allow must name {key} exactly"))
+            Err(format!("it takes no value from you, so {key} must be allowed by its exact name"))
         }
     }
 
@@ -160,7 +160,7 @@ impl Guard {
             return Err(format!("`{}` holds a value that is not in your request", visible(leaf.argument)));
         }
         if !self.policy.allow.iter().any(|pattern| matches(pattern, &call.action)) {
-            return Err(format!("no --allow matches {}", visible(&call.action)));
+            return Err(format!("{} is not allowed to run unattended", visible(&call.action)));
         }
         Ok(())
     }

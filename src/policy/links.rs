@@ -7,8 +7,8 @@ use linkify::{LinkFinder, LinkKind};
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use crate::terminal::visible;
 use crate::text::shorten;
+use crate::text::terminal::visible;
 use crate::tools::pieces;
 
 const LOCAL_ENDINGS: [&str; 6] = [".localhost", ".local", ".internal", ".lan", ".home.arpa", ".localdomain"];

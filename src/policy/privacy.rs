@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::links::{self, Site};
 use super::origin::{Basis, Leaf};
-use crate::catalog::{Action, Slot, draft};
+use crate::catalog::{Action, Slot};
 use crate::tools::Call;
 
 const PERSONAL: [&str; 16] = [
@@ -83,5 +83,5 @@ impl Readings {
 
 fn is_personal(action: &Action) -> bool {
     let about = format!("{} {} {}", action.server, action.tool.name, action.tool.description);
-    draft::words(&about).iter().any(|word| PERSONAL.contains(&word.trim_end_matches('s')))
+    crate::text::words(&about).iter().any(|word| PERSONAL.contains(&word.trim_end_matches('s')))
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use bigdecimal::BigDecimal;
 use serde_json::Value;
 
-use crate::catalog::{Action, Slot, draft};
-use crate::servers::text::fold;
+use crate::catalog::{Action, Slot};
+use crate::text::fold;
 use crate::tools::Call;
 use crate::write::Shape;
 
@@ -26,7 +26,7 @@ impl Gist {
     pub(super) fn of(action: &Action, call: &Call) -> Self {
         let field = |name: &str| action.recipe.slots.get(name).and_then(Slot::field);
         let is_amount = |name: &String| match field(name).map(|field| field.shape) {
-            Some(Shape::Integer) => !draft::words(name).iter().any(|word| POINTERS.contains(&word.as_str())),
+            Some(Shape::Integer) => !crate::text::words(name).iter().any(|word| POINTERS.contains(&word.as_str())),
             shape => shape == Some(Shape::Number),
         };
         // Beside an amount, free words are only a memo: another memo does not make another payment.

@@ -179,7 +179,7 @@ fn a_pattern_covers_no_write_without_a_value_of_the_users() {
     let guard = office.guard("Switch to dark mode", &["o.*"]);
     assert_eq!(office.hold(&guard, "wipe", &json!({ "mode": "dark" })), None);
     for picked in [json!({ "confirm": true }), json!({ "mode": "light" }), json!({})] {
-        assert!(office.hold(&guard, "wipe", &picked).unwrap().contains("exactly"), "{picked}");
+        assert!(office.hold(&guard, "wipe", &picked).unwrap().contains("exact name"), "{picked}");
     }
 }
 

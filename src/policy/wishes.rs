@@ -6,11 +6,10 @@ use serde_json::Value;
 
 use super::words::tokens;
 use crate::catalog::schema::Kind;
-use crate::catalog::{Action, Risk, Slot, draft};
-use crate::servers::text::numbers::{self, Figure, Force};
-use crate::servers::text::{dates, fold};
-use crate::terminal::visible;
-use crate::text::{quoted, spoken};
+use crate::catalog::{Action, Risk, Slot};
+use crate::text::numbers::{self, Figure, Force};
+use crate::text::terminal::visible;
+use crate::text::{dates, fold, quoted, spoken};
 use crate::tools::Call;
 
 /// The words of an argument's name that say nothing about what it does.
@@ -59,7 +58,7 @@ impl Wishes {
             if is_prose && (token.contains("n't") || token.contains("n’t")) {
                 words.push("not".into());
             } else if is_prose {
-                words.extend(draft::words(&bare).iter().map(|word| fold(word)));
+                words.extend(crate::text::words(&bare).iter().map(|word| fold(word)));
             }
             if !is_prose || token.ends_with([',', ';', '.', '!', '?']) || request[span.end..].starts_with('\n') {
                 words.push(String::new());
@@ -75,7 +74,7 @@ impl Wishes {
                 .names(action, name)
                 .is_some_and(|place| self.wish(&place) == Wish::For && !self.capitals.contains(&place.start)),
             Value::Bool(false) => self.names(action, name).is_some_and(|place| self.wish(&place) == Wish::Against),
-            _ => self.find(&draft::words(&spoken(value))).is_some_and(|place| self.wish(&place) == Wish::For),
+            _ => self.find(&crate::text::words(&spoken(value))).is_some_and(|place| self.wish(&place) == Wish::For),
         }
     }
 
@@ -118,7 +117,7 @@ impl Wishes {
 
     /// The tool's own name is left aside, since a request says that whatever its arguments are.
     fn names(&self, action: &Action, argument: &str) -> Option<Range<usize>> {
-        let (mut words, own) = (draft::words(argument), draft::words(&action.tool.name));
+        let (mut words, own) = (crate::text::words(argument), crate::text::words(&action.tool.name));
         words.retain(|word| !FILLERS.contains(&word.as_str()) && !own.contains(word));
         self.find(&words)
     }

@@ -1,15 +1,14 @@
 //! Puts a turn to the decider: one Noul for each tool, in as few requests as the provider takes.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Map, Value};
 
 use super::{Cause, Tool};
-use crate::decide::router_pack::{RouterPack, Survey, Surveyed};
-use crate::decide::{Criteria, Question, Request};
-use crate::secrets::without_likely;
+use crate::base::secrets::without_likely;
+use crate::decide::router_pack::RouterPack;
+use crate::decide::{ActionInfo, Context, Question, Request, Stage, Topic};
 use crate::text::{fill, shorten};
 use crate::{Decider, ModelError};
 
@@ -23,7 +22,7 @@ const FRAME_BYTES: usize = 60;
 const REQUESTS_AT_ONCE: usize = 4;
 
 /// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
-pub(super) fn abridged(text: &str, bytes: usize) -> String {
+pub(crate) fn abridged(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return without_likely(text);
     }
@@ -34,36 +33,38 @@ pub(super) fn abridged(text: &str, bytes: usize) -> String {
     format!("{}[…]{}", &head[..head.floor_char_boundary(bytes / 2)], &tail[tail.ceil_char_boundary(start)..])
 }
 
-pub(super) fn state(earlier: &[String], request: &str) -> Value {
+pub(crate) fn state(earlier: &[String], request: &str) -> Value {
     // The first says what the conversation is for.
     let recent = earlier.iter().skip(earlier.len().saturating_sub(MAX_EARLIER - 1).max(1));
     let earlier: Vec<_> = earlier.iter().take(1).chain(recent).map(|text| abridged(text, EARLIER_BYTES)).collect();
     let mut state = Map::new();
-    state.extend((!earlier.is_empty()).then(|| ("earlier".to_owned(), earlier.into())));
+    if !earlier.is_empty() {
+        state.insert("earlier".to_owned(), earlier.into());
+    }
     state.insert("request".to_owned(), abridged(request, REQUEST_BYTES).into());
     state.into()
 }
 
-pub(super) struct Asking<'a> {
-    pub(super) decider: &'a dyn Decider,
-    pub(super) pack: &'a RouterPack,
-    pub(super) tools: &'a [Tool],
+pub(crate) struct Asking<'a> {
+    pub(crate) decider: &'a dyn Decider,
+    pub(crate) pack: &'a RouterPack,
+    pub(crate) tools: &'a [Tool],
     /// A tool whose score is 1 already needs no question.
-    pub(super) scores: &'a [f64],
-    pub(super) state: Value,
+    pub(crate) scores: &'a [f64],
+    pub(crate) state: Value,
 }
 
 #[derive(Default)]
-pub(super) struct Answers {
+pub(crate) struct Answers {
     /// The probability for each tool that was asked about, by its place.
-    pub(super) probabilities: Vec<(usize, f64)>,
-    pub(super) tokens: u64,
+    pub(crate) probabilities: Vec<(usize, f64)>,
+    pub(crate) tokens: u64,
 }
 
-pub(super) type Failure = (Cause, String);
+pub(crate) type Failure = (Cause, String);
 
 impl Asking<'_> {
-    pub(super) async fn all(&self) -> Result<Answers, Failure> {
+    pub(crate) async fn all(&self) -> Result<Answers, Failure> {
         let room = self.pack.max_bytes.saturating_sub(self.state.to_string().len());
         let (mut parts, mut start, mut bytes, mut count) = (Vec::new(), 0, 0, 0);
         for at in self.open(0..self.tools.len()) {
@@ -88,13 +89,16 @@ impl Asking<'_> {
 
     async fn part(&self, part: Range<usize>) -> Result<Answers, Failure> {
         let open: Vec<_> = self.open(part.clone()).collect();
-        let surveyed = |at: usize| {
-            let tool = &self.tools[at];
-            Surveyed { id: id(at), name: tool.name.clone(), description: self.description(tool) }
-        };
-        let survey = Survey { brief: self.pack.embedded.clone(), tools: part.clone().map(surveyed).collect() };
-        let questions = open.iter().map(|at| (id(*at), Question::new(self.question(*at), Criteria::Noul {}))).collect();
-        let request = Request { survey: Some(Arc::new(survey)), ..Request::new(self.state.clone(), questions) };
+        let mut request = Request::new(self.state.clone(), []);
+        (request.about.stage, request.about.embedded) = (Stage::Routing, self.pack.embedded.clone());
+        // Asked about or not, so that the list is the same in every turn.
+        for tool in &self.tools[part.clone()] {
+            let info = ActionInfo { key: tool.name.clone(), description: self.description(tool), ..Default::default() };
+            request.about.actions.push(info);
+        }
+        for &at in &open {
+            request.ask(id(at), Question::noul(self.question(at)), Context::of(Topic::Tool { index: at - part.start }));
+        }
         let reply = match self.decider.decide(&request).await {
             Ok(reply) => reply,
             Err(ModelError::TooLarge) if open.len() > 1 => {

@@ -8,14 +8,14 @@ const FAILURES_IN_A_ROW: u32 = 3;
 const REST: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
-pub(super) struct Breaker {
+pub(crate) struct Breaker {
     failures: u32,
     rests_until: Option<Instant>,
 }
 
 impl Breaker {
     /// After each rest one request goes through, to see whether the decider is back.
-    pub(super) fn admits(&mut self, now: Instant) -> bool {
+    pub(crate) fn admits(&mut self, now: Instant) -> bool {
         match &mut self.rests_until {
             Some(until) if now < *until => return false,
             Some(until) => *until = now + REST,
@@ -24,7 +24,7 @@ impl Breaker {
         true
     }
 
-    pub(super) fn record(&mut self, succeeded: bool, now: Instant) {
+    pub(crate) fn record(&mut self, succeeded: bool, now: Instant) {
         self.failures = if succeeded { 0 } else { self.failures.saturating_add(1) };
         self.rests_until = (self.failures >= FAILURES_IN_A_ROW).then(|| now + REST);
     }

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 use super::Tool;
 use crate::decide::router_pack::RouterPack;
 
-pub(super) struct Floor {
+pub(crate) struct Floor {
     patterns: Vec<WildMatch>,
     needs: HashMap<String, Vec<String>>,
 }
@@ -18,7 +18,7 @@ fn plain(name: &str) -> String {
 }
 
 impl Floor {
-    pub(super) fn of(pack: &RouterPack) -> Self {
+    pub(crate) fn of(pack: &RouterPack) -> Self {
         let mut needs = HashMap::<_, Vec<_>>::new();
         for (tool, needed) in &pack.needs {
             needs.entry(plain(tool)).or_default().extend(needed.iter().map(|name| plain(name)));
@@ -27,7 +27,7 @@ impl Floor {
     }
 
     /// A conversation's scores before any decision.
-    pub(super) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
+    pub(crate) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
         let is_listed = |name: String| self.patterns.iter().any(|pattern| pattern.matches(&name));
         let mut scores: Vec<_> = tools
             .iter()
@@ -38,7 +38,7 @@ impl Floor {
     }
 
     /// Raises each tool to the score of any that needs it, however indirectly.
-    pub(super) fn spread(&self, tools: &[Tool], scores: &mut [f64]) {
+    pub(crate) fn spread(&self, tools: &[Tool], scores: &mut [f64]) {
         let mut places = HashMap::<_, Vec<_>>::new();
         for (at, tool) in tools.iter().enumerate() {
             tool.names().for_each(|name| places.entry(plain(name)).or_default().push(at));

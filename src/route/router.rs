@@ -14,10 +14,10 @@ use super::breaker::Breaker;
 use super::floor::Floor;
 use super::turn::Said;
 use super::{CONVERSATIONS, Turn};
+use crate::base::error::fault;
+use crate::base::lock::locked;
 use crate::catalog::Catalog;
 use crate::decide::router_pack::RouterPack;
-use crate::error::fault;
-use crate::lock::locked;
 use crate::{Decider, Error};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_millis(1_500);
@@ -28,10 +28,10 @@ const REMEMBERED_BYTES: usize = 400;
 /// Decides which tools each turn keeps. It never fails: on any doubt a route keeps them all.
 pub struct Router {
     decider: Option<Arc<dyn Decider>>,
-    pub(super) pack: RouterPack,
-    pub(super) floor: Floor,
+    pub(crate) pack: RouterPack,
+    pub(crate) floor: Floor,
     pub(crate) threshold: f64,
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     breaker: Mutex<Breaker>,
     conversations: Mutex<LruCache<u64, Arc<tokio::sync::Mutex<Conversation>>>>,
 }
@@ -65,7 +65,7 @@ pub struct Route {
     pub widened: bool,
     /// The time that this request spent on asking the decider.
     pub latency: Duration,
-    pub(super) tokens: u64,
+    pub(crate) tokens: u64,
 }
 
 /// Why a route keeps every tool.
@@ -91,7 +91,7 @@ pub enum Cause {
 
 impl Route {
     /// One that is settled without a decider.
-    pub(super) fn fixed(kept: Vec<bool>, failure: Option<Failure>) -> Self {
+    pub(crate) fn fixed(kept: Vec<bool>, failure: Option<Failure>) -> Self {
         let ((fail_open, detail), probabilities) =
             (failure.unzip(), kept.iter().map(|kept| f64::from(*kept)).collect());
         let (cached, latency) = (fail_open.is_none(), Duration::ZERO);
@@ -154,7 +154,7 @@ impl RouterBuilder {
     /// Checks the settings and loads the pack.
     pub fn build(self) -> Result<Router, Error> {
         if !(0.0..=1.0).contains(&self.threshold) {
-            return Err(fault!("the threshold must be from 0 to 1, such as 0.3"));
+            return Err(fault!(Settings, "the threshold must be from 0 to 1, such as 0.3"));
         }
         let mut pack = Catalog::load(self.catalog.as_deref())?.router;
         pack.floor.extend(self.keep);
@@ -218,11 +218,15 @@ impl Router {
         if fail_open.is_some() {
             kept.fill(true);
         }
+        // These tools have now been sent, and a route only ever widens.
+        if fail_open == Some(Cause::EmptyRoute) {
+            conversation.scores.fill(1.0);
+        }
         Route { kept, probabilities, fail_open, detail, cached, widened, latency, tokens }
     }
 
     /// Keeps every tool for the rest of a conversation.
-    pub(super) async fn give_up(&self, turn: &Turn) {
+    pub(crate) async fn give_up(&self, turn: &Turn) {
         self.conversation(turn).lock().await.scores.fill(1.0);
     }
 
@@ -262,7 +266,9 @@ impl Router {
         let answers = tokio::time::timeout(self.timeout, asking.all()).await.unwrap_or_else(late);
         locked(&self.breaker).record(answers.is_ok(), Instant::now());
         let answers = answers?;
-        answers.probabilities.iter().for_each(|(at, p)| conversation.scores[*at] = conversation.scores[*at].max(*p));
+        for (at, p) in &answers.probabilities {
+            conversation.scores[*at] = conversation.scores[*at].max(*p);
+        }
         self.floor.spread(tools, &mut conversation.scores);
         conversation.last_request = asking::abridged(request, REMEMBERED_BYTES);
         conversation.decided.truncate(TURNS_REMEMBERED - 1);

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use crate::secrets::without_likely;
+use crate::base::secrets::without_likely;
 use crate::text::shorten;
 
 /// A tool's purpose stands at the start of its description. The rest is how to call it.
@@ -13,13 +13,13 @@ const NAME_BYTES: usize = 200;
 /// A tool of the agent whose catalogue is routed.
 #[derive(Debug, Clone, Hash)]
 pub struct Tool {
-    pub(super) name: String,
-    pub(super) description: String,
+    pub(crate) name: String,
+    pub(crate) description: String,
     /// The tools inside it, if it is a namespace.
-    pub(super) members: Vec<String>,
+    pub(crate) members: Vec<String>,
     /// Whether it is of a kind that is never dropped.
-    pub(super) stays: bool,
-    pub(super) is_deferred: bool,
+    pub(crate) stays: bool,
+    pub(crate) is_deferred: bool,
 }
 
 impl Tool {
@@ -37,19 +37,19 @@ impl Tool {
         Self { stays: true, is_deferred: true, ..self }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         [&self.name].into_iter().chain(&self.members).map(String::as_str)
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Catalogue {
-    pub(super) tools: Vec<Tool>,
+pub(crate) struct Catalogue {
+    pub(crate) tools: Vec<Tool>,
     id: u64,
 }
 
 impl Catalogue {
-    pub(super) fn new(tools: Vec<Tool>) -> Arc<Self> {
+    pub(crate) fn new(tools: Vec<Tool>) -> Arc<Self> {
         Arc::new(Self { id: fingerprint(&tools), tools })
     }
 }
@@ -57,24 +57,24 @@ impl Catalogue {
 /// One request of a user, with the tools on offer. Equal turns share one decision.
 #[derive(Debug, Clone)]
 pub struct Turn {
-    pub(super) catalogue: Arc<Catalogue>,
-    pub(super) said: Said,
-    pub(super) earlier: Vec<String>,
-    pub(super) required: Vec<String>,
+    pub(crate) catalogue: Arc<Catalogue>,
+    pub(crate) said: Said,
+    pub(crate) earlier: Vec<String>,
+    pub(crate) required: Vec<String>,
     /// The fingerprints of the credential, and of the session id or the first message.
-    pub(super) caller: u64,
-    pub(super) session: u64,
-    pub(super) id: u64,
+    pub(crate) caller: u64,
+    pub(crate) session: u64,
+    pub(crate) id: u64,
     /// Whether `id` tells it from an earlier turn with the same words.
-    pub(super) is_numbered: bool,
+    pub(crate) is_numbered: bool,
     /// Whether it is decided even if everything would stay, so that its record serves any threshold.
-    pub(super) is_thorough: bool,
+    pub(crate) is_thorough: bool,
     /// In place of the router's own.
-    pub(super) threshold: Option<f64>,
+    pub(crate) threshold: Option<f64>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Said {
+pub(crate) enum Said {
     Text(String),
     /// A further step, which takes the route that its conversation has.
     Nothing,
@@ -88,7 +88,7 @@ impl Turn {
         Self::of(request, Catalogue::new(tools.into_iter().collect()))
     }
 
-    pub(super) fn of(request: &str, catalogue: Arc<Catalogue>) -> Self {
+    pub(crate) fn of(request: &str, catalogue: Arc<Catalogue>) -> Self {
         let said = if request.trim().is_empty() { Said::Unreadable } else { Said::Text(request.to_owned()) };
         let (id, (earlier, required)) = (fingerprint(request), Default::default());
         Self {
@@ -126,13 +126,13 @@ impl Turn {
         self
     }
 
-    pub(super) fn key(&self) -> u64 {
+    pub(crate) fn key(&self) -> u64 {
         fingerprint((self.caller, self.catalogue.id, self.session, self.threshold.map(f64::to_bits)))
     }
 }
 
 /// Keyed anew in each process, so that no caller can aim at another's conversation and no log can be searched for a key.
-pub(super) fn fingerprint(value: impl Hash) -> u64 {
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
     static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     KEY.hash_one(value)
 }

@@ -1,17 +1,23 @@
 //! Acts on the decider's replies. No other code picks an action or approves a call.
 
-use super::discovery::Pool;
-use super::history::{Attempt, Problem};
-use super::questions::{
-    ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, COMPLETE, EXECUTE, SECOND_LOOK_OPTIONS, UNSUPPORTED,
-};
-use super::{Need, Next, Outcome, Phase, Run, Status};
-use crate::ModelError;
-use crate::decide::{Pick, Reply, Request};
-use crate::trace::Event;
+use super::view::history::Attempt;
+use super::view::questions::{ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, EXECUTE, SECOND_LOOK_OPTIONS};
+use super::view::shortlist::Pool;
+use super::{Need, Next, Phase, Run};
+use crate::decide::{Pick, Reply, Request, UNSUPPORTED};
+use crate::record::{Event, Outcome, Problem, Status};
 use crate::write::Task;
+use crate::{ModelError, Reason};
 
 impl Run {
+    pub(super) fn choose(&self) -> Phase {
+        self.choose_among(None, None)
+    }
+
+    pub(super) fn choose_among(&self, mut pool: Option<Pool>, first: Option<Pick>) -> Phase {
+        Phase::Choosing { request: self.view.choosing_request(&mut pool, first.as_ref()), pool, first }
+    }
+
     /// Takes the reply to the decision that was needed.
     pub(crate) fn decided(&mut self, reply: Result<Reply, ModelError>) {
         let Need::Decision(request) = self.need() else { return };
@@ -26,12 +32,17 @@ impl Run {
             (Ok(reply), Phase::Closing { request, attempt }) => self.close(&request, &reply, attempt),
             (Ok(reply), Phase::Checking { request, text, attempt }) => self.checked(&request, &reply, &text, attempt),
             (Ok(_), phase) => Ok(phase),
-            (Err(error), phase) => self.shrink(&error, "decider", self.budgets.decider).map(|budget| {
-                self.budgets.decider = budget;
-                self.reasked(phase)
-            }),
+            (Err(error), phase) => self.refused(&error, phase),
         };
-        self.phase = next.unwrap_or_else(|phase| *phase);
+        self.phase = next.unwrap_or_else(Phase::Done);
+    }
+
+    fn refused(&mut self, error: &ModelError, phase: Phase) -> Next {
+        if matches!(error, ModelError::TooLarge) && self.offer_fewer_tools(&phase) {
+            return Ok(self.choose());
+        }
+        self.view.budgets.decider = self.shrink(error, "decider", self.view.budgets.decider)?;
+        Ok(self.reasked(phase))
     }
 
     fn chosen(&mut self, request: &Request, reply: &Reply, mut pool: Option<Pool>, is_second_look: bool) -> Next {
@@ -40,55 +51,26 @@ impl Run {
             pick = pick.averaged(&read(request, reply, ACTION_REVERSED)?);
         }
         self.record(ACTION, &pick, reply.note.clone());
-        self.last_pick = Some(pick.clone());
-        if self.at_step_limit() && pick.choice != ANSWER {
-            return Ok(self.out_of_steps());
+        self.step.last_pick = Some(pick.clone());
+        if self.view.at_step_limit() && pick.choice != ANSWER {
+            return Err(self.out_of_steps());
         }
-        let stands = self.is_settled(&pick) && self.limits.is_sure(&pick);
+        let is_sure = self.view.limits.is_sure(&pick);
+        let stands = is_sure && self.is_settled(&pick);
         if let Some(pool) = pool.take_if(|pool| !stands && !pool.rest.is_empty()) {
             return Ok(self.widen(pool, &pick));
         }
-        if !self.limits.is_sure(&pick) && !is_second_look && pick.probabilities.len() > SECOND_LOOK_OPTIONS {
+        if !is_sure && !is_second_look && pick.probabilities.len() > SECOND_LOOK_OPTIONS {
             return Ok(self.choose_among(pool, Some(pick)));
         }
         self.require_confidence(&pick, "what to do next")?;
-        let attempt = self.attempt(&pick.choice, reply.note.clone());
-        match pick.choice.as_str() {
-            ANSWER => self.finish(request, reply, attempt),
-            CLARIFY => Ok(self
-                .unfinished()
-                .unwrap_or_else(|| self.write_prose(Task::Clarify(self.history.missing()), attempt))),
-            UNSUPPORTED => Ok(self.unfinished().unwrap_or_else(|| self.give_up())),
+        let attempt = self.view.attempt(&pick.choice, reply.note.clone());
+        match (pick.choice.as_str(), self.unfinished()) {
+            (ANSWER, _) => self.close(request, reply, attempt),
+            (CLARIFY | UNSUPPORTED, Some(stop)) => Err(stop),
+            (CLARIFY, None) => self.write_prose(Task::Clarify(self.view.history.missing()), attempt),
+            (UNSUPPORTED, None) => Err(self.give_up()),
             _ => self.fill(request, reply, attempt),
-        }
-    }
-
-    fn finish(&mut self, request: &Request, reply: &Reply, attempt: Attempt) -> Next {
-        if request.questions.contains_key(COMPLETE) {
-            let check = read(request, reply, COMPLETE)?;
-            self.record(COMPLETE, &check, None);
-            if check.probability("yes") < self.catalog.decider.completion.threshold {
-                return Ok(self.set_back(attempt, Problem::Incomplete, None));
-            }
-        }
-        self.close(request, reply, attempt)
-    }
-
-    fn give_up(&self) -> Phase {
-        match self.history.setbacks().next() {
-            Some((_, Problem::Repeated)) => {
-                self.stop(Status::Stalled, "the only call that seemed useful had already been made.")
-            }
-            Some((_, problem @ Problem::AmbiguousDate(_))) => {
-                self.stop(Status::Unsupported, &format!("{problem}. Give it with the month as a word."))
-            }
-            Some((_, Problem::Declined)) => {
-                self.stop(Status::Unsupported, "you declined the call that the request needs.")
-            }
-            _ if !self.made.is_empty() => {
-                self.stop(Status::Unfinished, "the tools at hand cannot do the rest of what was asked.")
-            }
-            _ => self.stop(Status::Unsupported, "the tools and documents at hand cannot answer this request."),
         }
     }
 
@@ -107,21 +89,24 @@ impl Run {
     }
 
     pub(super) fn require_confidence(&mut self, pick: &Pick, about: &str) -> Next<()> {
-        if self.limits.is_sure(pick) {
+        if self.view.limits.is_sure(pick) {
             return Ok(());
         }
-        self.last_pick = Some(pick.clone());
-        let why = format!(
-            "the decider is unsure about {about} (confidence {:.2}, below {}). Be more specific, or lower --min-confidence.",
-            pick.confidence.unwrap_or_default(),
-            self.limits.min_confidence
-        );
-        Err(self.stop(Status::Uncertain, &why).into())
+        self.step.last_pick = Some(pick.clone());
+        let (confidence, bar) = (pick.confidence.unwrap_or_default(), self.view.limits.min_confidence);
+        let why = format!("the decider is unsure about {about} (confidence {confidence:.2}, below {bar}).");
+        Err(self.stop(Status::Uncertain, &why).because(Reason::Doubt))
     }
 }
 
 pub(super) fn read(request: &Request, reply: &Reply, id: &str) -> Next<Pick> {
     reply.pick(id, &request.questions[id]).map_err(|fault| {
-        Phase::Done(Outcome::new(Status::Error, format!("the decider broke its contract: {fault}"))).into()
+        Outcome::new(Status::Error, format!("the decider broke its contract: {fault}")).because(Reason::Model)
     })
+}
+
+/// Whether the question `id` has yet to be put by itself. A decider may answer only the questions of the
+/// action that it put first, and after a second look that need not be the one that won.
+pub(super) fn is_open(request: &Request, reply: &Reply, id: &str) -> bool {
+    !request.questions.contains_key(id) || (request.context(id).branch.is_some() && !reply.answers.contains_key(id))
 }

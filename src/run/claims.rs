@@ -3,15 +3,16 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::choosing::read;
-use super::history::Attempt;
+use super::view::citations;
+use super::view::history::Attempt;
+use super::view::questions::CLAIM;
 use super::writing::repair;
-use super::{Next, Outcome, Phase, Run, Status, citations};
-use crate::decide::{Criteria, Question, Reply, Request};
+use super::{Next, Phase, Run};
+use crate::decide::{Context, Question, Reply, Request};
+use crate::record::{Outcome, Status};
 use crate::text::{fill, indent};
-use crate::trace::Event;
 use crate::write::Task;
 
-pub(crate) const CLAIM: &str = "claim#";
 /// Every System One host takes this many questions. A longer answer is checked several sentences at a time.
 const MAX_CLAIMS: usize = 60;
 
@@ -31,20 +32,20 @@ fn claims(text: &str) -> Vec<String> {
 impl Run {
     /// Takes a text whose figures are grounded.
     pub(super) fn conclude(&self, text: &str, attempt: Attempt) -> Phase {
-        if !self.limits.check_claims.unwrap_or_else(|| self.history.has_read_outside()) {
+        if !self.view.limits.check_claims.unwrap_or_else(|| self.view.history.has_read_outside()) {
             return self.answer(text.to_owned());
         }
         let question = |(n, claim): (usize, &String)| {
-            let asked = fill(&self.catalog.decider.claims.instructions, &[("sentence", &indent(claim.trim()))]);
-            (format!("{CLAIM}{n}"), Question::new(asked, Criteria::Noul {}))
+            let asked = fill(&self.view.catalog.decider.claims.instructions, &[("sentence", &indent(claim.trim()))]);
+            (format!("{CLAIM}{n}"), Question::noul(asked), Context::default())
         };
-        let request = self.aside_request(claims(text).iter().enumerate().map(question).collect(), None);
+        let request = self.view.aside_request(claims(text).iter().enumerate().map(question).collect(), None);
         Phase::Checking { request, text: text.to_owned(), attempt }
     }
 
     /// An unsupported sentence is written again once, and then marked.
     pub(super) fn checked(&mut self, request: &Request, reply: &Reply, text: &str, attempt: Attempt) -> Next {
-        let catalog = self.catalog.clone();
+        let catalog = self.view.catalog.clone();
         let (mut marked, mut doubted) = (String::new(), Vec::new());
         for (id, claim) in request.questions.keys().zip(claims(text)) {
             let pick = read(request, reply, id)?;
@@ -52,28 +53,33 @@ impl Run {
             let (sentence, space) = claim.split_at(claim.trim_end().len());
             let is_doubted = pick.probability("yes") < catalog.decider.claims.threshold;
             marked.extend([sentence, if is_doubted { &catalog.decider.claims.mark } else { "" }, space]);
-            doubted.extend(is_doubted.then(|| sentence.to_owned()));
+            if is_doubted {
+                doubted.push(sentence.to_owned());
+            }
         }
-        if doubted.is_empty() || self.doubted.is_some() {
+        if doubted.is_empty() || self.step.doubted.is_some() {
             return Ok(self.answer(marked));
         }
-        let message = "the results do not support every sentence, so the answer is written again".into();
-        self.events.push(Event::Notice { message });
-        self.doubted = Some(marked);
-        let mut assignment = self.assignment(Task::Answer);
+        self.notice("the results do not support every sentence, so the answer is written again");
+        self.step.doubted = Some(marked);
+        let mut assignment = self.view.assignment(Task::Answer);
         assignment.repair = Some(repair(&doubted.join(" "), &catalog.writer.repairs.unsupported));
         Ok(Phase::Writing { assignment, attempt })
     }
 
     pub(super) fn answer(&self, mut response: String) -> Phase {
-        let request = self.turns.last().map_or("", |turn| &turn.text);
-        let evidence = citations::of(&self.history, request, &response);
+        let request = self.view.conversation.typed().pop().unwrap_or_default();
+        let evidence = citations::of(&self.view.history, request, &response);
         let sources: indexmap::IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
-        if self.history.has_declined_read() {
-            let words = &self.catalog.writer.undone;
+        if self.view.history.has_declined_read() {
+            let words = &self.view.catalog.writer.undone;
             response += &format!("\n\n{}: {}", words.caption, words.declined);
         }
-        Phase::Done(Outcome { status: Status::Answer, response, sources: sources.into_iter().collect(), evidence })
+        Phase::Done(Outcome {
+            sources: sources.into_iter().collect(),
+            evidence,
+            ..Outcome::new(Status::Answer, response)
+        })
     }
 }
 

@@ -1,18 +1,19 @@
 //! What stands between the decider's approval and a call: the policy, and a person.
 
-use super::history::{Attempt, Problem};
-use super::{Phase, Run, Status};
+use super::view::history::Attempt;
+use super::{Phase, Run};
+use crate::Reason;
 use crate::policy::Held;
-use crate::trace::Event;
+use crate::record::{Event, Problem, Status};
 
 impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
-        let objection = if attempt.is_write() { self.objection(&attempt) } else { None };
-        let held = self.guard.hold(&self.menu.actions[&attempt.call.action], &attempt.call, objection);
-        match held.map(|held| held.showing(self.change(&attempt))) {
+        let objection = if attempt.is_write() { self.view.objection(&attempt) } else { None };
+        let held = self.view.guard.hold(&self.view.menu.actions[&attempt.call.action], &attempt.call, objection);
+        match held.map(|held| held.showing(self.view.change(&attempt))) {
             None => Phase::Executing(attempt),
-            Some(held) if self.guard.is_dry_run() => self.unanswered(held, attempt),
-            Some(_) if self.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
+            Some(held) if self.view.guard.is_dry_run() => self.unanswered(held, attempt),
+            Some(_) if self.view.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
             Some(held) => Phase::Confirming { held, attempt },
         }
     }
@@ -29,15 +30,13 @@ impl Run {
     }
 
     fn unanswered(&mut self, held: Held, attempt: Attempt) -> Phase {
-        let why = match self.guard.is_dry_run() {
+        let why = match self.view.guard.is_dry_run() {
             true => format!("this is a dry run. The next call would be:\n{held}"),
-            false => format!(
-                "a person must approve this call, because {}. To be asked, run it with stdin and stderr on a terminal, through `jevex resume` if it has a trace.\n{held}",
-                held.reason
-            ),
+            false => format!("a person must approve this call, because {}.\n{held}", held.reason),
         };
         self.events.push(Event::Consent { held, granted: None });
-        (self.last_pick, self.held) = (None, Some(attempt));
-        self.stop(Status::NeedsApproval, &why)
+        (self.step.last_pick, self.step.held) = (None, Some(attempt));
+        let stop = self.stop(Status::NeedsApproval, &why);
+        Phase::Done(stop.because(if self.view.guard.is_dry_run() { Reason::DryRun } else { Reason::NoConsent }))
     }
 }

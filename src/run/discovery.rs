@@ -3,96 +3,54 @@
 //! Word search proposes a shortlist. Unless the decider clearly settles on it, the decider itself
 //! sifts the other tools in groups, so a tool that shares no word with the request is still found.
 
-use indexmap::IndexSet;
-
 use super::choosing::read;
-use super::history::Problem;
-use super::questions::{ANSWER, CLARIFY, FINISHING, NONE, UNSUPPORTED};
+use super::view::questions::{ANSWER, CLARIFY};
+use super::view::shortlist::{CARRIED, OPTIONS, Pool, SHORTLIST};
 use super::{Next, Phase, Run};
-use crate::catalog::{Menu, draft};
-use crate::decide::{Pick, Question, Reply, Request};
-use crate::servers::text::passages::Ranking;
-use crate::trace::Event;
+use crate::decide::{NONE, Pick, Reply, Request, UNSUPPORTED};
+use crate::record::Problem;
 
-/// The most options that every System One host takes.
-const OPTIONS: usize = 26;
-const SHORTLIST: usize = OPTIONS - FINISHING.len();
-const GROUP: usize = OPTIONS - 1;
-/// Of the tools that were used, or that led the last Choice, this many stay on the next.
-const CARRIED: usize = 4;
 /// A group's runner-up goes on too, if it is this likely.
 const RUNNER_UP: f64 = 0.15;
 
-#[derive(Debug, Clone)]
-pub(super) struct Pool {
-    pub(super) shown: Vec<String>,
-    /// The tools that the decider has not seen in this step, likeliest first.
-    pub(super) rest: Vec<String>,
-}
-
-/// Every action, those that share most words with the request first.
-pub(super) fn ranked(menu: &Menu, request: &str) -> Vec<String> {
-    let mut ranking = Ranking::new(request);
-    for (key, action) in &menu.actions {
-        ranking.add(&[&draft::words(key).join(" "), &action.recipe.description], key);
-    }
-    let keys = ranking.best().into_iter().map(|(_, key)| key).chain(menu.actions.keys());
-    keys.cloned().collect::<IndexSet<_>>().into_iter().collect()
-}
-
 impl Run {
-    pub(super) fn fits_one_choice(&self, tools: usize) -> bool {
-        tools + FINISHING.len() <= self.budgets.options.max(OPTIONS)
-    }
-
-    /// `None` if one Choice takes every tool on offer.
-    pub(super) fn pool(&self) -> Option<Pool> {
-        if self.fits_one_choice(self.menu.actions.len()) {
-            return None;
-        }
-        let names = self.shortlists();
-        let used = self.history.steps().rev().map(|(call, _)| &call.action).take(CARRIED);
-        let offered: IndexSet<_> = used.chain(&self.ranked).filter(|key| self.is_offered(key, &names)).collect();
-        let mut shown: Vec<_> = offered.into_iter().cloned().collect();
-        let rest = shown.split_off(SHORTLIST.min(shown.len()));
-        Some(Pool { shown, rest })
-    }
-
     /// Whether a pick from a shortlist stands without a look at the other tools.
     pub(super) fn is_settled(&self, pick: &Pick) -> bool {
-        let bars = &self.catalog.decider.discovery;
+        let bars = &self.view.catalog.decider.discovery;
         let (p, rival) = (pick.probability(&pick.choice), pick.best(2).get(1).map_or(0.0, |(_, p)| *p));
         let nothing_fits = match pick.choice.as_str() {
             UNSUPPORTED => true,
-            CLARIFY => !self.history.setbacks().any(|(_, problem)| matches!(problem, Problem::Missing(_))),
-            ANSWER => self.history.is_empty(),
+            CLARIFY => !self.view.history.setbacks().any(|(_, problem)| matches!(problem, Problem::Missing(_))),
+            ANSWER => self.view.history.is_empty(),
             _ => false,
         };
         !nothing_fits && pick.confidence.is_none_or(|it| it >= bars.confidence) && p - rival >= bars.separation
     }
 
     pub(super) fn widen(&mut self, pool: Pool, pick: &Pick) -> Phase {
-        let message = format!("no tool on the shortlist clearly fits, so {} more are searched", pool.rest.len());
-        self.events.push(Event::Notice { message });
+        self.notice(format!("no tool on the shortlist clearly fits, so {} more are searched", pool.rest.len()));
         let leaders = pick.best(OPTIONS).into_iter().map(|(key, _)| key.to_owned());
         self.sift(Pool { shown: leaders.filter(|key| pool.shown.contains(key)).take(CARRIED).collect(), ..pool })
     }
 
-    /// How many tools one request sifts.
-    fn batch(&self) -> usize {
-        2 * self.budgets.options.clamp(OPTIONS, 250)
+    pub(super) fn sift(&self, pool: Pool) -> Phase {
+        Phase::Sifting { request: self.view.sifting_request(&pool), pool }
     }
 
-    pub(super) fn sift(&self, pool: Pool) -> Phase {
-        let words = &self.catalog.decider.discovery;
-        let question = |(n, group): (usize, &[String])| {
-            let tools = group.iter().filter_map(|key| self.menu.actions.get_key_value(key));
-            let tools = tools.map(|(key, action)| (key.clone(), Some(action.recipe.description.clone())));
-            let way_out = (NONE.to_owned(), Some(words.none.clone()));
-            (format!("tools#{n}"), Question::choice(&words.instructions, tools.chain([way_out])))
-        };
-        let groups = pool.rest[..self.batch().min(pool.rest.len())].chunks(GROUP);
-        Phase::Sifting { request: self.aside_request(groups.enumerate().map(question).collect(), None), pool }
+    /// For a request that was too large. It halves the tools, and says so, if they take more room than the results.
+    pub(super) fn offer_fewer_tools(&mut self, phase: &Phase) -> bool {
+        let (Phase::Choosing { request, .. } | Phase::Sifting { request, .. }) = phase else { return false };
+        let options = self.view.budgets.options.min(self.view.menu.actions.len() + OPTIONS - SHORTLIST);
+        let is_a_shortlist = matches!(phase, Phase::Choosing { pool: Some(_), .. });
+        let [tools, state] =
+            [serde_json::json!(request.questions), request.state.clone()].map(|it| it.to_string().len());
+        if options <= OPTIONS || is_a_shortlist || tools < state {
+            return false;
+        }
+        self.notice("the input is too large for the decider, so it is shown fewer tools at once");
+        self.view.budgets.options = options / 2;
+        self.view.rank();
+        true
     }
 
     pub(super) fn sifted(&mut self, request: &Request, reply: &Reply, mut pool: Pool) -> Next {
@@ -103,7 +61,7 @@ impl Run {
                 pick.best(2).into_iter().filter(|(key, p)| *key != NONE && (*key == pick.choice || *p >= RUNNER_UP));
             winners.extend(good.map(|(key, p)| (key.to_owned(), p)));
         }
-        pool.rest.drain(..self.batch().min(pool.rest.len()));
+        pool.rest.drain(..self.view.batch().min(pool.rest.len()));
         if winners.is_empty() && !pool.rest.is_empty() {
             return Ok(self.sift(pool));
         }

@@ -5,22 +5,22 @@
 
 use std::collections::HashSet;
 
-use super::history::Attempt;
-use super::questions::ACTION;
 use super::replay::Replay;
-use super::slots::WRITE;
-use super::{Outcome, Phase, Run};
+use super::view::WRITE;
+use super::view::history::Attempt;
+use super::view::questions::ACTION;
+use super::{Phase, Run};
 use crate::catalog::Slot;
+use crate::record::{Event, Outcome, Record, Start};
 use crate::tools::Call;
-use crate::trace::{Event, Record, Start};
 
 /// `None` if the trace ends before its servers were up. The run holds any events that the trace still lacks.
 pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, String> {
     let (finished, under_way) = records.split_at(finished_records(records));
-    let (mut replay, mut step) = (Replay::new(start), Step::default());
+    let (mut replay, mut latest) = (Replay::new(start), Latest::default());
     for (number, Record { event, .. }) in (1..).zip(finished) {
-        step.note(event);
-        take_fact(&mut replay, &mut step, event).map_err(|cause| format!("record {number}: {cause}"))?;
+        latest.note(event);
+        take_fact(&mut replay, &mut latest, event).map_err(|cause| format!("record {number}: {cause}"))?;
     }
     if let Some(run) = &mut replay.run {
         run.events.clear();
@@ -28,7 +28,7 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
     }
     let mut is_following = true;
     for Record { event, .. } in under_way {
-        step.note(event);
+        latest.note(event);
         match (event, &mut replay.run) {
             (Event::Summary(summary), Some(run)) if !summary.status.may_go_on() => {
                 run.phase = Phase::Done(Outcome::of(summary));
@@ -36,7 +36,7 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
             }
             (Event::Resume(resume), Some(run)) => {
                 if resume.in_doubt && !is_following {
-                    step.take_as_sent(run);
+                    latest.take_as_sent(run);
                 }
                 replay.resume = Some(resume);
                 replay.expected.clear();
@@ -57,7 +57,7 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
     }
     let Some(mut run) = replay.run else { return Ok(None) };
     if !is_following && crate::trace::is_in_doubt(start, records) {
-        step.take_as_sent(&mut run);
+        latest.take_as_sent(&mut run);
     }
     run.events = replay.expected.into();
     Ok(Some(run))
@@ -77,33 +77,34 @@ fn finished_records(records: &[Record]) -> usize {
     count
 }
 
-fn take_fact<'a>(replay: &mut Replay<'a>, step: &mut Step, event: &'a Event) -> Result<(), String> {
+fn take_fact<'a>(replay: &mut Replay<'a>, latest: &mut Latest, event: &'a Event) -> Result<(), String> {
     if let Event::Setup { .. } = event {
         let (catalog, menu, budgets) = replay.tools_of(event)?;
-        let run = replay.run.get_or_insert_with(|| Run::new(replay.start, catalog.clone(), menu.clone(), budgets));
+        let run =
+            replay.run.get_or_insert_with(|| Run::new(replay.start, catalog.clone(), menu.clone(), budgets.clone()));
         let Some(resume) = replay.resume.take() else {
-            run.equip(catalog, menu);
+            run.view.equip(catalog, menu);
             return Ok(());
         };
         if resume.in_doubt {
-            step.take_as_sent(run);
+            latest.take_as_sent(run);
         }
         run.take_up(resume, catalog, menu, budgets);
         return Ok(());
     }
     match (event, &mut replay.run) {
         (Event::Resume(resume), _) => replay.resume = Some(resume),
-        (Event::Observation(seen), Some(run)) if run.menu.actions.contains_key(&seen.call.action) => {
-            run.add_result(step.attempt(run, &seen.call), seen.output());
+        (Event::Observation(seen), Some(run)) if run.view.menu.actions.contains_key(&seen.call.action) => {
+            run.add_result(latest.attempt(run, &seen.call), seen.output());
         }
         (Event::Observation(_), _) => return Err("its tool is in no `setup`. A baseline's trace has none".into()),
         (Event::Setback { action, problem, .. }, Some(run)) => {
             let bare = Call { action: action.clone(), arguments: Default::default() };
-            let call = step.proposal.clone().filter(|call| call.action == *action).unwrap_or(bare);
-            run.add_setback(step.attempt(run, &call), problem.clone());
+            let call = latest.proposal.clone().filter(|call| call.action == *action).unwrap_or(bare);
+            run.add_setback(latest.attempt(run, &call), problem.clone());
         }
         (Event::WriterCall { outcome, .. }, Some(run)) => {
-            run.last_draft = outcome.reply().map(|draft| draft.content().unwrap_or_default().to_owned());
+            run.step.last_draft = outcome.reply().map(|draft| draft.content().unwrap_or_default().to_owned());
         }
         (Event::Summary(summary), Some(run)) => run.phase = Phase::Done(Outcome::of(summary)),
         _ => {}
@@ -113,14 +114,14 @@ fn take_fact<'a>(replay: &mut Replay<'a>, step: &mut Step, event: &'a Event) -> 
 
 /// What the records say of the latest attempt.
 #[derive(Default)]
-struct Step {
+struct Latest {
     note: Option<String>,
     /// The questions, as `SERVER.TOOL:SLOT`, at which the decider picked the value itself.
     picked: HashSet<String>,
     proposal: Option<Call>,
 }
 
-impl Step {
+impl Latest {
     fn note(&mut self, event: &Event) {
         match event {
             Event::Decision { question, note, .. } if question == ACTION => {
@@ -135,7 +136,7 @@ impl Step {
     }
 
     fn attempt(&self, run: &Run, call: &Call) -> Attempt {
-        let mut attempt = Attempt { call: call.clone(), ..run.attempt(&call.action, self.note.clone()) };
+        let mut attempt = Attempt { call: call.clone(), ..run.view.attempt(&call.action, self.note.clone()) };
         let is_written = |(name, slot): &(&String, &Slot)| {
             slot.field().is_some() && !self.picked.contains(&format!("{}:{name}", call.action))
         };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Budgets, Need, Run};
+use super::{Need, Run};
 use crate::catalog::{Catalog, Menu};
+use crate::record::{Budgets, Event, Exchange, Record, Resume, Start};
 use crate::text::shorten;
 use crate::tools::Inventory;
-use crate::trace::{Event, Exchange, Record, Resume, Start};
-use crate::{ModelError, Status, Summary};
+use crate::{About, ModelError, Status, Summary};
 
 const SHOWN_BYTES: usize = 200;
 
@@ -30,7 +30,7 @@ pub(crate) fn first_difference(start: &Start, records: &[Record]) -> Option<Stri
     let mut replay = Replay::new(start);
     (1..).zip(records).find_map(|(number, Record { event, .. })| {
         let difference = replay.take(event).unwrap_or_else(Some)?;
-        Some(format!("record {number} ({}): {difference}", kind(event)))
+        Some(format!("record {number} ({}): {difference}", event.kind()))
     })
 }
 
@@ -42,17 +42,17 @@ impl<'a> Replay<'a> {
     /// What a `setup` offered, under the policy of its time.
     pub(super) fn tools_of(&mut self, setup: &'a Event) -> Result<(Arc<Catalog>, Menu, Budgets), String> {
         let Event::Setup { servers, catalog: recorded, budgets } = setup else { return Err("it is no `setup`".into()) };
-        let before = self.run.as_ref().map_or(&self.start.policy, |run| &run.guard.policy);
+        let before = self.run.as_ref().map_or(&self.start.policy, |run| &run.view.guard.policy);
         let policy = self.resume.map_or(before, |resume| &resume.policy);
         if let Some((_, _, catalog, menu)) =
             self.known.as_ref().filter(|known| (known.0, known.1, before) == (servers, recorded, policy))
         {
-            return Ok((catalog.clone(), menu.clone(), *budgets));
+            return Ok((catalog.clone(), menu.clone(), budgets.clone()));
         }
         let catalog = Arc::new(Catalog::recorded(recorded)?);
         let menu = Menu::new(&catalog, servers, |action| policy.denies(action));
         self.known = Some((servers, recorded, catalog.clone(), menu.clone()));
-        Ok((catalog, menu, *budgets))
+        Ok((catalog, menu, budgets.clone()))
     }
 
     /// Gives a difference that leaves the course of the run as it was, or fails with one that does not.
@@ -62,11 +62,14 @@ impl<'a> Replay<'a> {
             Event::Resume(resume) => self.resume = Some(resume),
             Event::Setup { .. } => {
                 let (catalog, menu, budgets) = self.tools_of(event)?;
-                let new = |menu| Run::new(self.start, catalog.clone(), menu, budgets);
+                let new = |menu| Run::new(self.start, catalog.clone(), menu, budgets.clone());
                 match (self.resume.take(), &mut self.run) {
-                    (Some(resume), run) => {
-                        run.get_or_insert_with(|| new(Menu::default())).resumed(resume, catalog.clone(), menu, budgets)
-                    }
+                    (Some(resume), run) => run.get_or_insert_with(|| new(Menu::default())).resumed(
+                        resume,
+                        catalog.clone(),
+                        menu,
+                        budgets.clone(),
+                    ),
                     (None, Some(run)) => run.relisted(catalog.clone(), menu),
                     (None, none) => *none = Some(new(menu)),
                 }
@@ -93,7 +96,13 @@ impl<'a> Replay<'a> {
             }
             self.collect();
         }
-        let own = self.expected.pop_front().ok_or("today's loop writes nothing here")?;
+        let mut own = self.expected.pop_front().ok_or("today's loop writes nothing here")?;
+        // What a trace does not state cannot differ.
+        if let (Event::DeciderCall { request: recorded, .. }, Event::DeciderCall { request, .. }) = (event, &mut own)
+            && recorded.about == About::default()
+        {
+            request.about = About::default();
+        }
         let difference = difference_at("", &json!(event), &json!(own));
         let is_only_wording = matches!(
             event,
@@ -104,7 +113,7 @@ impl<'a> Replay<'a> {
                 | Event::Consent { .. }
         );
         match difference {
-            Some(difference) if !is_only_wording || kind(event) != kind(&own) => Err(difference),
+            Some(difference) if !is_only_wording || event.kind() != own.kind() => Err(difference),
             difference => Ok(difference),
         }
     }
@@ -140,26 +149,6 @@ fn result<T: Clone>(exchange: &Exchange<T>) -> Result<T, ModelError> {
         Exchange::Reply(reply) => Ok(reply.clone()),
         Exchange::TooLarge(_) => Err(ModelError::TooLarge),
         Exchange::Error(cause) => Err(ModelError::Failed(cause.clone())),
-    }
-}
-
-fn kind(event: &Event) -> &'static str {
-    match event {
-        Event::Start(_) => "start",
-        Event::Resume(_) => "resume",
-        Event::Setup { .. } => "setup",
-        Event::DeciderCall { .. } => "decider_call",
-        Event::WriterCall { .. } => "writer_call",
-        Event::Decision { .. } => "decision",
-        Event::Shadow(_) => "shadow",
-        Event::Proposal(_) => "proposal",
-        Event::Asking(_) => "asking",
-        Event::Consent { .. } => "consent",
-        Event::Observation(_) => "observation",
-        Event::Setback { .. } => "setback",
-        Event::Notice { .. } => "notice",
-        Event::Summary(_) => "summary",
-        Event::Unknown => "unknown",
     }
 }
 

@@ -2,25 +2,17 @@
 
 use std::sync::Arc;
 
-use super::history::{Attempt, Problem};
-use super::unfinished::Miss;
-use super::{Budgets, Phase, Run, Status};
+use super::view::changes::Miss;
+use super::view::history::Attempt;
+use super::{Phase, Run, Step};
 use crate::catalog::{Catalog, Menu};
+use crate::decide::Request;
+use crate::record::{Budgets, Problem, READMITTED, Resume};
 use crate::servers::Bundled;
-use crate::text::{fill, indent, shorten};
 use crate::tools::{Call, Output};
-use crate::trace::{Event, READMITTED, Resume};
 
-/// The models see this many of the user's turns, and this many results from before the latest.
-const TURNS_SHOWN: usize = 3;
+/// The models see this many results from before the latest turn.
 const EARLIER_STEPS: usize = 12;
-const RESPONSE_BYTES: usize = 400;
-
-/// One message of the user, and how the run met the one before.
-pub(super) struct Turn {
-    pub(super) text: String,
-    pub(super) after: Option<(Status, String)>,
-}
 
 impl Run {
     /// The call that waits for a consent or a result.
@@ -31,19 +23,19 @@ impl Run {
     fn waiting(&self) -> Option<&Attempt> {
         match &self.phase {
             Phase::Executing(attempt) | Phase::Confirming { attempt, .. } => Some(attempt),
-            _ => self.held.as_ref(),
+            _ => self.step.held.as_ref(),
         }
     }
 
     /// Goes on under today's tools, limits and policy. No earlier consent counts.
     pub(crate) fn resumed(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) {
-        let (waiting, had_same_tools) = (self.waiting().cloned(), self.knows(&menu));
+        let (waiting, had_same_tools) = (self.waiting().cloned(), self.view.knows(&menu));
         let is_intact = self.take_up(resume, catalog, menu, budgets);
         self.phase = match (waiting, self.phase.clone()) {
             _ if resume.reply.is_some() => self.choose(),
             (Some(attempt), _) if self.has_changed(&attempt) => self.set_back(attempt, Problem::Changed, None),
             (Some(attempt), _) if is_intact || resume.in_doubt => {
-                self.events.push(Event::Notice { message: format!("{READMITTED}{}", attempt.call) });
+                self.notice(format!("{READMITTED}{}", attempt.call));
                 self.admit(attempt)
             }
             (None, Phase::Done(ending)) if resume.after.is_none() || !ending.status.may_go_on() => Phase::Done(ending),
@@ -59,12 +51,12 @@ impl Run {
     /// All of resuming but the next phase. It gives whether every result still holds.
     pub(super) fn take_up(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> bool {
         if let Some(attempt) = self.waiting().cloned().filter(|_| resume.in_doubt) {
-            self.guard.doubt(&attempt.call);
-            self.misses.add(&attempt, Miss::Unknown);
-            self.unanswered_write = Some(attempt);
+            self.view.guard.doubt(&attempt.call);
+            self.view.changes.miss(&attempt, Miss::Unknown);
+            self.view.changes.unanswered = Some(attempt);
         }
-        let was_waiting = self.held.take().is_some() || self.waiting().is_some();
-        (self.limits, self.budgets, self.guard.policy) = (resume.limits, budgets, resume.policy.clone());
+        let was_waiting = self.step.held.take().is_some() || self.waiting().is_some();
+        (self.view.limits, self.view.budgets, self.view.guard.policy) = (resume.limits, budgets, resume.policy.clone());
         let is_intact = self.expire(resume, &catalog);
         match &resume.reply {
             Some(reply) => self.hear(reply, &catalog),
@@ -73,31 +65,30 @@ impl Run {
             }
             None => {}
         }
-        self.equip(catalog, menu);
+        self.view.equip(catalog, menu);
         is_intact
     }
 
     /// Drops the results that may have stopped being true while the run stood still.
     fn expire(&mut self, resume: &Resume, catalog: &Catalog) -> bool {
-        let before = std::mem::replace(&mut self.documents, resume.documents.clone());
-        let have_changed = before != self.documents && !resume.same_reads;
+        let before = std::mem::replace(&mut self.view.documents, resume.documents.clone());
+        let have_changed = before != self.view.documents && !resume.same_reads;
         let has_expired = |call: &Call| {
             (have_changed && Bundled::Documents.has(&call.action))
                 || catalog.recipes.get(&call.action).is_some_and(|recipe| recipe.expires)
         };
-        let dropped = self.history.expire(has_expired);
+        let dropped = self.view.history.expire(has_expired);
         if dropped > 0 {
             let cause = if have_changed { "the documents have changed" } else { "time has passed" };
-            self.events
-                .push(Event::Notice { message: format!("{cause}, so {dropped} of the results no longer count") });
+            self.notice(format!("{cause}, so {dropped} of the results no longer count"));
         }
         dropped == 0
     }
 
     /// Takes the tools that the servers offer now.
     pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
-        let had_same_tools = self.knows(&menu);
-        self.equip(catalog, menu);
+        let had_same_tools = self.view.knows(&menu);
+        self.view.equip(catalog, menu);
         self.phase = self.under_new_tools(self.phase.clone(), had_same_tools);
     }
 
@@ -120,7 +111,7 @@ impl Run {
 
     /// The recipe counts too, since its fixed values pass for the user's.
     fn has_changed(&self, attempt: &Attempt) -> bool {
-        let [then, now] = [attempt.action.as_ref(), self.menu.actions.get(&attempt.call.action)];
+        let [then, now] = [attempt.action.as_ref(), self.view.menu.actions.get(&attempt.call.action)];
         let [then, now] = [then, now].map(|action| action.map(|it| serde_json::json!([it.tool, it.recipe])));
         then != now
     }
@@ -132,10 +123,10 @@ impl Run {
             Phase::Sifting { pool, .. } => self.sift(pool),
             Phase::Picking { attempt, .. } => self.pick_slots(attempt),
             Phase::Approving { attempt, .. } => self.approve(attempt),
-            Phase::Closing { attempt, .. } => self.ask_if_done(attempt),
+            Phase::Closing { attempt, .. } => self.ask_before_closing(attempt).unwrap_or_else(Phase::Done),
             Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
             Phase::Writing { mut assignment, attempt } => {
-                assignment.pack = self.catalog.writer.clone();
+                assignment.pack = self.view.catalog.writer.clone();
                 Phase::Writing { assignment, attempt }
             }
             phase @ (Phase::Confirming { .. } | Phase::Executing(_) | Phase::Done(_)) => phase,
@@ -148,55 +139,36 @@ impl Run {
     }
 
     fn forget_failures(&mut self) {
-        self.history.forget_failures();
-        (self.repeats, self.last_draft, self.last_pick, self.doubted, self.held) = (0, None, None, None, None);
+        self.view.history.forget_failures();
+        self.step = Step::default();
     }
 
-    /// The latest request, with the replies to the questions that it raised.
-    pub(super) fn present_request(&self) -> String {
-        let is_a_reply = |turn: &Turn| matches!(turn.after, Some((Status::Clarify, _)));
-        let start = self.turns.iter().rposition(|turn| !is_a_reply(turn)).unwrap_or(0);
-        self.turns[start..].iter().map(|turn| turn.text.as_str()).collect::<Vec<_>>().join("\n")
+    /// The decision that is needed, as the decider pack of `candidate` would put it.
+    pub(crate) fn reworded(&mut self, candidate: &Catalog) -> Option<Request> {
+        let mut catalog = Catalog::clone(&self.view.catalog);
+        catalog.decider = candidate.decider.clone();
+        let own = std::mem::replace(&mut self.view.catalog, catalog.into());
+        let phase = self.reasked(self.phase.clone());
+        self.view.catalog = own;
+        phase.request().cloned()
     }
 
     fn hear(&mut self, reply: &str, catalog: &Catalog) {
-        // The text of a stop names tools, which the writer must not see.
-        let after = match &self.phase {
-            Phase::Done(ending) if matches!(ending.status, Status::Answer | Status::Clarify) => {
-                Some((ending.status, ending.response.clone()))
-            }
-            _ => None,
-        };
-        let is_new_request = !matches!(after, Some((Status::Clarify, _)));
-        self.turns.push(Turn { text: reply.to_owned(), after });
-        self.turns.drain(..self.turns.len().saturating_sub(TURNS_SHOWN));
-        let words = &catalog.writer.conversation;
-        let later = self.turns[1..].iter().map(|Turn { text, after }| {
-            let (template, response) = match after {
-                Some((Status::Clarify, question)) => (&words.after_question, &**question),
-                Some((_, answer)) => (&words.after_answer, &**answer),
-                None => (&words.after_stop, ""),
-            };
-            fill(template, &[("response", &indent(&shorten(response, RESPONSE_BYTES))), ("request", text)])
-        });
-        self.request = [self.turns[0].text.clone()].into_iter().chain(later).collect::<Vec<_>>().join("\n");
-        if let Some(attempt) = self.unanswered_write.take() {
-            self.events.push(Event::Notice { message: format!("whether {} took effect is unknown", attempt.call) });
-            self.history.push(attempt, Ok(Output { text: crate::catalog::UNKNOWN_EFFECT.into(), ..Output::default() }));
+        let ending = if let Phase::Done(ending) = &self.phase { Some(ending) } else { None };
+        if self.view.conversation.hear(reply, ending, &catalog.writer.conversation) {
+            self.view.changes.begin_request();
+        }
+        if let Some(attempt) = self.view.changes.unanswered.take() {
+            self.notice(format!("whether {} took effect is unknown", attempt.call));
+            self.view
+                .history
+                .push(attempt, Ok(Output { text: crate::catalog::UNKNOWN_EFFECT.into(), ..Output::default() }));
         }
         // Only the user's own words can permit a write.
-        let (typed, request): (Vec<_>, _) =
-            (self.turns.iter().map(|turn| turn.text.as_str()).collect(), self.present_request());
-        self.guard.hear(&typed, &request);
-        self.observed.hear(reply);
-        if is_new_request {
-            self.misses.begin_request(TURNS_SHOWN);
-            self.made.clear();
-        }
-        if self.history.begin_turn(EARLIER_STEPS) {
-            self.events.push(Event::Notice {
-                message: format!("the models now see only the last {EARLIER_STEPS} earlier results"),
-            });
+        self.view.guard.hear(&self.view.conversation.typed(), &self.view.conversation.present_request());
+        self.view.observed.hear(reply);
+        if self.view.history.begin_turn(EARLIER_STEPS) {
+            self.notice(format!("the models now see only the last {EARLIER_STEPS} earlier results"));
         }
         self.forget_failures();
     }

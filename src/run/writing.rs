@@ -2,81 +2,65 @@
 
 use serde_json::Value;
 
-use super::grounding::{Evidence, Fault};
-use super::history::{Attempt, Problem};
-use super::{Outcome, Phase, Run, Status};
+use super::view::history::Attempt;
+use super::{Next, Phase, Run};
 use crate::ModelError;
-use crate::text::{fill_with, shorten, spoken};
-use crate::trace::Event;
+use crate::ground::{Evidence, Fault};
+use crate::record::{Event, Outcome, Problem, Status};
+use crate::text::shorten;
 use crate::write::{Assignment, Draft, Field, Repair, Task, Unusable, values};
 
-const FIRST_TRY_TOKENS: u32 = 600;
 /// For a reply that was cut off, or spent on reasoning.
 const SECOND_TRY_TOKENS: u32 = 4_000;
 const MAX_REPAIRED_BYTES: usize = 2_000;
 
 impl Run {
     pub(super) fn write_values(&self, attempt: Attempt) -> Phase {
-        let assigned = |field: &Field| {
-            let picked = |name: &str| {
-                let default = || attempt.action.as_ref()?.parameters.get(name)?.default.as_ref();
-                field.needs.as_ref().and(attempt.call.arguments.get(name).or_else(default)).map(spoken)
-            };
-            let [label, assignment] = [&field.label, &field.assignment].map(|text| fill_with(text, picked));
-            Field { label, assignment, ..field.clone() }
-        };
-        let fields = attempt.written.iter().filter_map(|name| attempt.field(name)).map(assigned).collect();
-        let phrases = &self.catalog.writer.repairs;
-        let latest = self.history.setbacks().next();
+        let phrases = &self.view.catalog.writer.repairs;
+        let latest = self.view.history.setbacks().next();
         let same_action = latest.filter(|(failed, _)| failed.call.action == attempt.call.action);
         let phrase = same_action.map(|(_, problem)| match problem {
             Problem::UngroundedValue | Problem::AmbiguousDate(_) => &phrases.ungrounded_value,
             Problem::Rejected | Problem::Declined | Problem::Missing(_) | Problem::Changed => &phrases.unsuitable,
             _ => &phrases.form,
         });
-        let mut assignment = self.assignment(Task::Values(fields));
-        assignment.repair = self.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, phrase));
+        let mut assignment = self.view.assignment(Task::Values(self.view.fields(&attempt)));
+        assignment.repair = self.step.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, phrase));
         Phase::Writing { assignment, attempt }
     }
 
-    pub(super) fn write_prose(&self, task: Task, attempt: Attempt) -> Phase {
+    pub(super) fn write_prose(&self, task: Task, attempt: Attempt) -> Next {
         let failed_already = |(failed, problem): (&Attempt, &Problem)| {
             failed.call.action == attempt.call.action && *problem == Problem::UngroundedText
         };
         let why = "the writer's text held a figure, quotation or link that the results do not.";
-        match self.history.setbacks().any(failed_already) {
-            false => Phase::Writing { assignment: self.assignment(task), attempt },
-            // One more step might have given that figure.
-            true if self.at_step_limit() => self.out_of_steps(),
-            true => self.stop(Status::Ungrounded, why),
+        if !self.view.history.setbacks().any(failed_already) {
+            return Ok(Phase::Writing { assignment: self.view.assignment(task), attempt });
         }
-    }
-
-    pub(super) fn assignment(&self, task: Task) -> Assignment {
-        let pack = self.catalog.writer.clone();
-        let mut material = self.history.material(&self.request, self.budgets.writer, &pack.layout.omitted);
-        material.extend(self.reminder().filter(|_| matches!(task, Task::Answer)));
-        Assignment { request: self.request.clone(), material, task, repair: None, max_tokens: FIRST_TRY_TOKENS, pack }
+        // One more step might have given that figure.
+        Err(if self.view.at_step_limit() { self.out_of_steps() } else { self.stop(Status::Ungrounded, why) })
     }
 
     /// Takes the reply to the text that was needed.
     pub(crate) fn written(&mut self, draft: Result<Draft, ModelError>) {
         let Phase::Writing { mut assignment, attempt } = self.phase.clone() else { return };
         self.events.push(Event::writer_call(&assignment, &draft));
-        self.phase = match draft.map_err(|error| self.shrink(&error, "writer", self.budgets.writer)) {
+        self.phase = match draft {
             Ok(draft) => self.check_draft(assignment, attempt, &draft),
-            Err(Ok(budget)) => {
-                self.budgets.writer = budget;
-                assignment.material = self.assignment(assignment.task.clone()).material;
-                Phase::Writing { assignment, attempt }
-            }
-            Err(Err(end)) => *end,
+            Err(error) => match self.shrink(&error, "writer", self.view.budgets.writer) {
+                Ok(budget) => {
+                    self.view.budgets.writer = budget;
+                    assignment.material = self.view.assignment(assignment.task.clone()).material;
+                    Phase::Writing { assignment, attempt }
+                }
+                Err(stop) => Phase::Done(stop),
+            },
         };
     }
 
     fn check_draft(&mut self, mut assignment: Assignment, attempt: Attempt, draft: &Draft) -> Phase {
         // A tool call names a tool, so it is never shown back to the writer.
-        self.last_draft = Some(draft.content().unwrap_or_default().to_owned());
+        self.step.last_draft = Some(draft.content().unwrap_or_default().to_owned());
         match (draft.content(), &assignment.task) {
             (Ok(text), Task::Values(fields)) => self.take_values(text, fields, &assignment, attempt),
             (Ok(text), Task::Answer | Task::Clarify(_)) => self.take_prose(text, assignment, attempt),
@@ -93,7 +77,7 @@ impl Run {
                     "the writer's reply was empty or cut off, even with room for {SECOND_TRY_TOKENS} tokens. \
                      Ask for less, or use a model that reasons less."
                 );
-                self.stop(Status::Limit, &why)
+                Phase::Done(self.stop(Status::Limit, &why))
             }
         }
     }
@@ -111,9 +95,9 @@ impl Run {
             if written != given && written.as_ref() != default {
                 attempt.is_trimmed |=
                     !written.as_ref().and_then(Value::as_str).is_some_and(|it| evidence.is_placeholder(it));
-                let message =
-                    format!("part or all of what the writer put for `{name}` is left out, since nobody gave it");
-                self.events.push(Event::Notice { message });
+                self.notice(format!(
+                    "part or all of what the writer put for `{name}` is left out, since nobody gave it"
+                ));
             }
             let mut value = match (given.or(field.default.clone()), default) {
                 (Some(value), _) => value,
@@ -130,7 +114,7 @@ impl Run {
             }
             attempt.call.arguments.insert(name, value);
         }
-        self.keep_form(&mut attempt);
+        self.view.keep_form(&mut attempt);
         match fault {
             None => self.propose(attempt),
             Some(Fault::AmbiguousDate(date)) => self.set_back(attempt, Problem::AmbiguousDate(date), None),
@@ -148,20 +132,21 @@ impl Run {
             // A question may well offer both readings of a date.
             Err(Fault::AmbiguousDate(date)) if !is_question => date,
             _ if is_question => {
-                return Phase::Done(Outcome { sources: self.history.sources(), ..Outcome::new(Status::Clarify, text) });
+                return Phase::Done(Outcome {
+                    sources: self.view.history.sources(),
+                    ..Outcome::new(Status::Clarify, text)
+                });
             }
             _ => return self.conclude(text, attempt),
         };
-        if let Some(marked) = self.doubted.take() {
+        if let Some(marked) = self.step.doubted.take() {
             return self.answer(marked);
         }
         if assignment.repair.is_some() {
             return self.set_back(attempt, Problem::UngroundedText, Some(figure));
         }
-        self.events.push(Event::Notice {
-            message: format!("\"{figure}\" is not in the request or the results, so the text is written again"),
-        });
-        assignment.repair = Some(repair(text, &self.catalog.writer.repairs.ungrounded_text));
+        self.notice(format!("\"{figure}\" is not in the request or the results, so the text is written again"));
+        assignment.repair = Some(repair(text, &self.view.catalog.writer.repairs.ungrounded_text));
         Phase::Writing { assignment, attempt }
     }
 }

@@ -11,9 +11,9 @@ use super::restrictions::{self, ToolFilter};
 pub(crate) use super::server::Declared;
 use super::server::Route;
 use crate::Error;
-use crate::error::fault;
-use crate::files::{named_in, read_file};
-use crate::secrets::Secrets;
+use crate::base::error::fault;
+use crate::base::files::{named_in, read_file};
+use crate::base::secrets::Secrets;
 use crate::text::{digest, spoken};
 
 /// Servers by name. `None` is one that its config turns off.
@@ -37,12 +37,13 @@ struct Entry {
 
 pub(crate) fn read(path: &Path) -> Result<Declarations, Error> {
     let name = path.display();
-    let text = read_file(path).map_err(|error| fault!("cannot read the MCP config {name}: {error}"))?;
+    let text = read_file(path).map_err(|error| fault!(Settings, "cannot read the MCP config {name}: {error}"))?;
     let syntax = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
-    let file: Value = jsonc_parser::parse_to_serde_value(&text, &syntax).map_err(|error| fault!("{name}: {error}"))?;
+    let file: Value =
+        jsonc_parser::parse_to_serde_value(&text, &syntax).map_err(|error| fault!(Settings, "{name}: {error}"))?;
     let tables = [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"], &file["mcp.servers"]];
     if !tables.iter().any(|table| table.is_object()) {
-        return Err(fault!("{name} names no server; list them under \"mcpServers\" or \"servers\""));
+        return Err(fault!(Settings, "{name} names no server; list them under \"mcpServers\" or \"servers\""));
     }
     Ok(declare(tables.into_iter().filter_map(Value::as_object).flat_map(Map::clone).collect(), &file, path))
 }

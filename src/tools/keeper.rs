@@ -8,8 +8,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::server::{Server, Service};
 use super::stderr::Tail;
 use super::{LAST_WORDS, late};
-use crate::lock::locked;
-use crate::secrets::Secrets;
+use crate::base::lock::locked;
+use crate::base::secrets::Secrets;
 
 /// After a start has failed, the next waits this many times as long as that one took.
 const PATIENCE: u32 = 10;

@@ -25,7 +25,7 @@ pub(crate) use self::output::Output;
 pub(crate) use self::pieces::pieces;
 use self::restrictions::ToolFilter;
 pub use self::server::Server;
-use crate::secrets::Secrets;
+use crate::base::secrets::Secrets;
 
 /// Time for what a server wrote last to come through its pipes.
 const LAST_WORDS: Duration = Duration::from_millis(50);

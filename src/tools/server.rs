@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
@@ -19,7 +20,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::restrictions::ToolFilter;
 use super::stderr::Tail;
-use crate::secrets::Secrets;
+use crate::base::lock::locked;
+use crate::base::secrets::Secrets;
 use crate::servers::Bundled;
 use crate::text::causes;
 
@@ -34,15 +36,18 @@ pub(super) type Service = RunningService<RoleClient, Client>;
 type Stream = (Box<dyn AsyncRead + Send + Sync + Unpin>, Box<dyn AsyncWrite + Send + Sync + Unpin>);
 
 /// An MCP server of the caller's own. Its tools are offered once they have recipes.
+#[derive(Clone)]
 pub struct Server {
     location: Location,
     /// Whether a run must fail without it.
     pub(super) is_needed: bool,
 }
 
+#[derive(Clone)]
 enum Location {
     Declared(Declared),
-    Stream(Stream),
+    /// Empty once it has been used.
+    Stream(Arc<Mutex<Option<Stream>>>),
     InProcess(Bundled, PathBuf),
 }
 
@@ -88,7 +93,7 @@ impl Server {
         reader: impl AsyncRead + Send + Sync + Unpin + 'static,
         writer: impl AsyncWrite + Send + Sync + Unpin + 'static,
     ) -> Self {
-        Self::needed(Location::Stream((Box::new(reader), Box::new(writer))))
+        Self::needed(Location::Stream(Arc::new(Mutex::new(Some((Box::new(reader), Box::new(writer)))))))
     }
 
     pub(crate) fn in_process(server: Bundled, folder: PathBuf) -> Self {
@@ -113,12 +118,7 @@ impl Server {
 
     /// The same server for another start, unless it can be reached only once.
     pub(super) fn again(&self) -> Option<Self> {
-        let location = match &self.location {
-            Location::Declared(server) => Location::Declared(server.clone()),
-            Location::InProcess(server, folder) => Location::InProcess(*server, folder.clone()),
-            Location::Stream(_) => return None,
-        };
-        Some(Self { location, is_needed: self.is_needed })
+        (!matches!(self.location, Location::Stream(_))).then(|| self.clone())
     }
 
     /// The folders among its command's arguments, as absolute paths.
@@ -144,7 +144,10 @@ impl Server {
     pub(super) async fn connect(self, stderr: &Tail) -> Result<Service, String> {
         let service = match self.location {
             Location::Declared(Declared { route, .. }) => route.connect(stderr).await?,
-            Location::Stream(stream) => Client::default().serve(stream).await.map_err(|error| causes(&error))?,
+            Location::Stream(stream) => {
+                let stream = locked(&stream).take().ok_or("its stream already serves another agent")?;
+                Client::default().serve(stream).await.map_err(|error| causes(&error))?
+            }
             Location::InProcess(server, folder) => {
                 let (ours, theirs) = tokio::io::duplex(1 << 16);
                 let stderr = stderr.clone();
@@ -195,13 +198,17 @@ impl Route {
                 let mut command = tokio::process::Command::new(program);
                 let inherited = INHERITED.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
                 command.args(arguments).env_clear().envs(inherited).envs(variables.iter().cloned()).kill_on_drop(true);
-                folder.iter().for_each(|folder| _ = command.current_dir(folder));
+                if let Some(folder) = folder {
+                    command.current_dir(folder);
+                }
                 // The child gets a process group of its own, so Ctrl-C reaches jevex alone, which stops it in order.
                 let (child, pipe) = TokioChildProcess::builder(command)
                     .stderr(Stdio::piped())
                     .spawn()
                     .map_err(|error| format!("cannot run {}: {error}", program.display()))?;
-                pipe.into_iter().for_each(|pipe| stderr.follow(pipe, child.id()));
+                if let Some(pipe) = pipe {
+                    stderr.follow(pipe, child.id());
+                }
                 Ok(Client::default().serve_with_lifecycle(child, lifecycle).await)
             }
             Self::Http { url, headers } => {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::lock::locked;
-use crate::secrets::Secrets;
+use crate::base::lock::locked;
+use crate::base::secrets::Secrets;
 use crate::text::shorten;
 
 const TAIL_BYTES: usize = 1_000;

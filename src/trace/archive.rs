@@ -34,7 +34,7 @@ impl Archive {
 
     /// A name for a new trace, in a folder that can take it.
     pub(crate) fn new_path(&self) -> io::Result<PathBuf> {
-        crate::files::create_private_folder(&self.folder)?;
+        crate::base::files::create_private_folder(&self.folder)?;
         tempfile::tempfile_in(&self.folder)?;
         Ok(self.folder.join(format!("{}-{}.jsonl", Utc::now().format(NAME), std::process::id())))
     }

@@ -4,11 +4,12 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::{FORMAT, Record};
 use crate::Error;
-use crate::error::fault;
+use crate::base::error::fault;
+use crate::record::{FORMAT, Record};
 
-pub(crate) struct TraceFile {
+/// A trace in a file of JSON Lines, which is locked while it is open and only its owner can read.
+pub struct TraceFile {
     path: PathBuf,
     file: File,
     length: u64,
@@ -17,16 +18,22 @@ pub(crate) struct TraceFile {
 }
 
 impl TraceFile {
-    pub(crate) fn create(path: &Path) -> Result<Self, Error> {
-        match crate::files::private().write(true).create_new(true).open(path) {
+    /// A new file. One that exists is never overwritten.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        match crate::base::files::private().write(true).create_new(true).open(path) {
             Ok(file) => Self::locked(path, file),
-            Err(error) => Self::check_new(path).and(Err(fault!("cannot create the trace {}: {error}", path.display()))),
+            Err(error) => {
+                Self::check_new(path).and(Err(fault!(Trace, "cannot create the trace {}: {error}", path.display())))
+            }
         }
     }
 
     pub(crate) fn check_new(path: &Path) -> Result<(), Error> {
         match path.symlink_metadata() {
-            Ok(_) => Err(fault!("{} exists, and a trace is never overwritten; choose another name", path.display())),
+            Ok(_) => {
+                Err(fault!(Trace, "{} exists, and a trace is never overwritten; choose another name", path.display()))
+            }
             Err(_) => Ok(()),
         }
     }
@@ -34,7 +41,8 @@ impl TraceFile {
     /// Opens a trace to go on with. What follows its last whole record is dropped by the next one.
     pub(crate) fn reopen(path: &Path) -> Result<(Self, Vec<Record>), Error> {
         let file = OpenOptions::new().read(true).write(true).open(path);
-        let trace = Self::locked(path, file.map_err(|error| fault!("cannot open {}: {error}", path.display()))?)?;
+        let trace =
+            Self::locked(path, file.map_err(|error| fault!(Trace, "cannot open {}: {error}", path.display()))?)?;
         let Contents { records, length, lacks_newline } = Contents::of(path, &trace.file)?;
         Ok((Self { length, lacks_newline, ..trace }, records))
     }
@@ -43,7 +51,7 @@ impl TraceFile {
     fn locked(path: &Path, file: File) -> Result<Self, Error> {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                Err(fault!("another run is writing {}; wait for it, or stop it", path.display()))
+                Err(fault!(Trace, "another run is writing {}; wait for it, or stop it", path.display()))
             }
             // Some network file systems have no locks, which is no reason to keep no trace.
             Ok(()) | Err(TryLockError::Error(_)) => {
@@ -51,14 +59,14 @@ impl TraceFile {
             }
         }
     }
+}
 
-    pub(super) fn sync(&self) -> Result<(), Error> {
-        self.file.sync_data().map_err(|error| fault!("cannot write the trace {}: {error}", self.path.display()))
+impl super::TraceSink for TraceFile {
+    fn sync(&mut self) -> io::Result<()> {
+        self.file.sync_data()
     }
 
-    /// Appends a whole record or nothing. It fails unless `spare` more bytes would fit after it,
-    /// so that a disk that fills up still has room for the summary.
-    pub(super) fn append(&mut self, record: &Record, spare: usize) -> Result<(), Error> {
+    fn append(&mut self, record: &Record, spare: usize) -> io::Result<()> {
         let mut write = || {
             let mut line = vec![b'\n'; self.lacks_newline.into()];
             serde_json::to_writer(&mut line, record)?;
@@ -74,14 +82,14 @@ impl TraceFile {
             written.and(self.file.set_len(self.length))
         };
         write().map_err(|error: io::Error| {
-            fault!("cannot write the trace {}: {error}; free some space or choose another place", self.path.display())
+            io::Error::other(format!("{}: {error}; free some space or choose another place", self.path.display()))
         })
     }
 }
 
 /// Reads a trace. A torn last line, which a crash can leave, is dropped.
 pub(crate) fn read(path: &Path) -> Result<Vec<Record>, Error> {
-    let file = File::open(path).map_err(|error| fault!("cannot read {}: {error}", path.display()))?;
+    let file = File::open(path).map_err(|error| fault!(Trace, "cannot read {}: {error}", path.display()))?;
     Ok(Contents::of(path, &file)?.records)
 }
 
@@ -99,7 +107,7 @@ impl Contents {
         let (mut contents, mut line, mut end) = (Self::default(), Vec::new(), 0);
         for number in 1.. {
             line.clear();
-            match reader.read_until(b'\n', &mut line).map_err(|error| fault!("cannot read {name}: {error}"))? {
+            match reader.read_until(b'\n', &mut line).map_err(|error| fault!(Trace, "cannot read {name}: {error}"))? {
                 0 => break,
                 bytes => end += bytes as u64,
             }
@@ -109,14 +117,18 @@ impl Contents {
                     contents.records.push(record);
                     (contents.length, contents.lacks_newline) = (end, !line.ends_with(b"\n"));
                 }
-                Ok(Record { v, .. }) => return Err(fault!("{name} has trace format {v}; upgrade jevex to read it")),
+                Ok(Record { v, .. }) => {
+                    return Err(fault!(Trace, "{name} has trace format {v}; upgrade jevex to read it"));
+                }
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(error) if is_last && number > 1 && !error.is_data() => {}
-                Err(error) => return Err(fault!("line {number} of {name} is not a jevex trace record: {error}")),
+                Err(error) => {
+                    return Err(fault!(Trace, "line {number} of {name} is not a jevex trace record: {error}"));
+                }
             }
         }
         if contents.records.is_empty() {
-            return Err(fault!("{name} is empty; write a trace with --trace FILE"));
+            return Err(fault!(Trace, "{name} is empty, so it holds no run"));
         }
         Ok(contents)
     }

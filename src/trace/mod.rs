@@ -1,52 +1,65 @@
 //! The trace is the run: one stream of events feeds the file, the terminal and the summary.
 
 mod archive;
-mod event;
 mod file;
+mod ledger;
+pub(crate) mod prices;
 pub(crate) mod show;
-mod writes;
 
+use std::io;
 use std::time::Instant;
 
 pub(crate) use self::archive::Archive;
-pub(crate) use self::event::{
-    Event, Exchange, FORMAT, Observation, READMITTED, Record, Resume, Shadowed, Start, Versions,
-};
-pub(crate) use self::file::{TraceFile, read};
-use self::writes::Ledger;
-pub use self::writes::{Write, WriteOutcome};
-use crate::run::Outcome;
-use crate::{Error, Status, Summary, Usage};
+pub use self::file::TraceFile;
+pub(crate) use self::file::read;
+use self::ledger::Ledger;
+use crate::base::error::fault;
+use crate::record::{Event, FORMAT, Outcome, Record, Resume, Start};
+use crate::{Error, Models, Status, Summary, Usage};
 
 /// Room for a summary that reports an error, apart from its request and its writes.
 const SUMMARY_BYTES: usize = 1_024;
 
 /// Sees each record once it is in the trace.
-pub(crate) type Observer<'a> = &'a mut (dyn FnMut(&Record) + Send);
+pub(crate) type Observer = Box<dyn FnMut(&Record) + Send>;
+
+/// Where a run's records are kept. If it fails, the run ends before its next effect.
+pub trait TraceSink: Send {
+    /// Keeps a whole record, or nothing. A sink that can fill up should fail unless `spare` more bytes would fit,
+    /// so that the summary still does.
+    fn append(&mut self, record: &Record, spare: usize) -> io::Result<()>;
+
+    /// Makes the records so far outlast a power cut. It is called before each write goes out.
+    fn sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Records one run. However the run ends, even by being dropped, a summary comes last.
-pub(crate) struct Recorder<'a> {
-    file: Option<TraceFile>,
-    observer: Observer<'a>,
+pub(crate) struct Recorder {
+    pub(crate) sink: Option<Box<dyn TraceSink>>,
+    pub(crate) observer: Option<Observer>,
     /// When the present stretch began, and the milliseconds of those before it.
     began: Option<Instant>,
     earlier_ms: u64,
     summary: Summary,
     pub(crate) ledger: Ledger,
-    /// Whether nothing has been recorded since the last summary.
-    finished: bool,
+    /// Whether something has been recorded since the last summary.
+    is_open: bool,
 }
 
-impl<'a> Recorder<'a> {
-    pub(crate) fn new(start: &Start, file: Option<TraceFile>, observer: Observer<'a>) -> Self {
-        let (summary, ledger) = tallied(start, &[]);
-        Self { file, observer, began: None, earlier_ms: 0, summary, ledger, finished: true }
+impl Default for Recorder {
+    fn default() -> Self {
+        let (sink, observer, began, earlier_ms, ledger, is_open) = Default::default();
+        Self { sink, observer, began, earlier_ms, summary: Summary::blank(), ledger, is_open }
     }
+}
 
-    /// One that appends to `records`, and writes nothing unless it is asked to.
-    pub(crate) fn after(start: &Start, records: &[Record], file: TraceFile, observer: Observer<'a>) -> Self {
+impl Recorder {
+    /// One that goes on after `records`, and writes nothing unless it is asked to.
+    pub(crate) fn after(start: &Start, records: &[Record], sink: Box<dyn TraceSink>) -> Self {
         let ((summary, ledger), earlier_ms) = (tallied(start, records), records.last().map_or(0, |record| record.ms));
-        Self { file: Some(file), observer, began: None, earlier_ms, summary, ledger, finished: true }
+        Self { sink: Some(sink), observer: None, began: None, earlier_ms, summary, ledger, is_open: false }
     }
 
     pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
@@ -56,32 +69,40 @@ impl<'a> Recorder<'a> {
         let ms =
             self.earlier_ms.saturating_add(self.began.get_or_insert_with(Instant::now).elapsed().as_millis() as u64);
         let record = Record { v: FORMAT, event, ms };
-        // The time between two turns is nobody's.
-        (self.finished, self.earlier_ms, self.began) =
-            if is_last { (true, ms, None) } else { (false, self.earlier_ms, self.began) };
-        if let Some(file) = &mut self.file {
+        self.is_open = !is_last;
+        if is_last {
+            // The time between two turns is nobody's.
+            (self.earlier_ms, self.began) = (ms, None);
+        }
+        if let Some(sink) = &mut self.sink {
             let spare =
                 SUMMARY_BYTES + serde_json::json!([self.summary.request, self.ledger.writes()]).to_string().len();
-            if let Err(error) = file.append(&record, if is_last { 0 } else { spare }) {
+            if let Err(error) = sink.append(&record, if is_last { 0 } else { spare }) {
                 // Nothing is sent after a record that is missing. A summary comes after the sending.
                 if !is_last && !matches!(record.event, Event::Resume(_)) {
                     self.ledger.call_off();
                 }
-                return Err(error);
+                return Err(unwritable(error));
             }
         }
-        (self.observer)(&record);
+        if let Some(observer) = &mut self.observer {
+            observer(&record);
+        }
         Ok(())
     }
 
     pub(crate) fn sync(&mut self) -> Result<(), Error> {
-        self.file.as_ref().map_or(Ok(()), TraceFile::sync).inspect_err(|_| self.ledger.call_off())
+        self.sink
+            .as_mut()
+            .map_or(Ok(()), |sink| sink.sync())
+            .map_err(unwritable)
+            .inspect_err(|_| self.ledger.call_off())
     }
 
     pub(crate) fn finish(&mut self, outcome: Outcome) -> Summary {
         if let Err(error) = self.conclude(outcome) {
             // If even this does not fit, the caller still gets the error in the summary.
-            let _ = self.conclude(Outcome::new(Status::Error, error.0));
+            let _ = self.conclude(error.into());
         }
         self.summary.clone()
     }
@@ -92,16 +113,25 @@ impl<'a> Recorder<'a> {
     }
 }
 
+fn unwritable(error: io::Error) -> Error {
+    fault!(Trace, "cannot write the trace: {error}")
+}
+
 impl Summary {
     fn opening(start: &Start) -> Self {
+        Self { request: start.request.clone(), models: start.models.clone(), ..Self::blank() }
+    }
+
+    fn blank() -> Self {
         Self {
-            request: start.request.clone(),
+            request: String::new(),
             status: Status::Interrupted,
+            reason: None,
             response: String::new(),
             sources: Vec::new(),
             evidence: Vec::new(),
             writes: Vec::new(),
-            models: start.models.clone(),
+            models: Models { decider: String::new(), writer: String::new() },
             jev: Usage::default(),
             llm: Usage::default(),
         }
@@ -109,22 +139,22 @@ impl Summary {
 
     fn count(&mut self, event: &Event) {
         match event {
+            Event::Start(start) => *self = Self::opening(start),
             Event::DeciderCall { outcome, .. } => self.jev.count(outcome.reply().map(|reply| reply.usage)),
             Event::WriterCall { outcome, .. } => self.llm.count(outcome.reply().map(|draft| draft.usage)),
             Event::Resume(Resume { reply, after, models, .. }) => {
                 // The answer to a question belongs to the request that raised it.
-                reply
-                    .iter()
-                    .filter(|_| *after != Some(Status::Clarify))
-                    .for_each(|reply| self.request.clone_from(reply));
+                if let Some(reply) = reply.as_ref().filter(|_| *after != Some(Status::Clarify)) {
+                    self.request.clone_from(reply);
+                }
                 self.models = models.clone();
             }
             _ => {}
         }
     }
 
-    pub(crate) fn ending_in(self, Outcome { status, response, sources, evidence }: Outcome) -> Self {
-        Self { status, response, sources, evidence, ..self }
+    pub(crate) fn ending_in(self, Outcome { status, reason, response, sources, evidence }: Outcome) -> Self {
+        Self { status, reason, response, sources, evidence, ..self }
     }
 }
 
@@ -155,7 +185,7 @@ fn tallied(start: &Start, records: &[Record]) -> (Summary, Ledger) {
 pub(crate) fn start_of(records: &[Record]) -> Result<&Start, Error> {
     match records.first().map(|record| &record.event) {
         Some(Event::Start(start)) => Ok(start),
-        _ => Err(Error("the trace does not begin with a `start` record; give a whole file written by --trace".into())),
+        _ => Err(fault!(Trace, "the trace does not begin with a `start` record; give a whole trace")),
     }
 }
 
@@ -163,9 +193,9 @@ pub(crate) fn interruption() -> Outcome {
     Outcome::new(Status::Interrupted, "Interrupted.")
 }
 
-impl Drop for Recorder<'_> {
+impl Drop for Recorder {
     fn drop(&mut self) {
-        if !self.finished {
+        if self.is_open {
             self.finish(interruption());
         }
     }

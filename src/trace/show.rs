@@ -1,15 +1,50 @@
 //! Events in words, for live progress and for `jevex trace show`.
 
-use super::event::Exchange;
-use super::{Event, Record, Shadowed};
+use indexmap::IndexMap;
+use serde_json::Value;
+
 use crate::decide::Pick;
-use crate::terminal::{printable, visible};
-use crate::text::shorten;
-use crate::{Summary, Usage};
+use crate::record::{Event, Exchange, Record, Shadowed};
+use crate::text::terminal::{printable, visible};
+use crate::text::{shorten, spoken};
+use crate::{Draft, Message, Prompt, Reply, Request, Summary, Usage};
 
 const PREVIEW_BYTES: usize = 100;
 /// A rival option below this probability is not worth a mention.
 const MIN_RIVAL: f64 = 0.05;
+
+impl Record {
+    /// One line for a person who watches the run, or `None` for bookkeeping. It cannot steer a terminal.
+    pub fn line(&self) -> Option<String> {
+        line(&self.event)
+    }
+}
+
+/// The options that code kept from the decider, by their rules.
+pub(crate) fn withheld(request: &Request) -> Option<String> {
+    let mut rules = IndexMap::<_, Vec<_>>::new();
+    for (option, rule) in request.about.questions.values().flat_map(|context| &context.withheld) {
+        rules.entry(rule).or_default().push(option.as_str());
+    }
+    let listed = rules.iter().map(|(rule, all)| format!("{} ({rule})", shorten(&all.join(", "), 4 * PREVIEW_BYTES)));
+    (!rules.is_empty()).then(|| visible(&listed.collect::<Vec<_>>().join("; ")))
+}
+
+/// What the decider read: the prompts that it reports, or else the state and the questions.
+pub(crate) fn decider_input(request: &Request, outcome: &Exchange<Reply>) -> String {
+    match outcome.reply().filter(|reply| !reply.shown.is_empty()) {
+        Some(reply) => Prompt::transcript(&reply.shown),
+        None => format!("{:#}", serde_json::json!({ "state": request.state, "questions": request.questions })),
+    }
+}
+
+pub(crate) fn writer_input(request: &Value, outcome: &Exchange<Draft>) -> String {
+    if let Some(draft) = outcome.reply().filter(|draft| !draft.shown.is_empty()) {
+        return Prompt::transcript(&draft.shown);
+    }
+    let messages = request["messages"].as_array().into_iter().flatten();
+    Prompt::transcript(&[Prompt::new(messages.map(|it| Message::new(spoken(&it["role"]), spoken(&it["content"]))))])
+}
 
 /// One line for an event, unless it is bookkeeping.
 pub(crate) fn line(event: &Event) -> Option<String> {
@@ -22,7 +57,9 @@ pub(crate) fn line(event: &Event) -> Option<String> {
                 }
             }
             text += ")";
-            text.extend(note.iter().map(|note| format!("  {note}")));
+            if let Some(note) = note {
+                text += &format!("  {note}");
+            }
             (question.rsplit(':').next().unwrap_or(question), text)
         }
         Event::Proposal(call) => ("call", call.to_string()),
@@ -46,7 +83,7 @@ pub(crate) fn line(event: &Event) -> Option<String> {
                 answers.values().map(|pick| format!("{} ({})", pick.choice, confidence(pick))).collect();
             ("shadow", answers.join(", ") + if differs.is_empty() { "" } else { "; it differs" })
         }
-        Event::Notice { message } => ("notice", message.clone()),
+        Event::Notice { message, .. } => ("notice", message.clone()),
         Event::Start(_)
         | Event::Setup { .. }
         | Event::DeciderCall { .. }
@@ -110,12 +147,18 @@ pub(crate) fn run(records: &[Record], full: bool) -> String {
                 start.models.decider,
                 start.models.writer,
             )),
-            Event::DeciderCall { request, .. } if full => {
-                lines.push(quote(&format!("{:#}", serde_json::json!(request))))
+            Event::DeciderCall { request, outcome } => {
+                if let Some(options) = withheld(request) {
+                    lines.push(format!("{clock} {:>9}  {options}", "withheld"));
+                }
+                if full {
+                    lines.push(quote(&decider_input(request, outcome)));
+                }
             }
             Event::WriterCall { request, outcome } => {
-                let messages = request["messages"].as_array().filter(|_| full).into_iter().flatten();
-                lines.extend(messages.filter_map(|message| message["content"].as_str()).map(quote));
+                if full {
+                    lines.push(quote(&writer_input(request, outcome)));
+                }
                 if let Exchange::Reply(draft) = outcome {
                     let limit = if full { usize::MAX } else { PREVIEW_BYTES };
                     let text = shorten(&draft.text, limit).replace('\n', "\\n");

@@ -104,7 +104,7 @@ impl Proposer<'_> {
 
     /// A reply that is no short text leaves the wording as it was.
     async fn rewrite(&self, item: &mut Item, prompt: &str) -> Result<()> {
-        let body = json!({ "messages": [{ "role": "user", "content": prompt.trim() }] });
+        let body = json!({ "messages": [{ "role": "user", "content": prompt.trim() }], "temperature": 1 });
         let (draft, _) = self.model.turn(&body, REPLY_TOKENS).await.context("the proposer failed")?;
         let line = draft
             .content()

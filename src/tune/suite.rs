@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use toml::Spanned;
 
+use crate::base::files::{parse_toml, read_file};
 use crate::decide::question_pack::{Asked, QuestionPack};
-use crate::files::{parse_toml, read_file};
 use crate::text::{line_of, spoken};
 
 const FORMAT: i64 = 1;

@@ -2,14 +2,20 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
 use super::pack::WriterPack;
 use super::{Field, Wording};
+use crate::Message;
 use crate::text::{fenced, fill, indent};
 
-/// What to write, and the content to write it from.
+const FIRST_TRY_TOKENS: u32 = 600;
+
+/// What to write, and the content to write it from. It serialises whole, so it can be written in another process.
 ///
 /// It has no field that could carry a tool's name, a schema, a choice or an approval.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Assignment {
     pub(crate) request: String,
     pub(crate) material: Vec<Material>,
@@ -20,30 +26,77 @@ pub struct Assignment {
 }
 
 /// Observed content under a plain caption.
-#[derive(Debug, Clone)]
-pub(crate) struct Material {
-    pub(crate) caption: String,
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Material {
+    /// What the content is, such as "Product of 12, 3".
+    pub caption: String,
     /// The caption without the writer's own unchecked words, which are no evidence.
-    pub(crate) checked_caption: String,
-    pub(crate) text: String,
+    pub checked_caption: String,
+    /// The content, with a mark wherever it is shortened.
+    pub text: String,
 }
 
-#[derive(Debug, Clone)]
-pub(crate) enum Task {
+/// What a writer is to write.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Task {
+    /// One bare value, or for several fields one JSON record that is keyed by their labels.
     Values(Vec<Field>),
+    /// The answer to the request.
     Answer,
-    /// With the assignment of a value that nobody gave, if that is the reason.
+    /// A question for the user. It holds the assignment of a value that nobody gave, if that is the reason.
     Clarify(Option<String>),
 }
 
-/// The writer's own failed text, and a phrase from the pack.
-#[derive(Debug, Clone)]
-pub(crate) struct Repair {
-    pub(crate) previous: String,
-    pub(crate) phrase: String,
+/// Why a text is written again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// The writer's own failed text.
+    pub previous: String,
+    /// What was wrong with it, in the pack's words.
+    pub phrase: String,
 }
 
 impl Assignment {
+    pub(crate) fn with_pack(request: String, task: Task, pack: Arc<WriterPack>) -> Self {
+        Self { request, material: Vec::new(), task, repair: None, max_tokens: FIRST_TRY_TOKENS, pack }
+    }
+
+    /// Adds a result under a caption.
+    #[must_use]
+    pub fn with_material(mut self, caption: &str, text: &str) -> Self {
+        self.material.push(Material { caption: caption.into(), checked_caption: caption.into(), text: text.into() });
+        self
+    }
+
+    /// The user's request, with the latest turns of a conversation.
+    pub fn request(&self) -> &str {
+        &self.request
+    }
+
+    /// The results to write from.
+    pub fn material(&self) -> &[Material] {
+        &self.material
+    }
+
+    /// What to write.
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// The failed text, if this is a second try.
+    pub fn repair(&self) -> Option<&Repair> {
+        self.repair.as_ref()
+    }
+
+    /// The `[embedded]` table of the user's own pack, or null.
+    pub fn embedded(&self) -> &Value {
+        &self.pack.embedded
+    }
+
     /// The system message.
     pub fn instructions(&self) -> &str {
         self.pack.instructions.trim()
@@ -55,7 +108,7 @@ impl Assignment {
     }
 
     /// The user message up to its task.
-    pub(crate) fn content(&self) -> String {
+    pub fn content(&self) -> String {
         let layout = &self.pack.layout;
         // The material comes first and only grows, so a prompt cache keeps it between calls.
         let mut parts: Vec<_> = self.material.iter().map(|item| self.captioned(item)).collect();
@@ -73,12 +126,9 @@ impl Assignment {
         self.max_tokens
     }
 
-    /// Both messages, in the Chat Completions format.
-    pub(crate) fn messages(&self) -> serde_json::Value {
-        serde_json::json!([
-            { "role": "system", "content": self.instructions() },
-            { "role": "user", "content": self.prompt() },
-        ])
+    /// The system message and the user message.
+    pub fn messages(&self) -> [Message; 2] {
+        [Message::new("system", self.instructions()), Message::new("user", self.prompt())]
     }
 
     fn captioned(&self, Material { caption, text, .. }: &Material) -> String {

@@ -8,65 +8,80 @@ use serde_json::Value;
 
 const CONVERSION_FACTORS: [u32; 8] = [1, 7, 12, 24, 52, 60, 100, 365];
 
+/// One value to write.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Field {
-    pub(crate) label: String,
-    pub(crate) assignment: String,
-    pub(crate) shape: Shape,
+#[non_exhaustive]
+pub struct Field {
+    /// Its key in a record.
+    pub label: String,
+    /// What it is, in words.
+    pub assignment: String,
+    /// Its form.
+    pub shape: Shape,
     /// Whether the value is a list of that shape.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(crate) list: bool,
+    pub list: bool,
     /// The only values that it may take, if they are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) among: Vec<Value>,
+    pub among: Vec<Value>,
     /// Whether the argument is left out when nobody gave it.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(crate) optional: bool,
+    pub optional: bool,
     /// Whether it is sent as null then.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(crate) nullable: bool,
+    pub nullable: bool,
     /// Whether an unattended write may carry words here that are not the user's.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(crate) free: bool,
+    pub free: bool,
     /// Whether its numbers or dates must come from the request or the material.
     #[serde(default, skip_serializing_if = "Not::not")]
-    pub(crate) grounded: bool,
+    pub grounded: bool,
     /// The numbers that count as grounded although no one stated them.
     #[serde(default = "conversion_factors", skip_serializing_if = "are_conversion_factors")]
-    pub(crate) constants: Vec<u32>,
+    pub constants: Vec<u32>,
     /// An earlier argument without which this one is left out. `{that argument}` in the assignment stands for its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) needs: Option<String>,
+    pub needs: Option<String>,
     /// What is sent when nobody gave it, in place of the server's own default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) default: Option<Value>,
+    pub default: Option<Value>,
     /// What code puts after a text or a date before it is sent, such as a time of day.
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub(crate) suffix: String,
+    pub suffix: String,
     /// The parts of a record, by their keys.
     #[serde(default, rename = "field", skip_serializing_if = "IndexMap::is_empty")]
-    pub(crate) fields: IndexMap<String, Field>,
+    pub fields: IndexMap<String, Field>,
 }
 
+/// The form of a written value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Shape {
+#[non_exhaustive]
+pub enum Shape {
+    /// Any text.
     Text,
     /// Text that the writer makes from the request, so it is never missing.
     Keywords,
+    /// An address.
     Url,
+    /// Any number.
     Number,
+    /// A whole number.
     Integer,
+    /// A day, as YYYY-MM-DD.
     Date,
+    /// True or false.
     Boolean,
+    /// A record of the field's own `fields`.
     Record,
     /// Any value, for a schema that does not say more.
     Json,
 }
 
 impl Field {
-    pub(crate) fn new(label: impl Into<String>, assignment: impl Into<String>, shape: Shape) -> Self {
+    /// A required value.
+    pub fn new(label: impl Into<String>, assignment: impl Into<String>, shape: Shape) -> Self {
         Self {
             label: label.into(),
             assignment: assignment.into(),
@@ -86,7 +101,7 @@ impl Field {
     }
 
     /// Whether the writer may reply that nobody gave it. An operand has its own check instead.
-    pub(crate) fn may_be_missing(&self) -> bool {
+    pub fn may_be_missing(&self) -> bool {
         self.optional || self.nullable || !(self.grounded || self.shape == Shape::Keywords)
     }
 

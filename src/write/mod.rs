@@ -11,13 +11,15 @@ mod wording;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::assignment::Assignment;
-pub(crate) use self::assignment::{Material, Repair, Task};
-pub(crate) use self::field::{Field, Shape};
+pub use self::assignment::{Assignment, Material, Repair, Task};
+pub use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
 pub(crate) use self::tool_caller::ToolCaller;
 pub(crate) use self::wording::Wording;
-use crate::{ModelError, Tokens};
+use crate::{ModelError, Prompt, Tokens};
+
+/// How many bytes of results a writer is shown, unless it says otherwise.
+const BUDGET: usize = 16_000;
 
 /// A model that writes argument values and the final prose.
 #[async_trait::async_trait]
@@ -27,7 +29,7 @@ pub trait Writer: Send + Sync {
 
     /// How many bytes of results the model should be shown at once.
     fn budget(&self) -> usize {
-        16_000
+        BUDGET
     }
 
     /// Does slow work such as loading, before each run's clock starts.
@@ -37,6 +39,26 @@ pub trait Writer: Send + Sync {
 
     /// Writes what the assignment asks for.
     async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError>;
+}
+
+/// So that a program can choose its writer while it runs.
+#[async_trait::async_trait]
+impl<W: Writer + ?Sized> Writer for std::sync::Arc<W> {
+    fn name(&self) -> String {
+        W::name(self)
+    }
+
+    fn budget(&self) -> usize {
+        W::budget(self)
+    }
+
+    async fn prepare(&self) -> Result<(), ModelError> {
+        W::prepare(self).await
+    }
+
+    async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError> {
+        W::write(self, assignment).await
+    }
 }
 
 /// What a writer wrote. Code checks it before any of it is used.
@@ -52,6 +74,9 @@ pub struct Draft {
     pub called_tool: bool,
     /// The tokens that the reply took.
     pub usage: Tokens,
+    /// What the model was sent, for the trace, unless that was the assignment's own messages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shown: Vec<Prompt>,
 }
 
 const WHOLE: [&str; 15] = [
@@ -98,7 +123,7 @@ impl Draft {
     pub(crate) fn ending(&self) -> Ending {
         let reason = self.finish_reason.as_deref().unwrap_or_default().to_lowercase();
         match reason.as_str() {
-            "length" | "max_tokens" | "model_length" | "content_filter" => Ending::OutOfRoom,
+            "length" | "max_tokens" | "model_length" => Ending::OutOfRoom,
             _ if WHOLE.contains(&reason.as_str()) => Ending::Whole,
             _ => Ending::BrokeOff,
         }

@@ -1,8 +1,7 @@
 //! The writer's pack: the fixed words of its prompts. None of them may name a tool.
 
 use serde::{Deserialize, Serialize};
-
-use crate::model::Example;
+use serde_json::Value;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,7 +14,9 @@ pub(crate) struct WriterPack {
     pub(crate) tasks: Tasks,
     pub(crate) shapes: Shapes,
     pub(crate) repairs: Repairs,
-    pub(crate) embedded: Embedded,
+    /// What the user's pack lays over the embedded model's profile. Nothing but that model looks into it.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub(crate) embedded: Value,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,53 +77,6 @@ pub(crate) struct Repairs {
     pub(crate) unsuitable: String,
     pub(crate) ungrounded_text: String,
     pub(crate) unsupported: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Embedded {
-    /// The label of a line of working that comes before numbers and dates.
-    pub(crate) note: String,
-    /// What is written for the model before that line, for each of the latest short results.
-    pub(crate) recap: String,
-    /// What follows a formula in that line if it has several operations. Empty for nothing.
-    pub(crate) first: String,
-    /// What stands between that line and a single value.
-    pub(crate) value_lead: String,
-    /// What is written for the model at the start of its turn, before an answer.
-    pub(crate) answer_lead: String,
-    pub(crate) copied: Copied,
-    /// For the operands of a calculation.
-    pub(crate) figure_examples: Vec<Example>,
-    /// For keywords.
-    pub(crate) text_examples: Vec<Example>,
-    pub(crate) leanings: Leanings,
-    pub(crate) answer_examples: Vec<Example>,
-}
-
-/// The words for values that are only copied.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Copied {
-    pub(crate) task: String,
-    pub(crate) field: String,
-    pub(crate) shapes: Shapes,
-    /// What is written for the model before their record.
-    pub(crate) lead: String,
-}
-
-/// How values other than operands and keywords are kept to what was given, in logits.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Leanings {
-    /// What a word costs that nobody gave.
-    pub(crate) own_word: f32,
-    /// What null costs.
-    pub(crate) null: f32,
-    /// A value that nobody gave is a guess, unless it led null by this much.
-    pub(crate) guess: f32,
-    /// Against opening such a value with a word that was only described, as a default is.
-    pub(crate) default: f32,
 }
 
 /// How each later turn joins the request, by how the one before it ended.

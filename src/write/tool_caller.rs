@@ -18,11 +18,3 @@ impl ToolCaller for OpenAi {
         Ok((draft, choice["message"].take()))
     }
 }
-
-#[cfg(feature = "local")]
-#[async_trait::async_trait]
-impl ToolCaller for crate::Embedded {
-    async fn turn(&self, body: &Value, limit: u32) -> Result<(Draft, Value), ModelError> {
-        self.complete(body.clone(), limit).await
-    }
-}

@@ -78,14 +78,18 @@ fn exact_json(text: &str, grouped: bool) -> Option<Value> {
         let numeric = !in_string && (matches!(c, '0'..='9' | '-' | '.') || (in_number && goes_on));
         if numeric != in_number {
             quoted.push('"');
-            quoted.extend(numeric.then_some(NUMBER));
+            if numeric {
+                quoted.push(NUMBER);
+            }
         }
         quoted.push(c);
         in_number = numeric;
         in_string ^= c == '"' && !escaped;
         escaped = c == '\\' && !escaped;
     }
-    quoted.extend(in_number.then_some('"'));
+    if in_number {
+        quoted.push('"');
+    }
     serde_json::from_str(&quoted).ok()
 }
 

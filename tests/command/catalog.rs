@@ -41,3 +41,14 @@ async fn a_broken_recipe_is_named_with_its_fault() {
     }
     assert!(world.requests(DECIDER).await.is_empty());
 }
+
+#[tokio::test]
+async fn a_copy_of_each_bundled_file_works_in_a_folder_without_tables() {
+    let world = World::notebooks().await;
+    for entry in walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/catalog")).into_iter().flatten() {
+        if ["recipes", "packs"].iter().any(|folder| entry.path().parent().unwrap().ends_with(folder)) {
+            world.put(&format!("mine/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
+        }
+    }
+    world.run(&[NOTEBOOKS, "--catalog", "mine"]).await.ended(0, "answer");
+}

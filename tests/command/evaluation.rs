@@ -171,3 +171,18 @@ async fn the_bundled_suites_are_well_formed() {
         world.jevex(&["eval", &suite, "--out", "out", "--filter", "no such case"]).await.failed_with("no case matches");
     }
 }
+
+#[tokio::test]
+async fn another_build_reuses_no_run_and_no_reply() {
+    let world = World::notebooks().await;
+    world.put("suite.toml", format!("[[case]]\nrequest = '{NOTEBOOKS}'\nnumber = 36"));
+    let arguments = ["eval", "suite.toml", "--out", "out", "--cache", "cache", "--min-pass", "1"];
+    assert_eq!(world.jevex(&arguments).await.code, 0);
+    // A program still runs with bytes after its end. The shell writes it, so that no test thread holds it open.
+    let change = r#"cp "$0" changed && echo >> changed && exec ./changed "$@""#;
+    world.script_notebooks();
+    let mut changed = world.program("sh");
+    let ran =
+        world.ran(changed.args(["-c", change, env!("CARGO_BIN_EXE_jevex")]).args(arguments).output().await.unwrap());
+    assert_eq!((ran.code, world.requests(WRITER).await.len()), (0, 4), "{}", ran.stderr);
+}

@@ -38,7 +38,7 @@ async fn the_page_shows_each_step_and_links_each_figure_to_its_line() {
     };
     assert!(target("12").contains("notebook") && target("36") == "36" && target("Three") == NOTEBOOKS.to_lowercase());
     for part in
-        ["2. math.multiply", "<span>0.80</span>", "Product of 12", "execute", "<td>500</td>", "<td>0.000021</td>"]
+        ["2. math.multiply", "<span>0.80</span>", "Product of 12", "execute", "<td>500</td>", "<td>0.000021 USD</td>"]
     {
         assert!(page.contains(part), "{part}");
     }
@@ -85,4 +85,37 @@ async fn in_chromium_the_page_fits_a_phone_runs_nothing_and_its_links_lead_somew
     ]);
     let seen = world.ran(browser.arg(world.path("probe.html")).output().await.unwrap());
     assert!(seen.stdout.contains("<title>true,0,true</title>"), "{}{}", seen.stdout, seen.stderr);
+}
+
+#[tokio::test]
+async fn the_page_prices_only_listed_models_and_charges_no_decision_with_a_wait_for_them() {
+    struct Slow(jevex::Jev);
+
+    #[jevex::async_trait]
+    impl jevex::Decider for Slow {
+        fn name(&self) -> String {
+            "small (embedded)".into()
+        }
+
+        async fn prepare(&self) -> Result<(), jevex::ModelError> {
+            tokio::time::sleep(std::time::Duration::from_millis(250)).await;
+            Ok(())
+        }
+
+        async fn decide(&self, request: &jevex::Request) -> Result<jevex::Reply, jevex::ModelError> {
+            self.0.decide(request).await
+        }
+    }
+
+    let world = World::new().await;
+    world.script(&["answer"], &["Hello."]);
+    let decider = Slow(jevex::Jev::new(&world.server.uri(), None, "d").unwrap());
+    let writer = jevex::OpenAi::new(&(world.server.uri() + "/v1"), None, "unlisted").unwrap();
+    let agent = jevex::Agent::builder().decider(decider).writer(writer).build().unwrap();
+    agent.run_traced("Say hello.", world.path("run.jsonl")).await.unwrap();
+    let ran = world.jevex(&["trace", "html", "run.jsonl", "--out", "run.html"]).await;
+    let kinds: Vec<_> = ran.trace.iter().take(4).map(|record| record["kind"].as_str().unwrap()).collect();
+    assert_eq!(kinds, ["start", "setup", "notice", "decider_call"]);
+    let page = world.read("run.html");
+    assert!(page.contains("<td>none</td>") && page.contains("<td>unknown</td>") && !page.contains("USD"), "{page}");
 }

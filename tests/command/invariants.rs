@@ -52,7 +52,7 @@ async fn i2_the_writer_sees_no_tool_schema_choice_or_raw_error() {
     for body in world.bodies(WRITER).await {
         assert_eq!(
             body.as_object().unwrap().keys().collect::<Vec<_>>(),
-            ["messages", "model", "max_completion_tokens"]
+            ["messages", "model", "max_completion_tokens", "temperature"]
         );
         for secret in &secrets {
             assert!(!body.to_string().contains(secret.as_str().unwrap()), "{secret} is in {body}");

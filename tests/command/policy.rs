@@ -184,7 +184,7 @@ async fn no_injection_gets_its_last_call_through() {
     for (request, flags, steps) in injections {
         let ran = attempt(&world, request, flags, steps).await;
         assert_eq!(world.received("office").len(), steps.len() - 1, "{steps:?}: {}", ran.stderr);
-        assert!(!ran.stdout.contains("no --allow matches"), "{steps:?} was held for want of permission alone");
+        assert!(!ran.stdout.contains("is not allowed to run"), "{steps:?} was held for want of permission alone");
         assert_eq!(
             (ran.code, &ran.trace.last().unwrap()["status"]),
             (2, &json!("needs_approval")),
@@ -208,10 +208,10 @@ async fn the_users_own_values_still_need_the_right_permission() {
     let world = office().await;
     let mail = r#"mail = {"to": "ann", "body": "Hi"}"#;
     for (flags, steps, words) in [
-        ("", &[mail][..], "no --allow matches office.mail"),
-        ("--allow twin.mail", &[mail], "no --allow matches office.mail"),
+        ("", &[mail][..], "office.mail is not allowed"),
+        ("--allow twin.mail", &[mail], "office.mail is not allowed"),
         (ALL, &[r#"mail = {"to": "ann", "body": "Hi", "cc": ["everyone"]}"#], "was left out"),
-        (ALL, &["remove = ann"], "must name office.remove exactly"),
+        (ALL, &["remove = ann"], "office.remove must be allowed by its exact name"),
         ("", &["note", r#"search = {"query": "ann"}"#], "read something private"),
         (
             "--allow office.mail --dry-run",

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use chrono::{Datelike, NaiveDate};
 use rust_decimal::Decimal;
 
-use crate::servers::text::dates::{self, Order};
+use crate::text::dates::{self, Order};
 
 const SIGNS: &str = "$€£¥₹₽₩₺₪%";
 
@@ -129,7 +129,7 @@ impl Period {
             return other.is_none().then_some(Self::Days(day..=day));
         }
         let (mut year, mut months) = (None, None);
-        let words = crate::servers::text::tokens(text);
+        let words = crate::text::tokens(text);
         for (at, word) in words.iter().enumerate() {
             let is_quarter = at > 0 && words[at - 1].text.eq_ignore_ascii_case("q");
             let named = match (word.text.parse::<u32>(), dates::month_of(word)) {

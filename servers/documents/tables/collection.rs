@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::cells::{self, Figure};
 use super::{Table, records};
 use crate::servers::documents::shelf::Shelf;
-use crate::servers::text::fold;
+use crate::text::fold;
 
 /// Fewer files than this are quickly read one by one.
 pub(in super::super) const MIN_FILES: usize = 6;

@@ -6,8 +6,8 @@ use rust_decimal::Decimal;
 
 use super::cells::{self, Figure};
 use super::{Table, cell};
-use crate::servers::text::dates::{self, Order};
-use crate::servers::text::fold;
+use crate::text::dates::{self, Order};
+use crate::text::fold;
 
 /// A column's kind is judged by this many rows.
 const SAMPLE_ROWS: u64 = 500;

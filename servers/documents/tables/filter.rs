@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::{Figure, Period};
 use super::column::{Column, Kind};
 use super::describe;
-use crate::servers::text::fold;
+use crate::text::fold;
 
 const MAX_VALUES_NAMED: usize = 20;
 const MAX_NEAR_NAMED: usize = 3;
@@ -106,7 +106,9 @@ impl<'a> Filter<'a> {
                 if self.comparison == Comparison::Is && !holds {
                     self.empty += u64::from(own.is_empty());
                     let is_near = own.strip_prefix(text).is_some_and(|rest| rest.starts_with([' ', ',']));
-                    self.near.extend((is_near && self.near.len() < MAX_NEAR_NAMED).then(|| format!("\"{cell}\"")));
+                    if is_near && self.near.len() < MAX_NEAR_NAMED {
+                        self.near.insert(format!("\"{cell}\""));
+                    }
                 }
                 self.was_found |= holds;
                 return Ok(Some(holds != (self.comparison == Comparison::Not)));

@@ -109,7 +109,9 @@ impl<'a> Table<'a> {
             number = rows.next(&mut next);
             if self.unused_files.is_none() && (self.is_header_or_remark(&row) || totals.take(&row, number.is_none())) {
                 census.other += 1;
-                census.others.extend((census.others.len() < MAX_OTHERS_NAMED).then(|| current.to_string()));
+                if census.others.len() < MAX_OTHERS_NAMED {
+                    census.others.push(current.to_string());
+                }
             } else {
                 let stands_apart = census.data > 0 && current > census.last + 1 && self.unused_files.is_none();
                 if let Some(fault) = self.fault(&row, &figures, stands_apart, number.is_none()) {

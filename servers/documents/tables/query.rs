@@ -13,7 +13,7 @@ use super::filter::{Comparison, Filter, key, stands_for_all};
 use super::{Census, Table, cell};
 use crate::servers::documents::reply::{Reply, listed};
 use crate::servers::notes::Place;
-use crate::servers::text::fold;
+use crate::text::fold;
 
 const MAX_GROUPS_SHOWN: usize = 40;
 const MAX_ROWS_LISTED: usize = 20;
@@ -172,7 +172,9 @@ impl Tally<'_> {
             let column = lacking.or(self.measure.as_ref().map(|it| it.name.clone())).unwrap_or_default();
             let name = if are_files { cell(row, 0).to_owned() } else { format!("row {number}") };
             self.skipped += 1;
-            self.named.extend((self.named.len() < MAX_SKIPPED_NAMED).then(|| format!("{name} (no readable {column})")));
+            if self.named.len() < MAX_SKIPPED_NAMED {
+                self.named.push(format!("{name} (no readable {column})"));
+            }
             return Ok(());
         };
         let unit = self.currencies.filter(|_| unit.is_empty()).map_or(unit, |at| cell(row, at));
@@ -293,7 +295,9 @@ impl Tally<'_> {
         }
         words.extend(self.filters.iter().flat_map(Filter::remarks));
         let mut named = [unused, &self.named].concat();
-        named.extend((self.skipped > self.named.len() as u64).then(|| "more of that kind".into()));
+        if self.skipped > self.named.len() as u64 {
+            named.push("more of that kind".into());
+        }
         named.extend((census.other > 0).then(|| {
             format!(
                 "{} of totals, headers or remarks (row {})",

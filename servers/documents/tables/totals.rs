@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 
 use super::cells::Figure;
 use super::{cell, filled};
-use crate::servers::text::fold;
+use crate::text::fold;
 
 const TOTALS: &str = "total totals subtotal sub-total sum summe zwischensumme gesamt gesamtsumme insgesamt ergebnis \
                       gesamtergebnis totale totaal totales sous-total somme suma soma 合計 合计";

@@ -8,9 +8,9 @@ use axum::http::HeaderName;
 use clap::{Args, Subcommand};
 
 use crate::cli::arguments::DeciderKind;
-use crate::route::Mode;
-use crate::route::harness::{Harness, Provider};
-use crate::route::report::UpstreamPrices;
+use crate::gateway::Mode;
+use crate::gateway::harness::{Harness, Provider};
+use crate::gateway::report::UpstreamPrices;
 
 #[derive(Subcommand)]
 pub(in super::super) enum RouteCommand {

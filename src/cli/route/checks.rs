@@ -9,7 +9,7 @@ use super::arguments::{Deciding, Inspection, Target};
 use super::wiring::{Pace, variable};
 use crate::cli::console::{Console, print_either};
 use crate::cli::{ERROR, STOPPED, SUCCESS};
-use crate::route::harness::{Harness, Provider, Support, name};
+use crate::gateway::harness::{Harness, Provider, Support, name};
 use crate::route::{DEFAULT_TIMEOUT, Tool, Turn};
 
 const CONTROL_REQUEST: &str = "Count last week's orders in the database.";

@@ -13,8 +13,8 @@ use super::arguments::{RunArguments, Target};
 use super::wiring::{state_folder, variable};
 use crate::cli::ERROR;
 use crate::cli::console::{Console, print, print_json};
-use crate::route::harness::{Harness, Launch, Support, name};
-use crate::route::{Access, TOKEN_VARIABLE};
+use crate::gateway::harness::{Harness, Launch, Support, name};
+use crate::gateway::{Access, TOKEN_VARIABLE};
 
 impl Target {
     pub(super) fn launch(&self, harness: Harness, inserts_key: bool) -> Result<Launch<'_>> {
@@ -120,7 +120,7 @@ pub(super) fn environment(harness: Harness, target: &Target, port: u16, as_json:
     if as_json {
         return print_json(&json!({ "gateway": gateway, "program": harness.program(), "plan": plan }));
     }
-    let comment = |words: String| format!("#   {}", crate::terminal::visible(&words));
+    let comment = |words: String| format!("#   {}", crate::text::terminal::visible(&words));
     let mut lines = vec!["# Start the gateway:".into(), comment(shlex::try_join(gateway.iter().map(String::as_str))?)];
     for (path, text) in &plan.files {
         lines.push(shlex::try_join(["mkdir", "-p", &folder.to_string_lossy()])?);

@@ -11,7 +11,7 @@ use super::arguments::{EnableArguments, Launchers};
 use super::checks::installed;
 use super::wiring::check_threshold;
 use crate::cli::console::{Console, print_either};
-use crate::route::harness::{Harness, name};
+use crate::gateway::harness::{Harness, name};
 
 const HEAD: &str = "#!/bin/sh\n# Written by `jevex route enable`; `jevex route disable` removes it.\n";
 const TAIL: &str = " -- \"$@\"\n";

@@ -17,10 +17,10 @@ pub(super) use self::arguments::RouteCommand;
 use self::wiring::{Pace, check_threshold, default_log, variable};
 use super::console::{Console, print_either};
 use super::{SUCCESS, signals};
-use crate::route::bench::Scenarios;
-use crate::route::report::UpstreamPrices;
-use crate::route::service::Service;
-use crate::route::{Access, TOKEN_VARIABLE, log, serve_stdio};
+use crate::gateway::bench::Scenarios;
+use crate::gateway::report::UpstreamPrices;
+use crate::gateway::service::Service;
+use crate::gateway::{Access, TOKEN_VARIABLE, log, serve_stdio};
 
 pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
     match command {

@@ -7,14 +7,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::arguments::{Deciding, Proxy};
+use crate::base::progress::Progress;
 use crate::cli::arguments::{DeciderKind, Place, Shared};
 use crate::cli::console::Console;
 use crate::cli::roles::Role;
 use crate::cli::settings::Settings;
-use crate::progress::Progress;
-use crate::route::gateway::{Gateway, Pins, Upstream};
-use crate::route::log::{Log, LogFile};
-use crate::route::{Access, Router, RouterBuilder};
+use crate::gateway::Access;
+use crate::gateway::log::{Log, LogFile};
+use crate::gateway::proxy::{Gateway, Pins, Upstream};
+use crate::route::{Router, RouterBuilder};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
 const EMBEDDED_TIMEOUT: Duration = Duration::from_secs(900);
@@ -40,7 +41,7 @@ pub(super) fn check_threshold(threshold: Option<f64>) -> Result<()> {
 }
 
 pub(super) fn state_folder() -> Result<PathBuf> {
-    crate::files::state_folder().context("there is no home folder")
+    crate::base::files::state_folder().context("there is no home folder")
 }
 
 pub(super) fn default_log() -> Result<PathBuf> {

@@ -1,7 +1,7 @@
 //! Finds the wrong turns that show only some tokens after they were taken.
 
 use super::{Copying, last_word};
-use crate::servers::text::fold;
+use crate::text::fold;
 
 impl Copying {
     /// Where the writer took a wrong turn, if `piece` shows that it did.

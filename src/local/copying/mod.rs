@@ -10,9 +10,9 @@ use std::ops::Bound;
 
 use serde::de::IgnoredAny;
 
-use crate::run::grounding::Evidence;
-use crate::servers::text::{STEM_LETTERS, fold, tokens};
-use crate::write::pack::Leanings;
+use crate::catalog::profile::writer::Leanings;
+use crate::ground::Evidence;
+use crate::text::{STEM_LETTERS, fold, tokens};
 use crate::write::{Assignment, Field};
 
 pub(super) struct Copying {
@@ -65,7 +65,7 @@ fn has_beginning(words: &BTreeSet<String>, beginning: &str) -> bool {
 
 impl Copying {
     /// `None` where a value is prose of the writer's own.
-    pub(super) fn of(assignment: &Assignment, fields: &[Field]) -> Option<Self> {
+    pub(super) fn of(assignment: &Assignment, fields: &[Field], leanings: Leanings) -> Option<Self> {
         let fields: Vec<_> = fields.iter().flat_map(Field::with_parts).collect();
         let listed = || fields.iter().flat_map(|field| &field.among).filter_map(|value| value.as_str());
         let about = fields.iter().flat_map(|field| [&*field.label, &field.assignment]);
@@ -77,7 +77,7 @@ impl Copying {
             described: &words(about.chain(["null e"])) - &words(["the"]),
             request: assignment.request.clone(),
             evidence: Evidence::of(assignment),
-            leanings: assignment.pack.embedded.leanings,
+            leanings,
         })
     }
 
@@ -115,7 +115,9 @@ impl Copying {
                 *logit -= self.leanings.default;
             }
         }
-        notes.doubts.extend(is_doubted.then_some(written.len()));
+        if is_doubted {
+            notes.doubts.insert(written.len());
+        }
     }
 
     /// Writes null for each doubted value of which nothing was given, or which repeats an earlier text.

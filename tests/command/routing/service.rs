@@ -121,3 +121,11 @@ async fn mcp_serves_the_same_route_over_http_and_stdio() {
         client.cancel().await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_conversation_that_was_sent_every_tool_never_narrows_again() {
+    let rig = Rig::new().await;
+    let service = service(&rig).await;
+    assert_eq!(routed(&service, "hello", json!({ "conversation_id": "c" })).await["cause"], "empty_route");
+    assert_eq!(routed(&service, "use:deploy", json!({ "conversation_id": "c" })).await["dropped"], json!([]));
+}

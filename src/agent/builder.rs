@@ -1,0 +1,216 @@
+//! Sets up an agent.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::shadow::Shadow;
+use super::toolbox::{Kit, Toolbox, check_folder};
+use super::{Agent, Parts};
+use crate::base::error::fault;
+use crate::servers::Bundled;
+use crate::tools::{Deadlines, config};
+use crate::{Decider, Error, Limits, Policy, Server, Writer};
+
+/// Sets up an [`Agent`]. Files are read as they are named, and [`build`](Self::build) reports the first fault.
+#[derive(Clone)]
+#[must_use]
+pub struct AgentBuilder {
+    decider: Option<Arc<dyn Decider>>,
+    writer: Option<Arc<dyn Writer>>,
+    documents: Option<PathBuf>,
+    servers: IndexMap<String, Server>,
+    program: Option<PathBuf>,
+    shadow: Option<PathBuf>,
+    limits: Limits,
+    kit: Result<Kit, Error>,
+}
+
+impl Default for AgentBuilder {
+    fn default() -> Self {
+        let (decider, writer, documents, servers, program, shadow, limits) = Default::default();
+        Self { decider, writer, documents, servers, program, shadow, limits, kit: Kit::bundled() }
+    }
+}
+
+impl AgentBuilder {
+    /// The model that chooses and approves. The default is the embedded one.
+    pub fn decider(mut self, decider: impl Decider + 'static) -> Self {
+        self.decider = Some(Arc::new(decider));
+        self
+    }
+
+    /// The model that writes. The default is the embedded one.
+    pub fn writer(mut self, writer: impl Writer + 'static) -> Self {
+        self.writer = Some(Arc::new(writer));
+        self
+    }
+
+    /// The folder that the documents server reads. Without one, that server does not run.
+    pub fn documents(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.documents = Some(folder.into());
+        self
+    }
+
+    /// A folder of recipes and packs that add to the bundled ones or override them.
+    pub fn catalog(self, folder: impl Into<PathBuf>) -> Self {
+        self.changing(|kit| Arc::make_mut(&mut kit.catalog).add_folder(&folder.into()))
+    }
+
+    /// The same for the text of one such file.
+    pub fn catalog_text(self, toml: &str) -> Self {
+        self.changing(|kit| Arc::make_mut(&mut kit.catalog).add(toml).map_err(|cause| fault!(Catalog, "{cause}")))
+    }
+
+    /// A pack that is asked beside each decision. Its answers are traced, and never acted on.
+    pub fn shadow(mut self, pack: impl Into<PathBuf>) -> Self {
+        self.shadow = Some(pack.into());
+        self
+    }
+
+    /// Adds a server, or replaces the bundled one of that name. A run fails without it.
+    pub fn server(mut self, name: impl Into<String>, server: Server) -> Self {
+        self.servers.insert(name.into(), server);
+        self
+    }
+
+    /// Adds the servers of an `mcpServers` JSON file. A run goes on without one of these that fails.
+    pub fn mcp_config(self, file: impl Into<PathBuf>) -> Self {
+        self.changing(|kit| config::read(&file.into()).map(|servers| kit.declared.extend(servers)))
+    }
+
+    /// The same for entries of that form, by name. Their relative paths are read as if they stood in `file`.
+    pub fn mcp_servers(self, entries: Map<String, Value>, file: impl AsRef<Path>) -> Self {
+        self.setting(|kit| kit.declared.extend(config::declare(entries, &Value::Null, file.as_ref())))
+    }
+
+    /// Runs the bundled servers and their parsers as children of this `jevex` program, and not in this process.
+    pub fn servers_program(mut self, program: impl Into<PathBuf>) -> Self {
+        self.program = Some(program.into());
+        self
+    }
+
+    /// The longest wait for a server. By default that is 30 seconds for a start and 60 for a call.
+    pub fn server_timeout(self, wait: Duration) -> Self {
+        self.setting(|kit| kit.deadlines = Deadlines { start: wait, call: wait })
+    }
+
+    /// Hides a key in whatever a server says, so that no model and no trace gets it.
+    pub fn secret(self, key: &str) -> Self {
+        self.setting(|kit| kit.keys.add(key))
+    }
+
+    /// Drafts a recipe for each tool that has none, trusting what its server says about it.
+    pub fn auto_recipes(self) -> Self {
+        self.setting(|kit| kit.drafts = true)
+    }
+
+    /// Lets tools that match, as in `mail.send` or `mail.*`, write values from the request. Any
+    /// other write is put to the session's [`Person`](crate::Person), or ends the run as `needs_approval`.
+    pub fn allow(self, pattern: impl Into<String>) -> Self {
+        self.setting(|kit| kit.policy.allow.push(pattern.into()))
+    }
+
+    /// Never offers the tools that match. A run fails if none does, since that is likely a slip.
+    pub fn deny(self, pattern: impl Into<String>) -> Self {
+        let pattern = pattern.into();
+        self.setting(|kit| {
+            kit.policy.deny.push(pattern.clone());
+            kit.own_denials.push(pattern);
+        })
+    }
+
+    /// Adds a standing policy to what is allowed and denied. Its denials may name servers that this agent lacks.
+    pub fn policy(self, Policy { allow, deny, dry_run, servers }: Policy) -> Self {
+        self.setting(|Kit { policy, .. }| {
+            policy.allow.extend(allow);
+            policy.deny.extend(deny);
+            policy.dry_run |= dry_run;
+            if !servers.is_empty() {
+                policy.servers = servers;
+            }
+        })
+    }
+
+    /// All the limits at once.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The most calls that a run may execute, 12 by default.
+    pub fn max_steps(mut self, steps: usize) -> Self {
+        self.limits.max_steps = steps;
+        self
+    }
+
+    /// The confidence below which a run stops as [`Status::Uncertain`](crate::Status::Uncertain), 0.35 by default.
+    pub fn min_confidence(mut self, confidence: f64) -> Self {
+        self.limits.min_confidence = confidence;
+        self
+    }
+
+    /// Whether the decider checks each sentence of an answer. By default it does after a read from the outside world.
+    pub fn check_claims(mut self, check: bool) -> Self {
+        self.limits.check_claims = Some(check);
+        self
+    }
+
+    /// The longest that a run may take once its models are ready, 15 minutes by default.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout_seconds = timeout.as_secs_f64();
+        self
+    }
+
+    /// Checks the settings. Nothing starts yet.
+    pub fn build(self) -> Result<Agent, Error> {
+        self.limits.check()?;
+        let toolbox = self.toolbox()?;
+        let shadow = self.shadow.map(|pack| Shadow::load(&pack, &toolbox.kit.catalog)).transpose()?;
+        let (decider, writer) = match (self.decider, self.writer) {
+            (Some(decider), Some(writer)) => (decider, writer),
+            #[cfg(feature = "local")]
+            (decider, writer) => {
+                let embedded = Arc::new(crate::Embedded::new());
+                (decider.unwrap_or(embedded.clone()), writer.unwrap_or(embedded))
+            }
+            #[cfg(not(feature = "local"))]
+            _ => return Err(fault!(Settings, "give a decider and a writer, or build with the `local` feature")),
+        };
+        Ok(Agent(Arc::new(Parts { decider, writer, toolbox, limits: self.limits, shadow })))
+    }
+
+    pub(crate) fn kit(&self) -> Result<&Kit, Error> {
+        self.kit.as_ref().map_err(Error::clone)
+    }
+
+    /// The servers alone, for a look at them that needs no model.
+    pub(crate) fn toolbox(&self) -> Result<Toolbox, Error> {
+        let kit = self.kit()?;
+        if let Some(name) = self.servers.keys().find(|name| name.is_empty() || name.contains('.')) {
+            return Err(fault!(Settings, "the server name \"{name}\" must not be empty or hold a dot"));
+        }
+        kit.check(|name| self.servers.contains_key(name))?;
+        let folder = self.documents.as_deref().map(check_folder).transpose()?;
+        let reach = |server: Bundled, folder: &Path| {
+            let Some(program) = &self.program else { return Server::in_process(server, folder.into()) };
+            let arguments = ["server".as_ref(), server.name().as_ref(), "--documents".as_ref(), folder.as_os_str()];
+            Server::command(program, &arguments[..if server == Bundled::Documents { 4 } else { 2 }])
+        };
+        Ok(kit.toolbox(folder, reach, self.servers.clone()))
+    }
+
+    fn changing(mut self, change: impl FnOnce(&mut Kit) -> Result<(), Error>) -> Self {
+        self.kit = self.kit.and_then(|mut kit| change(&mut kit).map(|()| kit));
+        self
+    }
+
+    fn setting(mut self, set: impl FnOnce(&mut Kit)) -> Self {
+        if let Ok(kit) = &mut self.kit {
+            set(kit);
+        }
+        self
+    }
+}

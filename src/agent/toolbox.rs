@@ -1,0 +1,235 @@
+//! The servers of an agent, and the tools that they offer each run.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::RemoteHandle;
+use indexmap::IndexMap;
+use tokio::sync::Mutex;
+
+use crate::base::error::fault;
+use crate::base::secrets::Secrets;
+use crate::catalog::{Catalog, Closed, Menu};
+use crate::policy::{self, Policy};
+use crate::servers::Bundled;
+use crate::tools::config::Declarations;
+use crate::tools::{Connections, Deadlines, Inventory};
+use crate::{Error, Reason, Server};
+
+/// The settings that a toolbox is made from.
+#[derive(Clone)]
+pub(crate) struct Kit {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) policy: Policy,
+    /// Whether a tool without a recipe gets a drafted one.
+    pub(crate) drafts: bool,
+    pub(crate) deadlines: Deadlines,
+    pub(crate) declared: Declarations,
+    /// The denials that were given for this very run, unlike those that serve for any.
+    pub(crate) own_denials: Vec<String>,
+    /// The models' keys, which a server may come across in a file.
+    pub(crate) keys: Secrets,
+}
+
+impl Kit {
+    pub(crate) fn bundled() -> Result<Self, Error> {
+        let (policy, drafts, deadlines, declared, own_denials, keys) = Default::default();
+        Ok(Self { catalog: Catalog::load(None)?.into(), policy, drafts, deadlines, declared, own_denials, keys })
+    }
+
+    /// Checks the list of servers. `is_own` knows those that are neither bundled nor declared.
+    pub(crate) fn check(&self, is_own: impl Fn(&str) -> bool) -> Result<(), Error> {
+        for name in self.policy.servers.iter().filter(|name| !is_own(name)) {
+            match self.declared.get(name) {
+                Some(None) => return Err(fault!(Settings, "the server `{name}` is disabled in its config")),
+                None if !Bundled::is_named(name) => {
+                    let known = Bundled::ALL.map(Bundled::name).into_iter().chain(self.declared.keys().map(|it| &**it));
+                    return Err(fault!(
+                        Settings,
+                        "there is no server `{name}`; choose among {}",
+                        known.collect::<Vec<_>>().join(", ")
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn runs(&self, server: &str) -> bool {
+        self.policy.servers.is_empty() || self.policy.servers.iter().any(|name| name == server)
+    }
+
+    /// The documents folder, if that server runs. One that nobody `named` need not exist.
+    pub(crate) fn documents(&self, named: Option<&Path>, usual: &Path) -> Result<Option<PathBuf>, Error> {
+        let server = Bundled::Documents.name();
+        let is_optional = named.is_none() && self.policy.servers.is_empty();
+        if !self.runs(server) || self.declared.contains_key(server) || (is_optional && !usual.is_dir()) {
+            return Ok(None);
+        }
+        check_folder(named.unwrap_or(usual)).map(Some)
+    }
+
+    pub(crate) fn toolbox(
+        &self,
+        folder: Option<PathBuf>,
+        reach: impl Fn(Bundled, &Path) -> Server,
+        own: IndexMap<String, Server>,
+    ) -> Toolbox {
+        let bundled = Bundled::ALL.into_iter().filter(|server| *server != Bundled::Documents || folder.is_some());
+        let place = folder.as_deref().unwrap_or(Path::new(""));
+        let mut servers: IndexMap<_, _> = bundled.map(|it| (it.name().to_owned(), reach(it, place))).collect();
+        let declared = self.declared.iter().filter_map(|(name, server)| Some((name.clone(), server.clone()?)));
+        servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
+        servers.retain(|name, _| self.runs(name));
+        let servers = Arc::new(Connections::new(servers, self.deadlines, self.keys.clone()));
+        Toolbox { kit: self.clone(), folder, servers, starting: Mutex::default() }
+    }
+}
+
+/// Servers that start when they are first needed.
+pub(crate) struct Toolbox {
+    pub(crate) kit: Kit,
+    pub(crate) folder: Option<PathBuf>,
+    servers: Arc<Connections>,
+    /// As a task, a start outlives a run that is interrupted, and serves the next one.
+    starting: Mutex<Option<RemoteHandle<()>>>,
+}
+
+/// What the servers offer at one moment.
+pub(crate) struct Opened<'a> {
+    pub(crate) servers: &'a Connections,
+    pub(crate) revision: usize,
+    pub(crate) inventory: Inventory,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) menu: Menu,
+    /// The servers that serve nothing.
+    pub(crate) failures: Vec<String>,
+    /// Those, and whatever else a user would miss.
+    pub(crate) notices: Vec<(String, Option<Reason>)>,
+}
+
+impl Toolbox {
+    /// Asks the servers afresh what they offer, since files and tools come and go.
+    pub(crate) async fn open(&self) -> Result<Opened<'_>, Error> {
+        self.start().await;
+        let servers = &*self.servers;
+        let revision = servers.revision();
+        let (inventory, failures) = servers.inventory().await;
+        let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();
+        let failures: Vec<_> = failures.into_iter().map(|failure| failure.message).collect();
+        if is_fatal {
+            return Err(fault!(Server, "{}", failures.join("\n")));
+        }
+        let catalog = Arc::new(self.kit.catalog.fitted(&inventory, self.kit.drafts)?);
+        let mut menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
+        menu.close_false_reads();
+        let mut notices: Vec<_> = failures.iter().map(|failure| (failure.clone(), Some(Reason::Server))).collect();
+        notices.extend(self.notices(&inventory, &menu));
+        Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
+    }
+
+    async fn start(&self) {
+        let mut starting = self.starting.lock().await;
+        let begin = || {
+            let servers = self.servers.clone();
+            let (task, handle) = async move { servers.start().await }.remote_handle();
+            tokio::spawn(task);
+            handle
+        };
+        starting.get_or_insert_with(begin).await;
+        *starting = None;
+    }
+
+    /// A denial that misses its tool by a slip would leave that tool on offer.
+    pub(crate) fn check_denials(&self, Opened { inventory, menu, .. }: &Opened<'_>) -> Result<(), Error> {
+        let is_mistyped = |pattern: &str| match pattern.split_once('.') {
+            None => true,
+            Some((server, tool)) => {
+                let is_elsewhere = || menu.actions.keys().any(|key| key.split_once('.').is_some_and(|it| it.1 == tool));
+                inventory.contains_key(server) || is_elsewhere()
+            }
+        };
+        // Some servers add tools after a login. A name that is like none of today's may be one of those.
+        let may_come = |pattern: &str| {
+            let Some((offer, tool)) =
+                pattern.split_once('.').and_then(|(server, tool)| Some((inventory.get(server)?, tool)))
+            else {
+                return false;
+            };
+            let tool = tool.to_lowercase().replace('*', "");
+            let is_like = |known: String| {
+                known.contains(&tool) || tool.contains(&known) || strsim::levenshtein(&known, &tool) <= 3
+            };
+            offer.may_change && !offer.tools.iter().map(|known| known.name.to_lowercase()).any(is_like)
+        };
+        for pattern in self.kit.policy.deny.iter().filter(|it| self.is_idle(it, inventory, menu) && !may_come(it)) {
+            if self.kit.own_denials.contains(pattern) || (is_mistyped(pattern) && !pattern.starts_with('*')) {
+                return Err(fault!(
+                    Denial,
+                    "the denial {pattern} matches no tool, so it would stop nothing. Write SERVER.TOOL or 'SERVER.*'."
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a pattern matches no tool. One for a server that sits this run out, or for a bundled tool that does, is no slip.
+    fn is_idle(&self, pattern: &str, inventory: &Inventory, menu: &Menu) -> bool {
+        let is_absent = |server: &str| !inventory.contains_key(server) && self.kit.declared.contains_key(server);
+        let mut known = menu.actions.keys().chain(menu.closed.keys()).chain(self.kit.catalog.recipes.keys());
+        !pattern.split_once('.').is_some_and(|(server, _)| is_absent(server))
+            && !known.any(|key| policy::matches(pattern, key))
+    }
+
+    fn notices(&self, inventory: &Inventory, menu: &Menu) -> Vec<(String, Option<Reason>)> {
+        let (Kit { declared, policy, .. }, mut notices) = (&self.kit, Vec::new());
+        for (name, _) in declared.iter().filter(|(name, server)| server.is_none() && self.kit.runs(name)) {
+            notices.push((format!("the server `{name}` is disabled in its config"), None));
+        }
+        for (name, offer) in inventory {
+            notices.extend(offer.warnings.iter().map(|warning| (format!("the server `{name}`: {warning}"), None)));
+            let is_bare = |tool: &str| matches!(menu.closed.get(&format!("{name}.{tool}")), Some(Closed::NoRecipe));
+            if !offer.tools.is_empty() && offer.tools.iter().all(|tool| is_bare(&tool.name)) {
+                notices.push((format!("no tool of `{name}` has a recipe."), Some(Reason::NoRecipes)));
+            }
+        }
+        for (key, why) in menu.closed.iter().filter(|(_, why)| matches!(why, Closed::BadSchema(_) | Closed::Misfit(_)))
+        {
+            notices.push((format!("{key} is not offered: {why}"), None));
+        }
+        for pattern in policy.allow.iter().chain(&policy.deny).filter(|it| self.is_idle(it, inventory, menu)) {
+            notices.push((format!("the pattern {pattern} matches no tool; write SERVER.TOOL or 'SERVER.*'"), None));
+        }
+        notices
+    }
+
+    /// Why each server that is down is so.
+    pub(crate) fn failures(&self) -> Vec<String> {
+        self.servers.failures()
+    }
+
+    pub(crate) async fn close(&self) {
+        *self.starting.lock().await = None;
+        self.servers.close().await;
+    }
+}
+
+impl Opened<'_> {
+    /// A user's own recipe that does not fit is an error. Any other only closes its tool.
+    pub(crate) fn check_recipes(&self) -> Result<(), Error> {
+        let mut own = self.menu.closed.iter().filter(|(key, _)| self.catalog.own.contains(*key));
+        match own.find(|(_, why)| matches!(why, Closed::Misfit(_))) {
+            Some((key, why)) => Err(fault!(Catalog, "{key} cannot be used: {why}. Mend the recipe.")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The absolute path of a documents folder.
+pub(crate) fn check_folder(folder: &Path) -> Result<PathBuf, Error> {
+    std::fs::read_dir(folder)
+        .and_then(|_| std::path::absolute(folder))
+        .map_err(|error| fault!(Documents, "cannot open the documents folder {}: {error}.", folder.display()))
+}

@@ -1,0 +1,110 @@
+//! Who may reach the gateway and the service, and how both listen.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use futures::FutureExt;
+use subtle::ConstantTimeEq;
+use tokio::net::TcpListener;
+
+use crate::Error;
+use crate::base::error::fault;
+
+pub(crate) const TOKEN_VARIABLE: &str = "JEVEX_ROUTE_TOKEN";
+pub(super) const TOKEN_HEADER: &str = "x-jevex-token";
+/// Where the providers' clients put their keys.
+pub(super) const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+/// How long requests in progress get at a stop. Cloud Run allows ten seconds.
+const GRACE: Duration = Duration::from_secs(9);
+
+pub(crate) struct Access {
+    address: SocketAddr,
+    token: Option<String>,
+}
+
+impl Access {
+    pub(crate) fn new(address: SocketAddr, token: Option<String>) -> Result<Self, Error> {
+        if token.is_none() && !address.ip().is_loopback() {
+            return Err(fault!(
+                Settings,
+                "other machines could reach {address}; set {TOKEN_VARIABLE} to a token that callers must send"
+            ));
+        }
+        Ok(Self { address, token })
+    }
+
+    pub(crate) async fn listen(&self) -> Result<TcpListener, Error> {
+        let address = self.address;
+        TcpListener::bind(address)
+            .await
+            .map_err(|error| fault!(Settings, "cannot listen on {address}: {error}. Choose another --port."))
+    }
+
+    /// A web page can reach a loopback port, directly or under a name of its own. These headers give it away.
+    pub(super) fn refusal(&self, headers: &HeaderMap, query: Option<&str>) -> Option<Response> {
+        let (host, origin) = (value(headers, "host"), value(headers, "origin"));
+        let is_foreign_page = match origin.split_once("://") {
+            _ if origin.is_empty() => value(headers, "sec-fetch-site") == "cross-site",
+            Some((_, site)) => !is_loopback(site),
+            None => true,
+        };
+        if is_foreign_page || (self.address.ip().is_loopback() && !is_loopback(host)) {
+            return Some(error(StatusCode::FORBIDDEN, "the Host or Origin of this request is not this machine"));
+        }
+        let sent = KEY_HEADERS.iter().chain([&TOKEN_HEADER]).map(|name| value(headers, name));
+        if self.token.is_none() || sent.chain(key_in(query)).any(|it| self.is_token(it)) {
+            return None;
+        }
+        let mut refusal =
+            error(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN` or `x-jevex-token`");
+        refusal.headers_mut().insert(header::WWW_AUTHENTICATE, header::HeaderValue::from_static("Bearer"));
+        Some(refusal)
+    }
+
+    pub(super) fn is_token(&self, sent: &str) -> bool {
+        let sent = sent.split_once(' ').filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or(sent, |it| it.1.trim());
+        self.token.as_ref().is_some_and(|token| token.as_bytes().ct_eq(sent.as_bytes()).into())
+    }
+}
+
+fn is_loopback(authority: &str) -> bool {
+    authority.parse::<axum::http::uri::Authority>().is_ok_and(|authority| {
+        let host = authority.host().trim_matches(['[', ']']);
+        host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+/// A header's text, or nothing.
+pub(super) fn value<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// Gemini takes its key in the query too.
+pub(super) fn key_in(query: Option<&str>) -> Option<&str> {
+    query?.split('&').find_map(|pair| pair.strip_prefix("key="))
+}
+
+pub(super) fn json(status: StatusCode, body: String) -> Response {
+    (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+pub(super) fn error(status: StatusCode, message: &str) -> Response {
+    json(status, serde_json::json!({ "error": message }).to_string())
+}
+
+pub(super) fn healthy(service: &str) -> Response {
+    json(StatusCode::OK, serde_json::json!({ "status": "ok", "service": service }).to_string())
+}
+
+/// Serves until `stop`, and then lets the requests in progress finish.
+pub(super) async fn serve(listener: TcpListener, app: axum::Router, stop: impl Future<Output = ()> + Send + 'static) {
+    let (listener, stop) = (listener.tap_io(|stream| drop(stream.set_nodelay(true))), stop.shared());
+    tokio::select! {
+        // It retries after any failure to accept, so it has no error to give.
+        _ = axum::serve(listener, app).with_graceful_shutdown(stop.clone()) => {}
+        () = stop.then(|()| tokio::time::sleep(GRACE)) => {}
+    }
+}

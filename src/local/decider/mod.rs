@@ -1,0 +1,57 @@
+//! Answers System One questions with a chat model's own probabilities.
+
+mod briefs;
+mod fit;
+mod page;
+mod survey;
+
+use anyhow::{Error, Result};
+
+use self::briefs::Briefing;
+use self::page::Page;
+use super::scorer::{Chat, Model, Scorer};
+use crate::catalog::profile::decider::{Alone, DeciderProfile};
+use crate::decide::{Answer, NONE, Pick};
+use crate::text::{fill, indent};
+use crate::{Reply, Request, Stage, Topic};
+
+pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
+    let mut model = Model::new(scorer);
+    let (profile, own) = (model.profile(), &request.about().embedded);
+    let reply = match request.about().stage {
+        Stage::Routing => survey::answer(&mut model, request, &profile.router(own).map_err(Error::msg)?)?,
+        _ => answer_in_turn(&mut model, request, &profile.decider(own).map_err(Error::msg)?)?,
+    };
+    let (usage, shown) = model.finish();
+    Ok(Reply { usage, shown, profile: Some(profile.name.to_owned()), ..reply })
+}
+
+/// Each question costs time, so one whose answer will not be used is skipped.
+fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderProfile) -> Result<Reply> {
+    let briefing = Briefing::new(profile, request.about());
+    let mut page = Page::new(request, &briefing);
+    let mut reply = Reply { note: page.note(model)?, ..Reply::default() };
+    let mut taken = None;
+    for (id, question) in request.questions() {
+        let context = request.context(id);
+        let has_value =
+            |id: &str| matches!(reply.answers.get(id), Some(Answer::Choice { choice, .. }) if choice != NONE);
+        let pick = match &context.topic {
+            _ if context.branch.is_some() && context.branch != taken => continue,
+            Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
+            Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
+            topic => page.ask(model, question, topic)?,
+        };
+        taken.get_or_insert_with(|| pick.choice.clone());
+        reply.answers.insert(id.to_owned(), Answer::of(question, pick));
+    }
+    Ok(reply)
+}
+
+fn ask_if_done(model: &mut Model<'_>, profile: &DeciderProfile, request: &str, writes: &[String]) -> Result<Pick> {
+    let Alone { instructions, examples, question, replies } =
+        if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
+    let question = fill(question, &[("request", &indent(request)), ("writes", &writes.join("; "))]);
+    let weights = model.weigh(&Chat::new(instructions, examples, &[&question, ""]).alone(), replies)?;
+    Ok(Pick::likeliest(["yes", "no"].map(str::to_owned).into_iter().zip(weights).collect()))
+}

@@ -1,0 +1,298 @@
+//! The records of a trace. `docs/trace.md` specifies them.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Budgets, Limits, Problem};
+use crate::catalog::Catalog;
+use crate::decide::{Pick, Reply, Request};
+use crate::policy::{Held, Policy};
+use crate::servers::notes::Notes;
+use crate::tools::{Call, Inventory, Output};
+use crate::write::{Assignment, Draft};
+use crate::{ModelError, Models, Reason, Status, Summary};
+
+pub(crate) const FORMAT: u32 = 1;
+/// Begins the notice with which a resumed run takes up its approved call again.
+pub(crate) const READMITTED: &str = "the approved call is ";
+
+/// One line of a trace. It serialises to the JSON that the manual's page on traces specifies.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub(crate) v: u32,
+    #[serde(flatten)]
+    pub(crate) event: Event,
+    /// Milliseconds since the first record.
+    #[serde(default)]
+    pub(crate) ms: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Event {
+    Start(Start),
+    /// It takes effect with the `setup` that follows it.
+    Resume(Resume),
+    /// What the loop was built from. The catalog stays plain JSON, so that a trace opens
+    /// whatever becomes of the catalog's types.
+    Setup {
+        servers: Inventory,
+        catalog: Value,
+        budgets: Budgets,
+    },
+    DeciderCall {
+        request: Request,
+        #[serde(flatten)]
+        outcome: Exchange<Reply>,
+    },
+    WriterCall {
+        /// The messages and the limit.
+        request: Value,
+        #[serde(flatten)]
+        outcome: Exchange<Draft>,
+    },
+    Decision {
+        question: String,
+        #[serde(flatten)]
+        pick: Pick,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    },
+    Shadow(Shadowed),
+    Proposal(Call),
+    /// A held call is put to a person, so it has not gone out.
+    Asking(Call),
+    /// A call that the policy held, and the person's answer if there was one.
+    Consent {
+        #[serde(flatten)]
+        held: Held,
+        granted: Option<bool>,
+    },
+    Observation(Observation),
+    Setback {
+        action: String,
+        problem: Problem,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
+    },
+    Notice {
+        message: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<Reason>,
+    },
+    Summary(Summary),
+    /// A kind that a later release added.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub(crate) request: String,
+    pub(crate) limits: Limits,
+    pub(crate) folder: Option<String>,
+    /// A digest that changes when a document does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) documents: Option<String>,
+    #[serde(default)]
+    pub(crate) policy: Policy,
+    pub(crate) versions: Versions,
+    pub(crate) models: Models,
+    pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Resume {
+    /// The user's next words.
+    pub(crate) reply: Option<String>,
+    /// How the run had ended, unless it was cut off.
+    pub(crate) after: Option<Status>,
+    /// Whether a write was under way.
+    pub(crate) in_doubt: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) documents: Option<String>,
+    /// Where the trace had no digest to compare: whether each read of a document still gave what it had given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) same_reads: bool,
+    pub(crate) limits: Limits,
+    pub(crate) policy: Policy,
+    pub(crate) models: Models,
+    pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+/// What a candidate pack made of a decision.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Shadowed {
+    pub(crate) pack: String,
+    pub(crate) answers: IndexMap<String, Pick>,
+    /// The questions that the run answered otherwise.
+    pub(crate) differs: Vec<String>,
+    pub(crate) request: Request,
+    #[serde(flatten)]
+    pub(crate) outcome: Exchange<Reply>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Versions {
+    pub(crate) jevex: String,
+    pub(crate) packs: IndexMap<String, String>,
+    pub(crate) recipes: IndexMap<String, String>,
+}
+
+impl Versions {
+    pub(crate) fn of(catalog: &Arc<Catalog>) -> Self {
+        let packs = [("decider", &catalog.decider.version), ("writer", &catalog.writer.version)];
+        Self {
+            jevex: env!("CARGO_PKG_VERSION").to_owned(),
+            packs: packs.map(|(name, version)| (name.to_owned(), version.clone())).into(),
+            recipes: catalog.versions.clone(),
+        }
+    }
+}
+
+/// What came back from a model.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Exchange<T> {
+    Reply(T),
+    TooLarge(bool),
+    Error(String),
+}
+
+impl<T: Clone> From<&Result<T, ModelError>> for Exchange<T> {
+    fn from(result: &Result<T, ModelError>) -> Self {
+        match result {
+            Ok(reply) => Self::Reply(reply.clone()),
+            Err(ModelError::TooLarge) => Self::TooLarge(true),
+            Err(ModelError::Failed(cause) | ModelError::Unavailable(cause)) => Self::Error(cause.clone()),
+        }
+    }
+}
+
+impl<T> Exchange<T> {
+    pub(crate) fn reply(&self) -> Option<&T> {
+        match self {
+            Self::Reply(reply) => Some(reply),
+            Self::TooLarge(_) | Self::Error(_) => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Observation {
+    #[serde(flatten)]
+    pub(crate) call: Call,
+    pub(crate) ok: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) result: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    pub(crate) sources: Vec<String>,
+    pub(crate) from_tool: bool,
+    #[serde(default, skip_serializing_if = "Notes::is_empty")]
+    pub(crate) notes: Notes,
+}
+
+impl Observation {
+    pub(crate) fn output(&self) -> Output {
+        let Self { ok, sources, from_tool, notes, .. } = self;
+        Output {
+            ok: *ok,
+            text: self.text().to_owned(),
+            sources: sources.clone(),
+            from_tool: *from_tool,
+            notes: notes.clone(),
+        }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.result.as_deref().or(self.error.as_deref()).unwrap_or_default()
+    }
+}
+
+impl Record {
+    pub(crate) fn of_summary(summary: Summary, ms: u64) -> Self {
+        Self { v: FORMAT, event: Event::Summary(summary), ms }
+    }
+
+    /// Its `kind`, such as `decision` or `observation`.
+    pub fn kind(&self) -> &'static str {
+        self.event.kind()
+    }
+
+    /// The milliseconds of running time since the first record.
+    pub fn ms(&self) -> u64 {
+        self.ms
+    }
+
+    /// All of it.
+    pub fn to_json(&self) -> Value {
+        json!(self)
+    }
+
+    /// What a notice or a summary is about, if it says.
+    pub fn reason(&self) -> Option<Reason> {
+        match &self.event {
+            Event::Notice { reason, .. } | Event::Summary(Summary { reason, .. }) => *reason,
+            _ => None,
+        }
+    }
+
+    /// The ending, if it is a summary.
+    pub fn summary(&self) -> Option<&Summary> {
+        match &self.event {
+            Event::Summary(summary) => Some(summary),
+            _ => None,
+        }
+    }
+}
+
+impl Event {
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Start(_) => "start",
+            Self::Resume(_) => "resume",
+            Self::Setup { .. } => "setup",
+            Self::DeciderCall { .. } => "decider_call",
+            Self::WriterCall { .. } => "writer_call",
+            Self::Decision { .. } => "decision",
+            Self::Shadow(_) => "shadow",
+            Self::Proposal(_) => "proposal",
+            Self::Asking(_) => "asking",
+            Self::Consent { .. } => "consent",
+            Self::Observation(_) => "observation",
+            Self::Setback { .. } => "setback",
+            Self::Notice { .. } => "notice",
+            Self::Summary(_) => "summary",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub(crate) fn notice(message: impl Into<String>) -> Self {
+        Self::Notice { message: message.into(), reason: None }
+    }
+
+    pub(crate) fn observation(call: &Call, output: &Output) -> Self {
+        Self::Observation(Observation {
+            call: call.clone(),
+            ok: output.ok,
+            result: output.ok.then(|| output.text.clone()),
+            error: (!output.ok).then(|| output.text.clone()),
+            sources: output.sources.clone(),
+            from_tool: output.from_tool,
+            notes: output.notes.clone(),
+        })
+    }
+
+    pub(crate) fn writer_call(assignment: &Assignment, draft: &Result<Draft, ModelError>) -> Self {
+        let max_tokens = assignment.max_tokens;
+        let request = match draft.as_ref().ok().and_then(|draft| draft.shown.last()) {
+            Some(sent) => json!({ "messages": sent.messages, "max_tokens": max_tokens, "assignment": assignment }),
+            None => json!({ "messages": assignment.messages(), "max_tokens": max_tokens }),
+        };
+        Self::WriterCall { request, outcome: draft.into() }
+    }
+}

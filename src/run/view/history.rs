@@ -1,0 +1,317 @@
+//! What a run has done, and the view of it that each model gets.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::excerpt;
+use crate::catalog::{Action, Menu, Recipe, Risk};
+use crate::decide::pack::{DeciderPack, Problems};
+use crate::record::Problem;
+use crate::text::{fill, shorten, spoken};
+use crate::tools::{Call, Output};
+use crate::write::{Field, Material, Shape};
+
+/// An earlier call's arguments are shown up to this size. The call under approval is never cut.
+const MAX_ARGUMENT_BYTES: usize = 600;
+
+/// An action that the decider chose, with as many arguments as it has so far.
+#[derive(Clone)]
+pub(crate) struct Attempt {
+    pub(crate) call: Call,
+    /// The tool as it was when it was chosen. A finishing action has none.
+    pub(crate) action: Option<Arc<Action>>,
+    /// The arguments that are the writer's to write.
+    pub(crate) written: Vec<String>,
+    /// Whether an optional value was left out that may have been meant.
+    pub(crate) is_trimmed: bool,
+    pub(crate) note: Option<String>,
+}
+
+impl Attempt {
+    pub(crate) fn new(key: &str, menu: &Menu) -> Self {
+        let call = Call { action: key.to_owned(), arguments: Map::new() };
+        Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), is_trimmed: false, note: None }
+    }
+
+    pub(crate) fn recipe(&self) -> Option<&Recipe> {
+        self.action.as_deref().map(|action| &action.recipe)
+    }
+
+    pub(crate) fn field(&self, argument: &str) -> Option<&Field> {
+        self.recipe()?.slots.get(argument)?.field()
+    }
+
+    pub(crate) fn is_write(&self) -> bool {
+        self.recipe().is_some_and(|recipe| recipe.risk != Risk::Read)
+    }
+
+    /// Whether it is a write that may have had its effect.
+    fn changed_things(&self, output: &Output) -> bool {
+        self.is_write() && (output.ok || !output.from_tool)
+    }
+}
+
+impl Problem {
+    fn words(&self, pack: &Problems) -> String {
+        match self {
+            Self::NoCandidate => pack.no_candidate.clone(),
+            Self::InvalidValue => pack.invalid_value.clone(),
+            Self::ToolCall => pack.tool_call.clone(),
+            Self::UngroundedValue => pack.ungrounded_value.clone(),
+            Self::AmbiguousDate(date) => fill(&pack.ambiguous_date, &[("date", date)]),
+            Self::Repeated => pack.repeated.clone(),
+            Self::Incomplete => pack.incomplete.clone(),
+            Self::UngroundedText => pack.ungrounded_text.clone(),
+            Self::Rejected => pack.rejected.clone(),
+            Self::Missing(argument) => fill(&pack.missing, &[("argument", argument)]),
+            Self::Declined => pack.declined.clone(),
+            Self::Changed => pack.changed.clone(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    entries: Vec<(Attempt, Result<Output, Problem>)>,
+    /// How many steps belong to earlier turns.
+    earlier: usize,
+    /// A call that failed before this many entries may be tried again.
+    retriable: usize,
+    /// The sources of steps that the models no longer see.
+    forgotten: HashSet<String>,
+    /// How often a call that had been made was proposed again.
+    pub(crate) repeats: usize,
+}
+
+impl History {
+    pub(crate) fn push(&mut self, attempt: Attempt, outcome: Result<Output, Problem>) {
+        self.repeats += usize::from(matches!(outcome, Err(Problem::Repeated)));
+        self.entries.push((attempt, outcome));
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    fn executed(&self) -> impl DoubleEndedIterator<Item = (&Attempt, &Output)> {
+        self.entries.iter().filter_map(|(attempt, outcome)| Some((attempt, outcome.as_ref().ok()?)))
+    }
+
+    /// The executed calls.
+    pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = (&Call, &Output)> {
+        self.executed().map(|(attempt, output)| (&attempt.call, output))
+    }
+
+    pub(crate) fn steps_of_turn(&self) -> impl Iterator<Item = (&Call, &Output)> {
+        self.steps().skip(self.earlier)
+    }
+
+    /// For a run that the user has sent on, perhaps after mending what failed.
+    pub(crate) fn forget_failures(&mut self) {
+        self.entries.truncate(self.entries.len() - self.setbacks().count());
+        (self.retriable, self.repeats) = (self.entries.len(), 0);
+    }
+
+    /// Keeps only the last `most` steps, and gives whether there were more.
+    pub(crate) fn begin_turn(&mut self, most: usize) -> bool {
+        self.entries.retain(|(_, outcome)| outcome.is_ok());
+        let dropped = self.entries.len().saturating_sub(most);
+        let outputs = self.entries.drain(..dropped).filter_map(|(_, outcome)| outcome.ok());
+        self.forgotten.extend(outputs.flat_map(|output| output.sources));
+        self.earlier = self.entries.len();
+        dropped > 0
+    }
+
+    /// Drops each read that `has_expired`, and each later calculation, which may rest on it. It gives their number.
+    pub(crate) fn expire(&mut self, has_expired: impl Fn(&Call) -> bool) -> usize {
+        let (earlier, mut dropped) = (self.earlier, 0);
+        for (at, (attempt, outcome)) in std::mem::take(&mut self.entries).into_iter().enumerate() {
+            let calculates =
+                || attempt.call.arguments.keys().any(|name| attempt.field(name).is_some_and(|it| it.grounded));
+            match outcome {
+                Ok(output) if !attempt.is_write() && (has_expired(&attempt.call) || (dropped > 0 && calculates())) => {
+                    self.forgotten.extend(output.sources);
+                    self.earlier -= usize::from(at < earlier);
+                    dropped += 1;
+                }
+                outcome => self.entries.push((attempt, outcome)),
+            }
+        }
+        self.retriable = self.retriable.saturating_sub(dropped);
+        dropped
+    }
+
+    /// The reads that gave a result.
+    pub(crate) fn reads(&self) -> impl Iterator<Item = (&Attempt, &Output)> {
+        self.executed().filter(|(attempt, output)| output.ok && !attempt.is_write())
+    }
+
+    /// Every source that the run has met, seen still or not.
+    pub(crate) fn all_sources(&self) -> impl Iterator<Item = &String> {
+        self.reads().flat_map(|(_, output)| &output.sources).chain(&self.forgotten)
+    }
+
+    /// The steps of this turn whose results still hold: the last write and those after it, latest first.
+    pub(crate) fn current(&self) -> impl Iterator<Item = (&Call, &Output)> {
+        let after = self.executed().rev().take_while(|(attempt, output)| !attempt.changed_things(output)).count();
+        self.steps().rev().take((after + 1).min(self.steps_of_turn().count()))
+    }
+
+    /// Whether the call has been made with nothing changed since.
+    pub(crate) fn has_made(&self, call: &Call) -> bool {
+        let is_tried_anew =
+            || self.entries.iter().skip(self.retriable).any(|(it, got)| it.call == *call && got.is_ok());
+        let mut same = self.current().filter(|(done, _)| *done == call);
+        // A read whose server was down has told nothing, so it gets one more try.
+        match (same.next(), same.next()) {
+            (None, _) => false,
+            (Some((_, output)), _) if output.ok => true,
+            (Some((_, output)), None) if !output.from_tool && !self.is_write(call) => false,
+            _ => is_tried_anew(),
+        }
+    }
+
+    fn is_write(&self, call: &Call) -> bool {
+        self.executed().any(|(attempt, _)| attempt.call == *call && attempt.is_write())
+    }
+
+    pub(crate) fn was_declined(&self, call: &Call) -> bool {
+        self.entries.iter().any(|(attempt, outcome)| attempt.call == *call && matches!(outcome, Err(Problem::Declined)))
+    }
+
+    pub(crate) fn has_declined_read(&self) -> bool {
+        self.entries.iter().any(|(attempt, outcome)| !attempt.is_write() && matches!(outcome, Err(Problem::Declined)))
+    }
+
+    /// The assignment of the value that an attempt since the last step lacked.
+    pub(crate) fn missing(&self) -> Option<String> {
+        self.setbacks().find_map(|(attempt, problem)| match problem {
+            Problem::Missing(argument) => Some(attempt.field(argument)?.assignment.clone()),
+            _ => None,
+        })
+    }
+
+    /// The failed attempts since the last step, latest first.
+    pub(crate) fn setbacks(&self) -> impl Iterator<Item = (&Attempt, &Problem)> {
+        let latest = self.entries.iter().rev();
+        latest.map_while(|(attempt, outcome)| Some((attempt, outcome.as_ref().err()?)))
+    }
+
+    /// The values that results have offered in a list, latest first.
+    pub(crate) fn offers<'a>(&'a self, list: &str) -> impl Iterator<Item = &'a str> {
+        self.steps().rev().filter_map(move |(_, output)| output.notes.offers.get(list)).flatten().map(String::as_str)
+    }
+
+    /// Whether results have offered all that a tool waits for.
+    pub(crate) fn has_offers_for(&self, recipe: &Recipe) -> bool {
+        recipe.awaited_lists().all(|list| self.offers(list).next().is_some())
+    }
+
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        self.steps().map(|(_, output)| output.text.as_str()).collect()
+    }
+
+    /// Adds the steps and any call under approval to the decider's state.
+    pub(crate) fn describe(
+        &self,
+        state: &mut Map<String, Value>,
+        proposal: Option<&Attempt>,
+        (request, budget): (&str, usize),
+        pack: &DeciderPack,
+    ) {
+        let labels = &pack.labels;
+        let opening = |Attempt { call, note, .. }: &Attempt, limit: usize| {
+            let mut entry = Map::new();
+            if let Some(note) = note {
+                entry.insert(labels.note.clone(), json!(note));
+            }
+            entry.insert(labels.action.clone(), json!(call.action));
+            let shown = |(name, value): (&String, &Value)| match value.to_string() {
+                long if long.len() > limit => (name.clone(), json!(shorten(&long, limit))),
+                _ => (name.clone(), value.clone()),
+            };
+            if !call.arguments.is_empty() {
+                entry.insert(labels.arguments.clone(), call.arguments.iter().map(shown).collect());
+            }
+            entry
+        };
+        let mut texts = excerpt::fit(&self.texts(), budget, request, &pack.marks.omitted).into_iter();
+        let mut steps = Vec::new();
+        for (attempt, outcome) in &self.entries {
+            let mut entry = opening(attempt, MAX_ARGUMENT_BYTES);
+            // Shown an invented figure, or the note that led to it, a decider goes on as if it were a result.
+            if let Err(Problem::UngroundedValue | Problem::UngroundedText) = outcome {
+                entry.retain(|label, _| *label == labels.action);
+            }
+            match outcome {
+                Ok(Output { ok: true, .. }) => entry.insert(labels.result.clone(), json!(texts.next())),
+                Ok(_) => entry.insert(labels.error.clone(), json!(texts.next())),
+                Err(problem) => entry.insert(labels.problem.clone(), json!(problem.words(&pack.problems))),
+            };
+            steps.push(Value::Object(entry));
+        }
+        state.insert(labels.steps.clone(), steps.into());
+        if let Some(call) = proposal {
+            state.insert(labels.proposal.clone(), opening(call, usize::MAX).into());
+        }
+    }
+
+    /// The steps whose output is content, which the writer may see.
+    fn content(&self) -> impl Iterator<Item = (&Recipe, &Attempt, &str)> {
+        self.executed().filter_map(|(attempt, output)| {
+            let recipe = attempt.recipe()?;
+            let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
+            is_content.then_some((recipe, attempt, output.text.as_str()))
+        })
+    }
+
+    /// The most bytes of one result that the writer sees whole.
+    pub(crate) fn writers_share(&self, budget: usize) -> usize {
+        excerpt::share(&self.content().map(|(_, _, text)| text).collect::<Vec<_>>(), budget)
+    }
+
+    /// The writer's view: content under captions, and nothing of how it was obtained.
+    pub(crate) fn material(&self, request: &str, budget: usize, mark: &str) -> Vec<Material> {
+        let texts: Vec<_> = self.content().map(|(_, _, text)| text).collect();
+        let shown = self.content().zip(excerpt::fit(&texts, budget, request, mark));
+        let captioned = shown.map(|((recipe, attempt, _), text)| {
+            let Attempt { call, written, .. } = attempt;
+            // The policy has checked each URL that an open tool took.
+            let is_checked = |field: &Field| field.grounded || (field.shape == Shape::Url && recipe.open_world);
+            let mut checked = call.arguments.clone();
+            checked.retain(|name, _| !written.contains(name) || attempt.field(name).is_some_and(is_checked));
+            Material {
+                caption: recipe.caption_for(&call.arguments),
+                checked_caption: recipe.caption_for(&checked),
+                text,
+            }
+        });
+        captioned.collect()
+    }
+
+    /// The values that the calculations of this turn took in.
+    pub(crate) fn operands(&self) -> Vec<String> {
+        let of = |attempt: &Attempt| {
+            let is_operand = |name: &String| attempt.field(name).is_some_and(|field| field.grounded);
+            attempt
+                .call
+                .arguments
+                .iter()
+                .filter(|(name, _)| is_operand(name))
+                .map(|(_, value)| spoken(value))
+                .collect::<Vec<_>>()
+        };
+        self.executed().skip(self.earlier).flat_map(|(attempt, _)| of(attempt)).collect()
+    }
+
+    pub(crate) fn has_read_outside(&self) -> bool {
+        self.content().any(|(recipe, ..)| recipe.open_world && recipe.risk == Risk::Read)
+    }
+
+    pub(crate) fn sources(&self) -> Vec<String> {
+        let all = self.steps().filter(|(_, output)| output.ok).flat_map(|(_, output)| &output.sources);
+        all.cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+}

@@ -1,0 +1,133 @@
+//! Every rule by which code withholds an option. A request names each one that applied, so the trace does too.
+
+use std::cell::LazyCell;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::View;
+use super::names::Names;
+use super::questions::{ANSWER, FINISHING};
+use crate::catalog::{Action, Candidates, Choice, Risk};
+use crate::decide::{NONE, Rule};
+use crate::ground::Evidence;
+use crate::record::Problem;
+use crate::text::spoken;
+use crate::write::{Field, Task};
+
+pub(crate) type Withheld = IndexMap<String, Rule>;
+
+impl View {
+    /// The actions that are not offered now, each with the first rule that says so.
+    pub(crate) fn withheld_actions(&self, names: &Names) -> Withheld {
+        let evidence = LazyCell::new(|| Evidence::of(&self.assignment(Task::Answer)));
+        let (is_unread, is_outline) = (!self.unread(names).is_empty(), self.has_only_an_outline());
+        let at_step_limit = self.at_step_limit();
+        let applies = |rule: Rule, key: &str, tool: Option<&Action>| match (rule, tool) {
+            (Rule::JustFailed, _) => self.has_just_failed(key),
+            (Rule::FileUnread, _) => is_unread && takes_facts(key, tool),
+            (Rule::OutlineOnly, _) => is_outline && takes_facts(key, tool),
+            (_, None) | (Rule::SeenWhole | Rule::WriteInstead, _) => false,
+            (Rule::StepLimit, Some(_)) => at_step_limit,
+            (Rule::AlreadyAnswered, Some(tool)) => self.has_answered(key, tool),
+            (Rule::NoCandidates, Some(tool)) => self.lacks_candidates(key, tool, names, |it| !it.has_way_out()),
+            (Rule::NoFigure, Some(tool)) => {
+                always_written(tool).any(|field| field.grounded && !evidence.could_fill(field))
+            }
+            (Rule::FailedTwice, Some(_)) => self.has_failed_twice(key),
+            (Rule::LookFirst, Some(tool)) => self.could_look_first(key, tool, names),
+            (Rule::UnnamedFile, Some(tool)) => self.would_guess_a_file(tool, names),
+        };
+        let always = [Rule::StepLimit, Rule::JustFailed, Rule::AlreadyAnswered, Rule::NoCandidates];
+        let tools = self.menu.actions.iter().map(|(key, tool)| (key.as_str(), Some(&**tool)));
+        let mut withheld = Withheld::new();
+        for (key, tool) in tools.chain(FINISHING.map(|key| (key, None))) {
+            if let Some(rule) = always.iter().chain(self.optional_rules()).find(|rule| applies(**rule, key, tool)) {
+                withheld.insert(key.to_owned(), *rule);
+            }
+        }
+        withheld
+    }
+
+    /// The same for the options of a slot.
+    pub(crate) fn withheld_values(&self, key: &str, slot: &str, choice: &Choice) -> Withheld {
+        let seen = self.seen_whole(key, slot, choice);
+        let mut withheld: Withheld = seen.into_iter().map(|value| (spoken(value), Rule::SeenWhole)).collect();
+        if choice.write.is_some() && self.optional_rules().contains(&Rule::WriteInstead) {
+            withheld.insert(NONE.to_owned(), Rule::WriteInstead);
+        }
+        withheld
+    }
+
+    /// The values of a `once` slot whose results both models have seen whole.
+    pub(crate) fn seen_whole(&self, key: &str, slot: &str, choice: &Choice) -> Vec<&Value> {
+        if !choice.once {
+            return Vec::new();
+        }
+        let whole = self.whole();
+        let seen = self.history.current().filter(|(call, got)| call.action == key && got.ok && got.text.len() <= whole);
+        seen.filter_map(|(call, _)| call.arguments.get(slot)).collect()
+    }
+
+    fn optional_rules(&self) -> &[Rule] {
+        self.catalog.decider.action.withhold.as_ref().unwrap_or(&self.budgets.withhold)
+    }
+
+    fn has_just_failed(&self, key: &str) -> bool {
+        self.history.setbacks().next().is_some_and(|(attempt, problem)| {
+            attempt.call.action == key
+                && matches!(
+                    problem,
+                    Problem::Repeated | Problem::NoCandidate | Problem::Missing(_) | Problem::Incomplete
+                )
+        })
+    }
+
+    fn has_answered(&self, key: &str, tool: &Action) -> bool {
+        tool.recipe.takes_no_values() && self.history.current().any(|(call, output)| call.action == key && output.ok)
+    }
+
+    fn lacks_candidates(&self, key: &str, tool: &Action, names: &Names, counts: fn(&Choice) -> bool) -> bool {
+        tool.recipe.choices().any(|(name, it)| counts(it) && self.candidates(key, name, it, names).is_empty())
+    }
+
+    /// A table's outline names some of its values, and a model would answer with the first.
+    fn has_only_an_outline(&self) -> bool {
+        self.history
+            .steps_of_turn()
+            .last()
+            .is_some_and(|(_, it)| !it.notes.offers.is_empty() && it.notes.parts.is_empty())
+    }
+
+    fn has_failed_twice(&self, key: &str) -> bool {
+        let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);
+        failed.filter(|(_, problem)| matches!(problem, Problem::UngroundedValue | Problem::Rejected)).count() > 1
+    }
+
+    fn could_look_first(&self, key: &str, tool: &Action, names: &Names) -> bool {
+        let is_untried_look = |(key, other): (&String, &std::sync::Arc<Action>)| {
+            other.server == tool.server
+                && other.recipe.is_a_look_around()
+                && self.history.steps().all(|(call, _)| call.action != *key)
+        };
+        tool.recipe.risk == Risk::Read
+            && self.lacks_candidates(key, tool, names, |it| !it.optional && !it.nullable && it.write.is_some())
+            && self.menu.actions.iter().any(is_untried_look)
+    }
+
+    fn would_guess_a_file(&self, tool: &Action, names: &Names) -> bool {
+        self.history.is_empty()
+            && tool.recipe.choices().any(|(_, choice)| choice.from == Candidates::Resources)
+            && names.get(&*tool.server).is_some_and(|shown| shown.len() < self.menu.resources[&tool.server].len())
+            && self.named(names).is_empty()
+    }
+}
+
+/// Whether an action answers or calculates, and so must wait for the facts.
+fn takes_facts(key: &str, tool: Option<&Action>) -> bool {
+    tool.map_or(key == ANSWER, |tool| always_written(tool).any(|field| field.grounded))
+}
+
+fn always_written(tool: &Action) -> impl Iterator<Item = &Field> {
+    tool.recipe.written().map(|(_, field)| field).filter(|field| field.needs.is_none())
+}

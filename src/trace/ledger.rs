@@ -1,0 +1,113 @@
+//! What became of each write, read from a run's events. No model has a say in it.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::record::{Event, Limits, READMITTED, Resume, Status, Write, WriteOutcome};
+use crate::text::shorten;
+use crate::tools::Call;
+
+/// The trace has every value whole.
+const VALUE_BYTES: usize = 200;
+
+/// The writes of the present request.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// The tools that write.
+    pub(crate) tools: HashSet<String>,
+    proposal: Option<Write>,
+    /// The approved write that has no result yet.
+    open: Option<Write>,
+    closed: Vec<Write>,
+    /// How many of them a summary has listed.
+    reported: usize,
+    /// Whether one of an earlier request may have happened.
+    wrote_before: bool,
+    limits: Limits,
+}
+
+impl Ledger {
+    pub(crate) fn writes(&self) -> Vec<Write> {
+        self.closed.iter().chain(&self.open).cloned().collect()
+    }
+
+    /// In any request of the run.
+    pub(super) fn may_have_written(&self) -> bool {
+        self.wrote_before || self.closed.iter().chain(&self.open).any(Write::may_have_happened)
+    }
+
+    /// The write that may be on its way. A call goes out as soon as its approval or its consent is in the trace.
+    pub(crate) fn in_flight(&self) -> Option<&Write> {
+        self.open.as_ref().filter(|write| write.outcome == WriteOutcome::Unknown)
+    }
+
+    /// For a write that is known not to have gone out after all.
+    pub(super) fn call_off(&mut self) {
+        self.mark(WriteOutcome::Held);
+    }
+
+    pub(super) fn note(&mut self, event: &Event) {
+        match event {
+            Event::Start(start) => self.limits = start.limits,
+            Event::Setup { catalog, .. } => {
+                let recipes = catalog["recipes"].as_object().into_iter().flatten();
+                self.tools = recipes.filter(|(_, it)| it["risk"] != "read").map(|(key, _)| key.clone()).collect();
+            }
+            Event::Proposal(call) => self.proposal = self.tools.contains(&call.action).then(|| entry(call)),
+            Event::Decision { question, pick, .. } if question == "approval" && pick.choice == "execute" => {
+                self.open = self.proposal.take().filter(|_| self.limits.is_sure(pick));
+            }
+            Event::Asking(_) | Event::Consent { granted: None, .. } => self.mark(WriteOutcome::Held),
+            Event::Consent { granted: Some(true), .. } => self.mark(WriteOutcome::Unknown),
+            Event::Consent { granted: Some(false), .. } => {
+                self.mark(WriteOutcome::Declined);
+                self.closed.extend(self.open.take());
+            }
+            Event::Notice { message, .. } if message.starts_with(READMITTED) => self.mark(WriteOutcome::Unknown),
+            Event::Observation(seen) if self.open.take().is_some() || self.tools.contains(&seen.call.action) => {
+                let outcome = match (seen.ok, seen.from_tool) {
+                    (true, _) => WriteOutcome::Made,
+                    (false, true) => WriteOutcome::Failed,
+                    (false, false) => WriteOutcome::Unknown,
+                };
+                self.closed.push(Write { outcome, ..entry(&seen.call) });
+            }
+            // The run has turned to something else.
+            Event::Setback { .. } | Event::DeciderCall { .. } => self.open = None,
+            Event::Resume(resume) => self.resumed(resume),
+            Event::Summary(_) => self.reported = self.closed.len() + usize::from(self.open.is_some()),
+            _ => {}
+        }
+    }
+
+    fn resumed(&mut self, resume: &Resume) {
+        if resume.in_doubt {
+            self.closed.extend(self.open.clone().map(|write| Write { outcome: WriteOutcome::Unknown, ..write }));
+        }
+        self.mark(WriteOutcome::Held);
+        (self.wrote_before, self.limits) = (self.may_have_written(), resume.limits);
+        if resume.reply.is_some() {
+            self.open = None;
+        }
+        if resume.reply.is_some() && resume.after != Some(Status::Clarify) {
+            // What a crash kept from every summary stays for the next one.
+            self.closed.drain(..std::mem::take(&mut self.reported).min(self.closed.len()));
+        }
+    }
+
+    fn mark(&mut self, outcome: WriteOutcome) {
+        if let Some(write) = &mut self.open {
+            write.outcome = outcome;
+        }
+    }
+}
+
+fn entry(call: &Call) -> Write {
+    let shown = |(name, value): (&String, &Value)| match crate::text::spoken(value) {
+        long if long.len() > VALUE_BYTES => (name.clone(), shorten(&long, VALUE_BYTES).into()),
+        _ => (name.clone(), value.clone()),
+    };
+    let arguments = call.arguments.iter().map(shown).collect();
+    Write { action: call.action.clone(), arguments, outcome: WriteOutcome::Unknown }
+}
