@@ -1,7 +1,8 @@
 //! Searching a large folder beside ripgrep, and grouping a large table beside DuckDB, each at two sizes,
-//! and refusing input past each limit.
+//! refusing input past each limit, and a first and a second search of 600 PDF and Word files.
 //!
-//! Needs `rg`, `duckdb` and GNU `time`. `JEVEX` names another binary to measure.
+//! Needs `rg`, `duckdb` and GNU `time`. `JEVEX` names another binary to measure, and `JEVEX_BEFORE` one
+//! to set beside its first search.
 
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Write};
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 const RUNS: usize = 5;
 
 fn main() {
+    parsing();
     refusals();
     let mut random = fastrand::Rng::with_seed(1);
     let words: Vec<String> =
@@ -57,6 +59,29 @@ fn main() {
     }
 }
 
+/// A comment at the end makes each copy a file of its own.
+fn parsing() {
+    let (folder, samples) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files"));
+    for n in 0..300 {
+        let [mut pdf, mut word] =
+            ["statement.pdf", "statement.docx"].map(|name| std::fs::read(samples.join(name)).unwrap());
+        pdf.extend(format!("%{n}\n").bytes());
+        word.splice(word.len() - 2.., format!("\x03\0{n:03}").bytes());
+        std::fs::write(folder.path().join(format!("{n}.pdf")), pdf).unwrap();
+        std::fs::write(folder.path().join(format!("{n}.docx")), word).unwrap();
+    }
+    let search = |program: &str, cache: &Path| {
+        serve(program, cache, folder.path(), "search_documents", &json!({ "query": "drawings" }), "supplier")
+    };
+    let afresh = |program: &str| median(|| _ = search(program, tempfile::tempdir().unwrap().path()));
+    let (first, cache) = (afresh(&jevex()), tempfile::tempdir().unwrap());
+    let second = median(|| _ = search(&jevex(), cache.path()));
+    println!("searching 600 PDF and Word files: {first:.0} ms, and again {second:.0} ms; ratio {:.3}", second / first);
+    if let Ok(before) = std::env::var("JEVEX_BEFORE").map(|program| afresh(&program)) {
+        println!("the first search with JEVEX_BEFORE: {before:.0} ms; ratio {:.2}", first / before);
+    }
+}
+
 fn refusals() {
     let folder = tempfile::tempdir().unwrap();
     let create = |name: &str| std::fs::File::create(folder.path().join(name)).unwrap();
@@ -89,25 +114,30 @@ fn run(command: &mut Command) {
     assert!(command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).status.success(), "{command:?}");
 }
 
+fn jevex() -> String {
+    std::env::var("JEVEX").unwrap_or(env!("CARGO_BIN_EXE_jevex").into())
+}
+
 /// The milliseconds and megabytes of a whole server process that answers one call.
 fn call(folder: &Path, tool: &str, arguments: Value, expected: &str) -> (f64, f64) {
-    let jevex = std::env::var("JEVEX").unwrap_or(env!("CARGO_BIN_EXE_jevex").into());
+    let (mut megabytes, cache) = (0.0, tempfile::tempdir().unwrap());
+    let time = median(|| megabytes = serve(&jevex(), cache.path(), folder, tool, &arguments, expected));
+    (time, megabytes)
+}
+
+fn serve(program: &str, cache: &Path, folder: &Path, tool: &str, arguments: &Value, expected: &str) -> f64 {
     let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "bench", "version": "1" } });
-    let mut kilobytes = 0.0;
-    let time = median(|| {
-        let mut command = Command::new("time");
-        command.args(["-f", "%M", &jevex, "server", "documents", "--documents"]).arg(folder);
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut replies = BufReader::new(server.stdout.take().unwrap()).lines();
-        let mut ask = |method: &str, params: &Value| {
-            let message = json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params });
-            server.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
-            replies.next().unwrap().unwrap()
-        };
-        ask("initialize", &greeting);
-        let reply = ask("tools/call", &json!({ "name": tool, "arguments": arguments }));
-        assert!(reply.contains(expected), "{reply}");
-        kilobytes = String::from_utf8_lossy(&server.wait_with_output().unwrap().stderr).trim().parse().unwrap();
-    });
-    (time, kilobytes / 1024.0)
+    let mut command = Command::new("time");
+    command.args(["-f", "%M", program, "server", "documents", "--documents"]).arg(folder).env("XDG_CACHE_HOME", cache);
+    let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut replies = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut ask = |method: &str, params: &Value| {
+        let message = json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params });
+        server.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        replies.next().unwrap().unwrap()
+    };
+    ask("initialize", &greeting);
+    let reply = ask("tools/call", &json!({ "name": tool, "arguments": arguments }));
+    assert!(reply.contains(expected), "{reply}");
+    String::from_utf8_lossy(&server.wait_with_output().unwrap().stderr).trim().parse::<f64>().unwrap() / 1024.0
 }

@@ -1,4 +1,4 @@
-//! The bundled MCP servers. Of `src/` they import only `text`, so that both sides read figures alike.
+//! The bundled MCP servers. Of `src/` they import `text`, so that both sides read figures alike, and plumbing.
 //! The runtime reaches their tools over MCP alone.
 
 mod calendar;
@@ -6,8 +6,9 @@ mod documents;
 mod math;
 pub(crate) mod notes;
 
+use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt};
@@ -25,6 +26,16 @@ pub(crate) enum Bundled {
     Math,
     /// Today's date, date arithmetic and weekdays
     Calendar,
+}
+
+/// What the documents server works with.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub(crate) folder: PathBuf,
+    /// jevex's own program, in which parsers then run.
+    pub(crate) extractor: Option<PathBuf>,
+    /// The folder of the model that searches by meaning.
+    pub(crate) search_model: Option<PathBuf>,
 }
 
 impl Bundled {
@@ -47,14 +58,24 @@ impl Bundled {
         Self::ALL.iter().any(|server| server.name() == name)
     }
 
-    /// Serves one client until it hangs up. `extractor` is jevex's own program, in which parsers then run.
-    pub(crate) async fn serve<R, W>(self, folder: &Path, extractor: Option<PathBuf>, stream: (R, W)) -> io::Result<()>
+    /// The arguments with which jevex's own program serves it.
+    pub(crate) fn arguments(self, setup: &Setup) -> Vec<OsString> {
+        let mut arguments = vec!["server".into(), self.name().into()];
+        if self == Self::Documents {
+            arguments.extend(["--documents".into(), setup.folder.clone().into()]);
+            arguments.extend(setup.search_model.iter().flat_map(|model| ["--search-model".into(), model.into()]));
+        }
+        arguments
+    }
+
+    /// Serves one client until it hangs up.
+    pub(crate) async fn serve<R, W>(self, setup: Setup, stream: (R, W)) -> io::Result<()>
     where
         R: AsyncRead + Send + Unpin + 'static,
         W: AsyncWrite + Send + Unpin + 'static,
     {
         match self {
-            Self::Documents => serve(documents::Documents::open(folder, extractor)?, stream).await,
+            Self::Documents => serve(documents::Documents::open(setup)?, stream).await,
             Self::Math => serve(math::Math, stream).await,
             Self::Calendar => serve(calendar::Calendar, stream).await,
         }

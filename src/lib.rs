@@ -30,6 +30,7 @@ mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod decide;
+mod embed;
 #[cfg(feature = "cli")]
 mod eval;
 #[cfg(feature = "cli")]
@@ -65,6 +66,8 @@ pub use self::cli::main as run_command;
 pub use self::decide::{
     About, ActionInfo, ChatDecider, Context, Decider, Jev, Question, QuestionKind, Reply, Request, Rule, Stage, Topic,
 };
+#[cfg(feature = "embeddings")]
+pub use self::embed::{SEARCH_MODEL, fetch_search_model};
 #[cfg(feature = "local")]
 pub use self::local::Embedded;
 pub use self::model::{Message, ModelError, Prompt, Tokens, Usage};

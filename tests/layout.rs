@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each may import only those before it.
-const LAYERS: &str = "text servers base model tools write decide ground catalog policy record trace run local agent \
+const LAYERS: &str = "text base embed servers model tools write decide ground catalog policy record trace run local agent \
                       route gateway batch explain eval tune cli";
 
 /// Each file's folder and its code, without comments and tests.

@@ -90,7 +90,7 @@ impl Folder {
     /// The listed name that `name` stands for: itself, or the only one that differs by case,
     /// accents or leading folders. No other path is ever opened.
     pub(super) fn resolve(&self, name: &str) -> Result<String, String> {
-        let documents = self.list()?.documents;
+        let Listing { documents, skipped } = self.list()?;
         let name = name.strip_prefix("./").unwrap_or(name);
         if documents.iter().any(|document| document == name) {
             return Ok(name.to_owned());
@@ -99,6 +99,11 @@ impl Folder {
         let alike = |document: &&String| format!("/{}", fold(document)).ends_with(&wanted);
         match documents.iter().filter(alike).collect::<Vec<_>>().as_slice() {
             [only] => Ok((*only).clone()),
+            [] if let Some(entry) =
+                skipped.iter().find(|it| format!("/{}", fold(it)).contains(&format!("{wanted} ("))) =>
+            {
+                Err(format!("Cannot read {entry}."))
+            }
             [] => Err(format!("The folder has no document named \"{name}\".")),
             [a, b, ..] => Err(format!("\"{name}\" may be {a} or {b}. Give the exact name.")),
         }

@@ -1,21 +1,24 @@
 //! Lists, searches and reads the documents of one folder, and queries its tables.
 
+mod document;
 mod edition;
 mod folder;
 mod formats;
+mod grid;
 mod reply;
 mod search;
 mod shelf;
+mod store;
 mod tables;
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{
-    CallToolResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
+    CallToolResult, ListResourcesResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
     ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::schemars::{self, JsonSchema};
@@ -23,18 +26,22 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
+use self::document::Document;
 pub(crate) use self::edition::Edition;
 use self::folder::Folder;
+use self::formats::Format;
 pub(crate) use self::formats::isolation::extract;
-use self::formats::{Content, Format};
 use self::reply::Reply;
+use self::search::meaning::Meaning;
 use self::shelf::Shelf;
+use self::tables::collection::Files;
 use self::tables::query::Query;
-use self::tables::{Table, collection};
+use self::tables::{Table, describe};
 use super::notes::Place;
-use super::{Bundled, introduction};
-use crate::text::fold;
+use super::{Bundled, Setup, introduction};
 
+/// How often a slow call says how far it has come.
+const PROGRESS: Duration = Duration::from_millis(400);
 /// More would not fit a reply.
 const MAX_READ_MB: usize = 8;
 const SCHEME: &str = "document:///";
@@ -45,6 +52,8 @@ struct Search {
     /// A few words that the passage is likely to contain.
     #[schemars(length(min = 1))]
     query: String,
+    /// The one document to search, if not all.
+    name: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,18 +63,24 @@ struct Name {
 }
 
 #[derive(Clone)]
-pub(super) struct Documents(Arc<Shelf>);
+pub(super) struct Documents {
+    shelf: Arc<Shelf>,
+    meaning: Option<Arc<Meaning>>,
+}
+
+type Context = RequestContext<RoleServer>;
 
 #[tool_router]
 impl Documents {
-    pub(super) fn open(path: &Path, extractor: Option<PathBuf>) -> io::Result<Self> {
-        Ok(Self(Arc::new(Shelf::new(Folder::open(path)?, extractor))))
+    pub(super) fn open(Setup { folder, extractor, search_model }: Setup) -> io::Result<Self> {
+        let meaning = search_model.map(|model| Meaning::new(model, &folder).into());
+        Ok(Self { shelf: Shelf::new(Folder::open(&folder)?, extractor).into(), meaning })
     }
 
     /// List the names of the user's documents.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn list_documents(&self) -> Result<String, String> {
-        let (listing, mut reply) = (self.0.folder.list()?, Reply::default());
+        let (listing, mut reply) = (self.shelf.folder.list()?, Reply::default());
         for name in &listing.documents {
             reply.say(&format!("- {name}"));
         }
@@ -78,62 +93,103 @@ impl Documents {
 
     /// Search all of the user's documents for words, and return the best passages.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn search_documents(&self, Parameters(search): Parameters<Search>) -> Result<CallToolResult, String> {
-        search::search(&self.0, &search.query).map(Into::into)
+    async fn search_documents(
+        &self,
+        Parameters(search): Parameters<Search>,
+        context: Context,
+    ) -> Result<CallToolResult, String> {
+        let Search { query, name } = search;
+        self.slowly(context, move |it| search::search(&it.shelf, it.meaning.as_deref(), &query, name.as_deref())).await
     }
 
     /// Read one of the user's documents.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_document(&self, Parameters(name): Parameters<Name>) -> Result<CallToolResult, String> {
-        let (name, content) = self.content(&name.name)?;
+        let (name, document) = self.document(&name.name)?;
         let mut reply = Reply::default();
-        for section in &content.sections {
-            let Err(fault) = Table::of(&name, &content, section).and_then(|table| table.describe(&mut reply)) else {
-                continue;
-            };
-            check_length(&name, &content)?;
-            if let Place::Row(_) = section.place {
-                reply.begin(&format!("[{} is not read as a table: {fault}]", Table::name(&name, section)));
+        let mut mentions = Vec::new();
+        for (section, tables) in Table::all(&name, &document) {
+            if section.is_prose() {
+                mentions.extend(tables.unwrap_or_default());
+            } else {
+                match tables.and_then(|tables| describe::sheet(&name, &document, section, &tables, &mut reply)) {
+                    Ok(()) => continue,
+                    Err(fault) if section.is_sheet() => {
+                        reply.begin(&format!("[{} is not read as a table: {fault}]", section.name(&name)))
+                    }
+                    Err(_) => {}
+                }
             }
-            reply.quote(&Table::name(&name, section), &content.text[section.span.clone()], section.place.clone());
+            check_length(&name, &document)?;
+            let text = document.text_of(section);
+            let text = if let Place::Paragraph(_) = section.place { text.trim_end() } else { text };
+            reply.quote(&section.name(&name), text, section.place.clone());
         }
+        mentions.iter().take(describe::MAX_TABLES).for_each(|table| table.mention(&mut reply));
+        reply.name_skipped("Not read", &document.gaps);
         Ok(reply.into())
     }
 
     /// Filter, group, sort or total the rows of a table exactly. A pattern such as invoices/* is a table with a row for each file.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn query_table(&self, Parameters(query): Parameters<Query>) -> Result<CallToolResult, String> {
-        let listing = self.0.folder.list()?;
-        if query.table.contains('*') && !listing.documents.contains(&query.table) {
-            let table = Table::of_files(&self.0, &query.table, &listing.documents, &listing.skipped)?;
-            return query.run(&table).map(Into::into);
+    async fn query_table(
+        &self,
+        Parameters(query): Parameters<Query>,
+        context: Context,
+    ) -> Result<CallToolResult, String> {
+        self.slowly(context, move |it| it.query(&query)).await
+    }
+
+    fn query(&self, query: &Query) -> Result<Reply, String> {
+        let (listing, name) = (self.shelf.folder.list()?, &query.table);
+        // A file's own name may hold a # too.
+        let split = name.match_indices('#').map(|(at, _)| at).find(|at| Format::of(&name[..*at]).is_some());
+        let (file, part) = split.map_or((&**name, None), |at| (&name[..at], Some(&name[at + 1..])));
+        if file.contains('*') && !listing.documents.iter().any(|document| document == file) {
+            return query.run(&Files::of(&self.shelf, name, &listing.documents, &listing.skipped)?.table());
         }
-        let in_workbook = |at: &usize| Format::of(&query.table[..*at]) == Some(Format::Xlsx);
-        let split = query.table.match_indices('#').map(|(at, _)| at).find(in_workbook);
-        let (file, sheet) =
-            split.map_or((&*query.table, None), |at| (&query.table[..at], Some(fold(&query.table[at + 1..]))));
-        let (name, content) = self.content(file)?;
-        let section = match content.sections.as_slice() {
-            [only] => only,
-            all => all.iter().find(|it| it.sheet.as_deref().map(fold) == sheet).ok_or_else(|| {
-                let names: Vec<_> = all.iter().map(|section| Table::name(&name, section)).collect();
-                format!("{name} has {} sheets with cells. Name one: {}.", all.len(), names.join(", "))
-            })?,
-        };
-        let table = Table::of(&name, &content, section).map_err(|cause| format!("Cannot query {name}: {cause}."))?;
-        query.run(&table).map(Into::into)
+        let (file, document) = self.document(file)?;
+        let table = Table::named(&file, &document, part, &query.columns())?;
+        let mut reply = query.run(&table)?;
+        // A table amid text may go on where nothing could be read.
+        if table.is_amid_text() {
+            reply.name_skipped("Not read", &document.gaps);
+        }
+        Ok(reply)
     }
 
     /// The listed name that `name` stands for, and that document.
-    fn content(&self, name: &str) -> Result<(String, Arc<Content>), String> {
-        let name = self.0.folder.resolve(name)?;
-        let content = self.0.open(&name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
-        Ok((name, content))
+    fn document(&self, name: &str) -> Result<(String, Arc<Document>), String> {
+        let name = self.shelf.folder.resolve(name)?;
+        let document = self.shelf.open(&name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
+        Ok((name, document))
+    }
+
+    /// Does `work` on another thread, and meanwhile tells the client how many files have been read.
+    async fn slowly(
+        &self,
+        context: Context,
+        work: impl FnOnce(&Self) -> Result<Reply, String> + Send + 'static,
+    ) -> Result<CallToolResult, String> {
+        self.shelf.expect(0);
+        let (this, mut told) = (self.clone(), 0);
+        let mut working = tokio::task::spawn_blocking(move || work(&this));
+        loop {
+            if let Ok(done) = tokio::time::timeout(PROGRESS, &mut working).await {
+                return done.map_err(|error| error.to_string())?.map(Into::into);
+            }
+            let (done, total) = self.shelf.progress();
+            if let Some(token) = context.meta.get_progress_token().filter(|_| done > told && done < total) {
+                told = done;
+                let said = ProgressNotificationParam::new(token, done as f64).with_total(total as f64);
+                let _ = context.peer.notify_progress(said).await;
+            }
+        }
     }
 }
 
-fn check_length(name: &str, content: &Content) -> Result<(), String> {
-    match content.text.len() > MAX_READ_MB << 20 {
+fn check_length(name: &str, document: &Document) -> Result<(), String> {
+    match document.text.len() > MAX_READ_MB << 20 {
         true => Err(format!("Cannot read {name} whole: its text is larger than {MAX_READ_MB} MB. Search it instead.")),
         false => Ok(()),
     }
@@ -146,25 +202,12 @@ impl ServerHandler for Documents {
         introduction(Bundled::Documents, capabilities)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        let documents = self.0.folder.list().map(|listing| listing.documents).unwrap_or_default();
-        let may_have_tables = documents.len() >= collection::MIN_FILES
-            || documents.iter().filter_map(|name| Format::of(name)).any(Format::may_be_a_table);
-        let mut tools = Self::tool_router().list_all();
-        tools.retain(|tool| may_have_tables || tool.name != "query_table");
-        Ok(ListToolsResult::with_all_items(tools))
-    }
-
     async fn list_resources(
         &self,
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let listing = self.0.folder.list().map_err(|cause| ErrorData::internal_error(cause, None))?;
+        let listing = self.shelf.folder.list().map_err(|cause| ErrorData::internal_error(cause, None))?;
         let resources = listing.documents.iter().map(|name| resource(name)).collect();
         Ok(ListResourcesResult::with_all_items(resources))
     }
@@ -175,7 +218,7 @@ impl ServerHandler for Documents {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let name = percent_decode_str(request.uri.trim_start_matches(SCHEME)).decode_utf8_lossy();
-        let text = self.content(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
+        let text = self.document(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
         let text = text.map_err(|cause| ErrorData::resource_not_found(cause, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, &request.uri)]).into())
     }

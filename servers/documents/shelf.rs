@@ -1,53 +1,96 @@
-//! The contents of a folder's files. What took a parser to read is kept until its file changes.
+//! The documents of a folder. What took a parser to read is kept, in memory and between runs, until its file changes.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
 
+use super::document::Document;
 use super::folder::{Folder, Stamp};
-use super::formats::{Content, Format, isolation};
+use super::formats::{Format, READERS, isolation};
+use super::store::Store;
+use crate::base::lock::locked;
+use crate::text::digest;
 
 const MAX_KEPT_BYTES: usize = 256 << 20;
 
-type Opened = Result<Arc<Content>, String>;
+type Opened = Result<Arc<Document>, String>;
 type Kept = LruCache<String, (Stamp, Opened)>;
 
 pub(super) struct Shelf {
     pub(super) folder: Folder,
     /// The program that runs parsers apart from this process.
     extractor: Option<PathBuf>,
-    /// With the bytes of text that it holds.
+    store: Store,
+    /// With the bytes that it holds.
     kept: Mutex<(Kept, usize)>,
+    /// How many files of the present pass have been opened, and how many it has.
+    pass: [AtomicUsize; 2],
 }
 
 impl Shelf {
     pub(super) fn new(folder: Folder, extractor: Option<PathBuf>) -> Self {
-        Self { folder, extractor, kept: Mutex::new((Kept::unbounded(), 0)) }
+        Self {
+            folder,
+            extractor,
+            store: Store::usual(),
+            kept: Mutex::new((Kept::unbounded(), 0)),
+            pass: Default::default(),
+        }
     }
 
-    /// The content of a listed document, or the cause why there is none.
+    /// Begins a pass over this many files.
+    pub(super) fn expect(&self, files: usize) {
+        self.pass.iter().zip([0, files]).for_each(|(count, value)| count.store(value, Ordering::Relaxed));
+    }
+
+    pub(super) fn progress(&self) -> (usize, usize) {
+        let [done, total] = self.pass.each_ref().map(|count| count.load(Ordering::Relaxed));
+        (done.min(total), total)
+    }
+
+    /// A listed document, or the cause why there is none.
     pub(super) fn open(&self, name: &str) -> Opened {
         let format = Format::of(name).ok_or("its format is not known")?;
-        if format.is_plain() {
-            return format.parse(&self.folder.read(name)?).map(Arc::new);
-        }
-        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let opened = match format.is_plain() {
+            true => self.folder.read(name).and_then(|bytes| format.parse(&bytes)).map(Arc::new),
+            false => self.recall(name, format),
+        };
+        self.pass[0].fetch_add(1, Ordering::Relaxed);
+        opened
+    }
+
+    fn recall(&self, name: &str, format: Format) -> Opened {
         let stamp = self.folder.stamp(name)?;
-        if let Some((_, opened)) = kept().0.get(name).filter(|(then, _)| *then == stamp) {
+        if let Some((_, opened)) = locked(&self.kept).0.get(name).filter(|(then, _)| *then == stamp) {
             return opened.clone();
         }
-        let opened = isolation::parse(format, &self.folder.read(name)?, self.extractor.as_deref())?.map(Arc::new);
-        let size = |opened: &Opened| opened.as_ref().map_or(0, |content| content.text.len());
-        let (contents, bytes) = &mut *kept();
+        let opened = self.parse(format, &self.folder.read(name)?)?.map(Arc::new);
+        let size = |opened: &Opened| opened.as_ref().map_or(0, |document| document.weight());
+        let (documents, bytes) = &mut *locked(&self.kept);
         *bytes += size(&opened);
-        *bytes -= contents.put(name.to_owned(), (stamp, opened.clone())).map_or(0, |(_, old)| size(&old));
+        *bytes -= documents.put(name.to_owned(), (stamp, opened.clone())).map_or(0, |(_, old)| size(&old));
         while *bytes > MAX_KEPT_BYTES
-            && contents.len() > 1
-            && let Some((_, (_, oldest))) = contents.pop_lru()
+            && documents.len() > 1
+            && let Some((_, (_, oldest))) = documents.pop_lru()
         {
             *bytes -= size(&oldest);
         }
         opened
+    }
+
+    /// It is stored under its bytes, so that no clock and no name can make a stale one pass.
+    fn parse(&self, format: Format, bytes: &[u8]) -> Result<Result<Document, String>, String> {
+        let key = format!("{}-{format:?}-{READERS}-{}", digest(bytes), env!("CARGO_PKG_VERSION"));
+        if let Some(stored) = self.store.get(&key).and_then(|stored| serde_json::from_slice(&stored).ok()) {
+            return Ok(stored);
+        }
+        let parsed = isolation::parse(format, bytes, self.extractor.as_deref())?;
+        // A parser that died may only have lacked memory.
+        if !parsed.as_ref().is_err_and(|cause| cause == isolation::FAILED) {
+            self.store.put(&key, &serde_json::to_vec(&parsed).unwrap_or_default());
+        }
+        Ok(parsed)
     }
 }

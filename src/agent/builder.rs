@@ -11,7 +11,7 @@ use super::shadow::Shadow;
 use super::toolbox::{Kit, Toolbox, check_folder};
 use super::{Agent, Parts};
 use crate::base::error::fault;
-use crate::servers::Bundled;
+use crate::servers::{Bundled, Setup};
 use crate::tools::{Deadlines, config};
 use crate::{Decider, Error, Limits, Policy, Server, Writer};
 
@@ -24,6 +24,7 @@ pub struct AgentBuilder {
     documents: Option<PathBuf>,
     servers: IndexMap<String, Server>,
     program: Option<PathBuf>,
+    search_model: Option<PathBuf>,
     shadow: Option<PathBuf>,
     limits: Limits,
     kit: Result<Kit, Error>,
@@ -31,8 +32,8 @@ pub struct AgentBuilder {
 
 impl Default for AgentBuilder {
     fn default() -> Self {
-        let (decider, writer, documents, servers, program, shadow, limits) = Default::default();
-        Self { decider, writer, documents, servers, program, shadow, limits, kit: Kit::bundled() }
+        let (decider, writer, documents, servers, program, search_model, shadow, limits) = Default::default();
+        Self { decider, writer, documents, servers, program, search_model, shadow, limits, kit: Kit::bundled() }
     }
 }
 
@@ -53,6 +54,19 @@ impl AgentBuilder {
     pub fn documents(mut self, folder: impl Into<PathBuf>) -> Self {
         self.documents = Some(folder.into());
         self
+    }
+
+    /// Searches documents by meaning too, with the sentence-embedding model in this folder.
+    /// [`fetch_search_model`](crate::fetch_search_model) gives one.
+    #[cfg(feature = "embeddings")]
+    pub fn search_model(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.search_model = Some(folder.into());
+        self
+    }
+
+    /// Tells `show` how far a slow first pass over the documents has come.
+    pub fn on_progress(self, show: impl Fn(crate::Update<'_>) + Send + Sync + 'static) -> Self {
+        self.setting(|kit| kit.progress = Some(Arc::new(show)))
     }
 
     /// A folder of recipes and packs that add to the bundled ones or override them.
@@ -123,15 +137,22 @@ impl AgentBuilder {
         })
     }
 
-    /// Adds a standing policy to what is allowed and denied. Its denials may name servers that this agent lacks.
+    /// Adds a standing policy to what is allowed and denied. Its denials may name servers that this agent lacks, and
+    /// its list of servers can only narrow an earlier one.
     pub fn policy(self, Policy { allow, deny, dry_run, servers }: Policy) -> Self {
-        self.setting(|Kit { policy, .. }| {
+        self.changing(|Kit { policy, .. }| {
             policy.allow.extend(allow);
             policy.deny.extend(deny);
             policy.dry_run |= dry_run;
-            if !servers.is_empty() {
+            if policy.servers.is_empty() {
                 policy.servers = servers;
+            } else if !servers.is_empty() {
+                policy.servers.retain(|name| servers.contains(name));
+                if policy.servers.is_empty() {
+                    return Err(fault!(Settings, "two policies have no server in common"));
+                }
             }
+            Ok(())
         })
     }
 
@@ -195,9 +216,11 @@ impl AgentBuilder {
         kit.check(|name| self.servers.contains_key(name))?;
         let folder = self.documents.as_deref().map(check_folder).transpose()?;
         let reach = |server: Bundled, folder: &Path| {
-            let Some(program) = &self.program else { return Server::in_process(server, folder.into()) };
-            let arguments = ["server".as_ref(), server.name().as_ref(), "--documents".as_ref(), folder.as_os_str()];
-            Server::command(program, &arguments[..if server == Bundled::Documents { 4 } else { 2 }])
+            let setup = Setup { folder: folder.into(), extractor: None, search_model: self.search_model.clone() };
+            match &self.program {
+                Some(program) => Server::command(program, server.arguments(&setup)),
+                None => Server::in_process(server, setup),
+            }
         };
         Ok(kit.toolbox(folder, reach, self.servers.clone()))
     }

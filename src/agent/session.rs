@@ -52,9 +52,10 @@ impl Session {
         Ok(Self { recorder, start: Some(trace.start), run, ended, undated, ..Self::new(agent) })
     }
 
-    /// Keeps each record from now on in `sink`, such as a [`TraceFile`](crate::TraceFile).
+    /// Keeps each record from now on in `sink`, such as a [`TraceFile`](crate::TraceFile). An earlier sink stays
+    /// too, since a trace that missed a write would offer it again.
     pub fn trace(mut self, sink: impl TraceSink + 'static) -> Self {
-        self.recorder.sink = Some(Box::new(sink));
+        self.recorder.sinks.push(Box::new(sink));
         self
     }
 

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use tokio::sync::Mutex;
 
 use crate::base::error::fault;
+use crate::base::progress::Progress;
 use crate::base::secrets::Secrets;
 use crate::catalog::{Catalog, Closed, Menu};
 use crate::policy::{self, Policy};
@@ -30,12 +31,22 @@ pub(crate) struct Kit {
     pub(crate) own_denials: Vec<String>,
     /// The models' keys, which a server may come across in a file.
     pub(crate) keys: Secrets,
+    pub(crate) progress: Option<Progress>,
 }
 
 impl Kit {
     pub(crate) fn bundled() -> Result<Self, Error> {
-        let (policy, drafts, deadlines, declared, own_denials, keys) = Default::default();
-        Ok(Self { catalog: Catalog::load(None)?.into(), policy, drafts, deadlines, declared, own_denials, keys })
+        let (policy, drafts, deadlines, declared, own_denials, keys, progress) = Default::default();
+        Ok(Self {
+            catalog: Catalog::load(None)?.into(),
+            policy,
+            drafts,
+            deadlines,
+            declared,
+            own_denials,
+            keys,
+            progress,
+        })
     }
 
     /// Checks the list of servers. `is_own` knows those that are neither bundled nor declared.
@@ -83,8 +94,9 @@ impl Kit {
         let declared = self.declared.iter().filter_map(|(name, server)| Some((name.clone(), server.clone()?)));
         servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
         servers.retain(|name, _| self.runs(name));
-        let servers = Arc::new(Connections::new(servers, self.deadlines, self.keys.clone()));
-        Toolbox { kit: self.clone(), folder, servers, starting: Mutex::default() }
+        let mut servers = Connections::new(servers, self.deadlines, self.keys.clone());
+        servers.progress = self.progress.clone();
+        Toolbox { kit: self.clone(), folder, servers: servers.into(), starting: Mutex::default() }
     }
 }
 

@@ -14,9 +14,10 @@ pub(crate) fn read_file(path: &Path) -> io::Result<String> {
     decode(&std::fs::read(path)?)
 }
 
+/// The one place where bytes become text.
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
         _ => Err(io::Error::other("its encoding is not UTF-8; save it as UTF-8")),
     }
 }
@@ -73,6 +74,11 @@ pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)
+}
+
+/// Where jevex keeps what it can fetch or work out again.
+pub(crate) fn cache_folder() -> io::Result<PathBuf> {
+    Ok(dirs::cache_dir().ok_or_else(|| io::Error::other("there is no cache folder; set HOME"))?.join("jevex"))
 }
 
 /// Where jevex keeps logs and traces.

@@ -2,6 +2,7 @@
 
 pub(crate) mod error;
 pub(crate) mod files;
+pub(crate) mod hub;
 pub(crate) mod journal;
 pub(crate) mod lock;
 pub(crate) mod progress;

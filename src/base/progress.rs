@@ -17,6 +17,13 @@ pub enum Update<'a> {
         /// The bytes in all.
         total: u64,
     },
+    /// How many files of the documents folder have been read, while that takes long.
+    Files {
+        /// The files so far.
+        done: u64,
+        /// The files in all.
+        total: u64,
+    },
 }
 
 pub(crate) type Progress = Arc<dyn Fn(Update<'_>) + Send + Sync>;

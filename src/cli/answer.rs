@@ -18,7 +18,7 @@ pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8
     let request = arguments.request()?;
     Session::check(request)?;
     let settings = Settings::resolve(&arguments.flags.shared)?;
-    let agent = settings.agent(arguments.flags.shadow.as_deref(), console)?;
+    let agent = settings.agent(arguments.flags.shadow.as_deref(), console).await?;
     let trace = arguments.tracing.file(1, settings.archive.as_ref(), console)?;
     let (interrupt, clock) = (signals::interruption()?, Clock::default());
     let mut session = attended(traced(&agent, trace.as_deref())?, console, &clock);

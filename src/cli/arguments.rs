@@ -94,6 +94,9 @@ pub(super) enum Command {
         /// The folder that the documents server reads
         #[arg(long, value_name = "DIR", default_value = "documents")]
         documents: PathBuf,
+        /// A sentence-embedding model with which it searches by meaning too: a folder, or a Hugging Face repository
+        #[arg(long, value_name = "DIR_OR_REPO")]
+        search_model: Option<String>,
     },
 }
 
@@ -315,6 +318,9 @@ pub(super) struct Place {
     /// The folder of documents [default: documents]
     #[arg(long, value_name = "DIR")]
     pub(super) documents: Option<PathBuf>,
+    /// The model that searches by meaning: default, none, a folder, or a Hugging Face repository
+    #[arg(long, value_name = "MODEL")]
+    pub(super) search_model: Option<String>,
     /// A folder of recipes and packs that add to the bundled ones or override them
     #[arg(long, value_name = "DIR")]
     pub(super) catalog: Option<PathBuf>,

@@ -24,7 +24,7 @@ pub(super) async fn run(
     for (row, first) in rows.iter().filter_map(|row| Some((row.line, row.copy_of?))) {
         console.say(&format!("Line {row} has the same id and request as line {first}, so they run once."));
     }
-    let agent = Settings::resolve(&shared)?.agent(None, console)?;
+    let agent = Settings::resolve(&shared)?.agent(None, console).await?;
     let has_prices = has_prices || prices::listed(&agent.models()) == [true; 2];
     ensure!(
         has_prices || max_cost.is_none(),

@@ -22,7 +22,7 @@ struct Prompt(Option<DefaultEditor>);
 
 pub(super) async fn run(arguments: ChatArguments, console: &Console) -> Result<u8> {
     let settings = Settings::resolve(&arguments.shared)?;
-    let agent = settings.agent(None, console)?;
+    let agent = settings.agent(None, console).await?;
     let status = tokio::select! {
         status = converse(&agent, &arguments.tracing, settings.archive.as_ref(), console) => status,
         () = signals::termination()? => Ok(INTERRUPTED),

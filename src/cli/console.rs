@@ -80,13 +80,18 @@ impl Console {
         let console = self.clone();
         Arc::new(move |update| match update {
             Update::Notice(sentence) => console.say(sentence),
-            Update::Bytes { task, done, total } if total >= MIN_REPORTED_BYTES => console.advance(task, done, total),
+            Update::Bytes { task, done, total } if total >= MIN_REPORTED_BYTES => {
+                console.advance(task, done, total, DecimalBytes(total))
+            }
+            Update::Files { done, total } => {
+                console.advance("Reading the documents", done, total, format!("{total} files"))
+            }
             Update::Bytes { .. } => {}
         })
     }
 
-    fn advance(&self, task: &str, done: u64, total: u64) {
-        let line = format!("{task}: {}% of {}", done * 100 / total, DecimalBytes(total));
+    fn advance(&self, task: &str, done: u64, total: u64, whole: impl std::fmt::Display) {
+        let line = format!("{task}: {}% of {whole}", done * 100 / total);
         let mut state = self.state();
         let tenth = (task.to_owned(), done * 10 / total);
         if let Some(spinner) = &state.spinner {

@@ -28,7 +28,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         writer: roles.writer(),
         models_settings: settings.of_models(),
         kit: settings.builder.kit()?.clone(),
-        builder: settings.builder,
+        builder: settings.searching(settings.builder.clone(), console).await?,
         limits: settings.limits,
         build: crate::base::files::digest_of(&std::env::current_exe()?)?,
     };

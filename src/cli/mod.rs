@@ -15,6 +15,7 @@ mod keeping;
 mod resume;
 mod roles;
 mod route;
+mod search_model;
 mod services;
 mod settings;
 mod signals;
@@ -76,8 +77,11 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
         Command::Trace(command) => return trace::run(command, console),
-        Command::Server { name, documents } => {
-            name.serve(&documents, std::env::current_exe().ok(), rmcp::transport::stdio()).await?
+        Command::Server { name, documents, search_model } => {
+            let search_model = search_model::named(search_model.as_deref().unwrap_or("none"), console).await?;
+            let setup =
+                crate::servers::Setup { folder: documents, extractor: std::env::current_exe().ok(), search_model };
+            name.serve(setup, rmcp::transport::stdio()).await?
         }
         Command::Extract { format } => crate::servers::extract(&format)?,
     }

@@ -38,7 +38,7 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
     settings.reads_documents &= !lacks_folder;
     let kept = restrictions_to_add(stored.restrictions(), &settings.builder.kit()?.policy, console)?;
     settings.builder = settings.builder.policy(kept);
-    let agent = settings.agent(flags.shadow.as_deref(), console)?;
+    let agent = settings.agent(flags.shadow.as_deref(), console).await?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.
     for (number, words) in stored.turns().enumerate() {
         console.say(&format!("{}: {words}", if number == 0 { "Resuming" } else { "Then" }));

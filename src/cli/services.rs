@@ -111,7 +111,8 @@ impl Service {
             model: given(self.model).or(writer.model),
             timeout: self.timeout.or(writer.timeout),
             max_bytes: self.max_bytes.or(writer.max_bytes),
-            temperature: self.temperature.or(writer.temperature),
+            // An approval must not become a draw because the prose should vary.
+            temperature: self.temperature,
             extra: self.extra.or(writer.extra),
             use_max_tokens: self.use_max_tokens || writer.use_max_tokens,
             ..writer

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
-use super::dotenv;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
 use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds};
+use super::{dotenv, search_model};
 use crate::base::files::read_file;
 use crate::base::progress::{Progress, Update};
 use crate::trace::Archive;
@@ -37,6 +37,7 @@ pub(super) struct Settings {
     decider_kind: Option<DeciderKind>,
     writer: Option<Service>,
     model: Option<String>,
+    search_model: Option<String>,
     /// How many bytes of results the decider and the writer are shown.
     max_bytes: [Option<usize>; 2],
     pub(super) catalog: Option<PathBuf>,
@@ -60,6 +61,7 @@ struct File {
     documents: Option<PathBuf>,
     catalog: Option<PathBuf>,
     model: Option<String>,
+    search_model: Option<String>,
     max_steps: Option<usize>,
     min_confidence: Option<f64>,
     timeout: Option<f64>,
@@ -129,6 +131,7 @@ impl Settings {
             decider_kind,
             writer: writer(flags.writer.map(|kind| kind == WriterKind::Openai))?,
             model: flags.model.clone().or(file.model),
+            search_model: flags.place.search_model.clone().or(file.search_model),
             catalog: flags.place.catalog.clone().or(file.catalog),
             route: file.route,
         })
@@ -163,10 +166,14 @@ impl Settings {
     }
 
     /// It names its models on stderr.
-    pub(super) fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
+    pub(super) async fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
         let roles = self.roles(console.progress())?;
         console.say(&roles.to_string());
-        let mut builder = self.with_folder()?.decider(roles.decider()).writer(roles.writer()).limits(self.limits);
+        let mut builder = self.with_folder()?;
+        if self.folder()?.is_some() {
+            builder = self.searching(builder, console).await?;
+        }
+        builder = builder.decider(roles.decider()).writer(roles.writer()).limits(self.limits);
         if let Some(pack) = shadow {
             builder = builder.shadow(pack);
         }
@@ -188,7 +195,7 @@ impl Settings {
     pub(super) fn of_models(&self) -> String {
         let sampling =
             [&self.decider, &self.writer].map(|service| service.as_ref().map(|it| (it.temperature, &it.extra)));
-        serde_json::json!([self.max_bytes, sampling]).to_string()
+        serde_json::json!([self.max_bytes, sampling, self.search_model]).to_string()
     }
 
     pub(super) fn prune_traces(&self) {
@@ -209,12 +216,27 @@ impl Settings {
         StandIn::new(self.model.as_deref(), progress).unless(self.hosted_decider()?, None, DECIDER_ADVICE)
     }
 
-    pub(super) fn with_folder(&self) -> Result<AgentBuilder> {
-        let (builder, mut folder) = (self.builder.clone(), None);
-        if self.reads_documents {
-            folder = builder.kit()?.documents(self.documents.as_deref(), Path::new("documents"))?;
+    fn folder(&self) -> Result<Option<PathBuf>> {
+        if !self.reads_documents {
+            return Ok(None);
         }
-        Ok(match folder {
+        Ok(self.builder.kit()?.documents(self.documents.as_deref(), Path::new("documents"))?)
+    }
+
+    /// Gives `builder` the model that searches by meaning, which comes with the embedded one unless it is named.
+    pub(super) async fn searching(&self, builder: AgentBuilder, console: &Console) -> Result<AgentBuilder> {
+        let model = match &self.search_model {
+            Some(name) => search_model::named(name, console).await?,
+            None if self.decider.is_none() || self.writer.is_none() => search_model::usual(console).await,
+            None => None,
+        };
+        let progress = console.progress();
+        Ok(model.into_iter().fold(builder.on_progress(move |update| progress(update)), AgentBuilder::search_model))
+    }
+
+    pub(super) fn with_folder(&self) -> Result<AgentBuilder> {
+        let builder = self.builder.clone();
+        Ok(match self.folder()? {
             Some(folder) => builder.documents(folder),
             None => builder,
         })
@@ -293,8 +315,12 @@ impl File {
         file.traces = file.traces.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
         file.mcp_config = file.mcp_config.as_deref().map(beside);
-        let model_file = file.model.as_ref().map(|model| beside(Path::new(model))).filter(|model| model.exists());
-        file.model = model_file.map(|model| model.display().to_string()).or(file.model);
+        for name in [&mut file.model, &mut file.search_model].into_iter().flatten() {
+            let path = beside(Path::new(name));
+            if path.exists() {
+                *name = path.display().to_string();
+            }
+        }
         Ok(file)
     }
 }

@@ -62,7 +62,8 @@ impl Jev {
 
     async fn ask(&self, request: Request) -> Result<Reply, Failure> {
         let url = format!("{}/v1/systemone", self.endpoint.base);
-        let body = json!({ "model": self.model, "state": request.state, "questions": request.questions });
+        let mut body = request.wire();
+        body["model"] = json!(self.model);
         let post = || async {
             let post = self.endpoint.client.post(&url).header("accept", "application/json");
             http::json(self.endpoint.send(post.json(&body).build()?).await?).await

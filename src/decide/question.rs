@@ -44,6 +44,11 @@ impl Request {
         self.questions.iter().map(|(id, question)| (id.as_str(), question))
     }
 
+    /// The state and the questions in System One's wire format, without what code knows beside them.
+    pub fn wire(&self) -> Value {
+        serde_json::json!({ "state": self.state, "questions": self.questions })
+    }
+
     /// What code knows beside the state and the questions.
     pub fn about(&self) -> &About {
         &self.about

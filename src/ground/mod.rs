@@ -11,7 +11,7 @@ use bigdecimal::{BigDecimal, One, RoundingMode};
 use serde_json::Value;
 
 use crate::text::dates::{self, Day, Mention};
-use crate::text::numbers::{self, Figure, Force};
+use crate::text::figures::{self, Figure, Force, Sign, Unit};
 use crate::text::{fold, spoken, tokens};
 use crate::write::{Assignment, Field, Shape};
 
@@ -60,12 +60,14 @@ impl Evidence {
             }
             self.dates.push((mention, written));
         }
-        for Figure { readings, parts, unlikely, unit, .. } in numbers::find(&rest) {
-            for value in readings.into_iter().chain(parts).chain(unlikely) {
-                if is_percent(&unit) {
+        for figure in figures::find(&rest) {
+            let sizes: Vec<_> = figure.sizes().collect();
+            let Figure { readings, parts, unlikely, marks, .. } = figure;
+            for value in readings.into_iter().chain(sizes).chain(parts).chain(unlikely) {
+                if marks.unit == Some(Unit::PERCENT) {
                     let share = &value / BigDecimal::from(100);
                     self.operands.extend([BigDecimal::one() + &share, BigDecimal::one() - &share, share]);
-                } else if ["week", "woche", "semaine", "semana", "settiman"].iter().any(|w| unit.starts_with(w)) {
+                } else if marks.unit.is_some_and(|unit| unit.name == "week") {
                     self.operands.insert(&value * BigDecimal::from(7));
                 }
                 self.numbers.insert(value);
@@ -100,7 +102,7 @@ impl Evidence {
         let is_invented = |figure: &Figure| {
             figure.force == Force::Claim && !self.supports(figure) && !self.is_foreign_date(figure, &rest)
         };
-        numbers::find(&rest).into_iter().find(is_invented).map_or(Ok(()), |figure| ungrounded(&rest[figure.span]))
+        figures::find(&rest).into_iter().find(is_invented).map_or(Ok(()), |figure| ungrounded(&rest[figure.span]))
     }
 
     /// Whether a figure is the day of a given date, before a month in a language that code cannot read.
@@ -171,14 +173,18 @@ impl Evidence {
             let places = value.fractional_digit_count();
             let is_day = |(seen, _): &(Mention, String)| *value == seen.day.day;
             self.has_rounded(value, places)
-                || match figure.unit.as_str() {
+                || match figure.next.as_str() {
                     "st" | "nd" | "rd" | "th" => self.dates.iter().any(is_day),
                     "pm" | "p" => self.numbers.contains(&(value + BigDecimal::from(12))),
-                    unit if is_percent(unit) => self.has_rounded(&(value / BigDecimal::from(100)), places + 2),
+                    _ if figure.marks.unit == Some(Unit::PERCENT) => {
+                        self.has_rounded(&(value / BigDecimal::from(100)), places + 2)
+                    }
                     _ => false,
                 }
         };
-        figure.readings.iter().any(is_given) || (!figure.parts.is_empty() && figure.parts.iter().all(is_given))
+        figure.readings.iter().any(is_given)
+            || figure.sizes().any(|size| is_given(&size))
+            || (!figure.parts.is_empty() && figure.parts.iter().all(is_given))
     }
 
     /// Whether some number of the evidence is `value` once rounded to `places`.
@@ -197,12 +203,12 @@ impl Evidence {
 pub(crate) fn numbers_in(text: &str) -> Vec<BigDecimal> {
     let (mentions, rest) = without_dates(text);
     let signed = |figure: Figure| {
-        let before_sign = rest[..figure.span.start].strip_suffix(['-', '−']);
-        let is_negative = before_sign.is_some_and(|before| !before.ends_with(char::is_alphanumeric));
-        let values = if figure.readings.is_empty() { figure.parts } else { figure.readings };
+        let is_negative = figure.marks.sign == Sign::Minus;
+        let mut values: Vec<_> = figure.sizes().filter(|_| figure.marks.scale > 0).collect();
+        values.extend(if figure.readings.is_empty() { figure.parts } else { figure.readings });
         values.into_iter().map(move |value| if is_negative { -value } else { value })
     };
-    let figures = numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint);
+    let figures = figures::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint);
     figures.flat_map(signed).chain(mentions.iter().filter_map(|date| date.day.year.map(Into::into))).collect()
 }
 
@@ -218,7 +224,7 @@ pub(crate) fn figures(text: &str) -> BTreeSet<String> {
 pub(crate) fn figure_spans(text: &str) -> Vec<Range<usize>> {
     let (mentions, rest) = without_dates(text);
     let numbers =
-        numbers::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
+        figures::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
     let mut spans: Vec<_> = mentions.into_iter().map(|mention| mention.span).chain(numbers).collect();
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|later, earlier| later.start < earlier.end);
@@ -236,10 +242,6 @@ fn blanked(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
     let mut rest = text.to_owned();
     spans.for_each(|span| rest.replace_range(span.clone(), &"|".repeat(span.len())));
     rest
-}
-
-fn is_percent(unit: &str) -> bool {
-    ["%", "percent", "prozent", "pourcent", "procent", "percento", "porciento", "porcento"].contains(&unit)
 }
 
 fn without_list_marker(line: &str) -> &str {

@@ -113,7 +113,7 @@ fn no_text_breaks_the_readers() {
     for _ in 0..2_000 {
         let text: String = (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let own = Evidence::from_texts([text.as_str()]);
-        for figure in numbers::find(&without_dates(&text).1) {
+        for figure in figures::find(&without_dates(&text).1) {
             assert!(own.supports(&figure), "{text:?} does not support its own {figure:?}");
         }
         drop(evidence().check_text(&text));

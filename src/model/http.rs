@@ -209,12 +209,13 @@ impl Failure {
     fn is_overflow(&self) -> bool {
         let text = match self {
             Self::Refused { status: StatusCode::PAYLOAD_TOO_LARGE, .. } => return true,
-            // A limit on tokens a minute is worded much like one on tokens a prompt.
-            Self::Refused { status: StatusCode::TOO_MANY_REQUESTS, .. } => return false,
+            // A quota, or a limit on tokens a minute, is worded much like one on tokens a prompt.
+            Self::Refused { status, .. } if !matches!(status.as_u16(), 400 | 422 | 500) => return false,
             Self::Refused { body: text, .. } | Self::BrokeOff(text) => text.to_lowercase(),
             Self::Unreachable(_) | Self::Garbled(_) | Self::Declined(_) => return false,
         };
-        OVERFLOW.iter().any(|phrase| text.contains(phrase)) && !text.contains("rate limit")
+        OVERFLOW.iter().any(|phrase| text.contains(phrase))
+            && !["rate limit", "quota", "wait"].iter().any(|phrase| text.contains(phrase))
     }
 
     fn may_pass(&self) -> bool {
@@ -277,4 +278,23 @@ fn message(body: &str) -> String {
         ["/error", "/error/message", "/message", "/detail", "/detail/message", "/detail/0/msg", "/detail/error_type"];
     let found = places.iter().find_map(|place| json.pointer(place)?.as_str());
     found.unwrap_or("no message").to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_service_or_a_quota_is_no_overflow() {
+        for (status, body, is_overflow) in [
+            (400, "Too many tokens in the prompt", true),
+            (500, "the request exceeds the context size", true),
+            (503, "Too many tokens", false),
+            (500, "Too many tokens, please wait before trying again", false),
+            (403, "Your monthly token limit has been reached", false),
+        ] {
+            let refusal = Failure::Refused { status: status.try_into().unwrap(), wait: None, body: body.into() };
+            assert_eq!(refusal.is_overflow(), is_overflow, "{body}");
+        }
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::words::tokens;
 use crate::catalog::schema::Kind;
 use crate::catalog::{Action, Risk, Slot};
-use crate::text::numbers::{self, Figure, Force};
+use crate::text::figures::{self, Figure, Force};
 use crate::text::terminal::visible;
 use crate::text::{dates, fold, quoted, spoken};
 use crate::tools::Call;
@@ -138,7 +138,7 @@ impl Wishes {
         let is_option = |(name, value): (&String, &Value)| {
             !value.is_null() && !value.is_boolean() && action.parameters.get(name).is_some_and(|it| !it.required)
         };
-        let (asked, used) = (counts(&self.request), numbers::find(&sent));
+        let (asked, used) = (counts(&self.request), figures::find(&sent));
         let lacks_count = asked.iter().any(|count| !used.iter().any(|it| it.readings == count.readings));
         let lacks_bound = says(&BOUNDS) && asked.is_empty() && !call.arguments.iter().any(is_option);
         let lacks = |has: fn(&str) -> bool| has(&self.request) && !has(&sent);
@@ -162,7 +162,7 @@ fn counts(text: &str) -> Vec<Figure> {
         text[..span.start].chars().next_back().is_none_or(char::is_whitespace)
             && rest.chars().next().is_none_or(char::is_whitespace)
     };
-    numbers::find(text).into_iter().filter(|figure| figure.force != Force::Hint && is_apart(&figure.span)).collect()
+    figures::find(text).into_iter().filter(|figure| figure.force != Force::Hint && is_apart(&figure.span)).collect()
 }
 
 /// "Forcefully" is a form of "force", and "permanent" one of "permanently". A short word has no other forms.

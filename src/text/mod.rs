@@ -1,7 +1,7 @@
 //! Reading text as people write it, and putting it into shape.
 
 pub(crate) mod dates;
-pub(crate) mod numbers;
+pub(crate) mod figures;
 pub(crate) mod passages;
 mod strings;
 pub(crate) mod terminal;

@@ -97,18 +97,30 @@ impl<T> Ranking<T> {
         }
     }
 
+    /// As [`best`](Self::best), with scores that can be set beside others: about 1 for a passage that has every word.
+    pub(crate) fn shares(self) -> Vec<(f64, T)> {
+        let whole: f64 = (0..self.holders.len()).map(|index| self.rarity(index)).sum();
+        let mut ranked = self.best();
+        ranked.iter_mut().for_each(|(score, _)| *score /= whole);
+        ranked
+    }
+
+    fn rarity(&self, index: usize) -> f64 {
+        let holders = f64::from(self.holders[index]);
+        ((f64::from(self.passages) - holders + 0.5) / (holders + 0.5)).ln_1p()
+    }
+
     /// The matching items with their scores, best first, and in their own order on a tie.
     pub(crate) fn best(self) -> Vec<(f64, T)> {
         const SATURATION: f64 = 1.2;
         const LENGTH_WEIGHT: f64 = 0.75;
-        let total = f64::from(self.passages);
-        let average = self.words as f64 / total;
+        let rarities: Vec<_> = (0..self.holders.len()).map(|index| self.rarity(index)).collect();
+        let average = self.words as f64 / f64::from(self.passages);
         let score = |found: &Match<T>| -> f64 {
             let length = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * f64::from(found.words) / average;
             let weigh = |&(index, count): &(usize, u32)| {
-                let (holders, count) = (f64::from(self.holders[index]), f64::from(count));
-                let rarity = ((total - holders + 0.5) / (holders + 0.5)).ln_1p();
-                rarity * count * (SATURATION + 1.0) / (count + SATURATION * length)
+                let count = f64::from(count);
+                rarities[index] * count * (SATURATION + 1.0) / (count + SATURATION * length)
             };
             found.counts.iter().map(weigh).sum()
         };

@@ -25,7 +25,9 @@ pub(crate) use self::output::Output;
 pub(crate) use self::pieces::pieces;
 use self::restrictions::ToolFilter;
 pub use self::server::Server;
+use crate::base::progress::{Progress, Update};
 use crate::base::secrets::Secrets;
+use crate::servers::Bundled;
 
 /// Time for what a server wrote last to come through its pipes.
 const LAST_WORDS: Duration = Duration::from_millis(50);
@@ -69,6 +71,7 @@ pub(crate) struct Connections {
     deadlines: Deadlines,
     /// Those of every server, since one may well read another's config.
     secrets: Secrets,
+    pub(crate) progress: Option<Progress>,
 }
 
 struct Member {
@@ -103,7 +106,7 @@ impl Connections {
             members
                 .insert(name.clone(), Member { keeper: Keeper::new(name, server, hidden), folders, filter, is_needed });
         }
-        Self { servers: members, deadlines, secrets }
+        Self { servers: members, deadlines, secrets, progress: None }
     }
 
     /// Starts, side by side, each server that is not running.
@@ -180,7 +183,20 @@ impl Connections {
         call: &Call,
     ) -> Output {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments.clone());
-        let reply = timeout(self.deadlines.call, service.call_tool_once(request)).await;
+        let (mut sent, mut progress) =
+            (std::pin::pin!(service.call_tool_once(request)), service.service().progress.subscribe());
+        // A first pass over a large folder may take long. Its deadline counts from the last file that was read.
+        let reply = loop {
+            tokio::select! {
+                reply = timeout(self.deadlines.call, &mut sent) => break reply,
+                Ok(()) = progress.changed(), if Bundled::Documents.has(&call.action) => {
+                    let (done, total) = *progress.borrow();
+                    if let Some(show) = self.progress.as_ref().filter(|_| total > 0) {
+                        show(Update::Files { done, total });
+                    }
+                }
+            }
+        };
         let may_change = |info: &ServerPeerInfo| info.capabilities.tools.as_ref()?.list_changed;
         match service.peer_info().filter(|info| may_change(info) == Some(true)) {
             // Such a server announces changes only to a subscriber, so its tools are listed again.

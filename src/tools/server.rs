@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProgressNotificationParam, ProtocolVersion};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
     RunningService,
@@ -22,15 +22,16 @@ use super::restrictions::ToolFilter;
 use super::stderr::Tail;
 use crate::base::lock::locked;
 use crate::base::secrets::Secrets;
-use crate::servers::Bundled;
+use crate::servers::{Bundled, Setup};
 use crate::text::causes;
 
 /// All that a child inherits. Keys are not among these.
-const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR LD_LIBRARY_PATH \
+const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR LD_LIBRARY_PATH XDG_CACHE_HOME \
                          SYSTEMROOT TEMP PATHEXT USERPROFILE APPDATA LOCALAPPDATA";
 
-/// After these comes the folder of a server's own code.
-const LAUNCHER_FLAGS: [&str; 7] = ["--directory", "--project", "--prefix", "--from", "--with", "--with-editable", "-C"];
+/// After these comes the folder of a server's own code or model.
+const LAUNCHER_FLAGS: [&str; 8] =
+    ["--search-model", "--directory", "--project", "--prefix", "--from", "--with", "--with-editable", "-C"];
 
 pub(super) type Service = RunningService<RoleClient, Client>;
 type Stream = (Box<dyn AsyncRead + Send + Sync + Unpin>, Box<dyn AsyncWrite + Send + Sync + Unpin>);
@@ -48,7 +49,7 @@ enum Location {
     Declared(Declared),
     /// Empty once it has been used.
     Stream(Arc<Mutex<Option<Stream>>>),
-    InProcess(Bundled, PathBuf),
+    InProcess(Bundled, Setup),
 }
 
 /// A server as settings describe it, which can be reached any number of times.
@@ -96,8 +97,8 @@ impl Server {
         Self::needed(Location::Stream(Arc::new(Mutex::new(Some((Box::new(reader), Box::new(writer)))))))
     }
 
-    pub(crate) fn in_process(server: Bundled, folder: PathBuf) -> Self {
-        Self::needed(Location::InProcess(server, folder))
+    pub(crate) fn in_process(server: Bundled, setup: Setup) -> Self {
+        Self::needed(Location::InProcess(server, setup))
     }
 
     fn needed(location: Location) -> Self {
@@ -148,13 +149,13 @@ impl Server {
                 let stream = locked(&stream).take().ok_or("its stream already serves another agent")?;
                 Client::default().serve(stream).await.map_err(|error| causes(&error))?
             }
-            Location::InProcess(server, folder) => {
+            Location::InProcess(server, setup) => {
                 let (ours, theirs) = tokio::io::duplex(1 << 16);
                 let stderr = stderr.clone();
                 // The tools block on files, so they stay off the caller's runtime.
                 std::thread::spawn(move || {
                     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-                    let serve = server.serve(&folder, None, tokio::io::split(theirs));
+                    let serve = server.serve(setup, tokio::io::split(theirs));
                     if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serve)) {
                         stderr.push(error.to_string().as_bytes());
                     }
@@ -222,17 +223,21 @@ impl Route {
     }
 }
 
-/// Our side of a connection. It offers a server nothing, and counts its changes of tools.
+/// Our side of a connection. It offers a server nothing, and notes its changes of tools and its progress.
 #[derive(Default)]
-pub(super) struct Client(AtomicUsize);
+pub(super) struct Client {
+    changes: AtomicUsize,
+    /// How much it last said was done, and of how much.
+    pub(super) progress: tokio::sync::watch::Sender<(u64, u64)>,
+}
 
 impl Client {
     pub(super) fn changes(&self) -> usize {
-        self.0.load(Ordering::Relaxed)
+        self.changes.load(Ordering::Relaxed)
     }
 
     pub(super) fn count_change(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
+        self.changes.fetch_add(1, Ordering::Relaxed);
     }
 }
 
@@ -241,6 +246,10 @@ impl ClientHandler for Client {
         let us = Implementation::new("jevex", env!("CARGO_PKG_VERSION"));
         ClientConfig::new(ClientCapabilities::default(), us)
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+
+    async fn on_progress(&self, said: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
+        self.progress.send_replace((said.progress as u64, said.total.unwrap_or_default() as u64));
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {

@@ -37,7 +37,7 @@ pub trait TraceSink: Send {
 
 /// Records one run. However the run ends, even by being dropped, a summary comes last.
 pub(crate) struct Recorder {
-    pub(crate) sink: Option<Box<dyn TraceSink>>,
+    pub(crate) sinks: Vec<Box<dyn TraceSink>>,
     pub(crate) observer: Option<Observer>,
     /// When the present stretch began, and the milliseconds of those before it.
     began: Option<Instant>,
@@ -50,8 +50,8 @@ pub(crate) struct Recorder {
 
 impl Default for Recorder {
     fn default() -> Self {
-        let (sink, observer, began, earlier_ms, ledger, is_open) = Default::default();
-        Self { sink, observer, began, earlier_ms, summary: Summary::blank(), ledger, is_open }
+        let (sinks, observer, began, earlier_ms, ledger, is_open) = Default::default();
+        Self { sinks, observer, began, earlier_ms, summary: Summary::blank(), ledger, is_open }
     }
 }
 
@@ -59,7 +59,7 @@ impl Recorder {
     /// One that goes on after `records`, and writes nothing unless it is asked to.
     pub(crate) fn after(start: &Start, records: &[Record], sink: Box<dyn TraceSink>) -> Self {
         let ((summary, ledger), earlier_ms) = (tallied(start, records), records.last().map_or(0, |record| record.ms));
-        Self { sink: Some(sink), observer: None, began: None, earlier_ms, summary, ledger, is_open: false }
+        Self { sinks: vec![sink], observer: None, began: None, earlier_ms, summary, ledger, is_open: false }
     }
 
     pub(crate) fn record(&mut self, event: Event) -> Result<(), Error> {
@@ -74,7 +74,7 @@ impl Recorder {
             // The time between two turns is nobody's.
             (self.earlier_ms, self.began) = (ms, None);
         }
-        if let Some(sink) = &mut self.sink {
+        for sink in &mut self.sinks {
             let spare =
                 SUMMARY_BYTES + serde_json::json!([self.summary.request, self.ledger.writes()]).to_string().len();
             if let Err(error) = sink.append(&record, if is_last { 0 } else { spare }) {
@@ -92,9 +92,9 @@ impl Recorder {
     }
 
     pub(crate) fn sync(&mut self) -> Result<(), Error> {
-        self.sink
-            .as_mut()
-            .map_or(Ok(()), |sink| sink.sync())
+        self.sinks
+            .iter_mut()
+            .try_for_each(|sink| sink.sync())
             .map_err(unwritable)
             .inspect_err(|_| self.ledger.call_off())
     }

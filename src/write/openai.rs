@@ -132,7 +132,9 @@ impl OpenAi {
                 http::with_retries(|| async { client.chat().create_byot(&sent).await.map_err(failure).and_then(read) })
                     .await;
             let refusal = match &reply {
-                Err(Failure::Refused { status, body, .. }) if matches!(status.as_u16(), 400 | 403 | 422) => body,
+                Err(Failure::Refused { status, body, .. }) if matches!(status.as_u16(), 400 | 403 | 422) => {
+                    body.to_lowercase()
+                }
                 _ => break reply,
             };
             if let Some(field) = OPTIONAL.into_iter().find(|field| sent.get(field).is_some() && refusal.contains(field))

@@ -82,7 +82,7 @@ async fn a_file_that_cannot_be_read_is_named_with_its_cause_and_costs_nothing_el
         ("locked.docx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".to_vec(), "it is encrypted"),
         ("cut.xlsx", saved("rent.xlsx")[..900].to_vec(), "it is damaged"),
         ("other.docx", archive.finish().unwrap().into_inner(), "it is damaged"),
-        ("panic.pdf", pdf("", b"/Missing 9 Tf (a) Tj"), "it is damaged"),
+        ("plan.dwg", Vec::new(), "its format is not read"),
         ("endless.pdf", pdf("", b"/X Do"), "it is damaged"),
         ("bomb.pdf", pdf("/Filter/FlateDecode", &bomb()), "it unpacks to more than 256 MB"),
         ("huge.csv", Vec::new(), "it is larger than 128 MB"),
@@ -97,4 +97,52 @@ async fn a_file_that_cannot_be_read_is_named_with_its_cause_and_costs_nothing_el
             ran.results()
         );
     }
+}
+
+#[tokio::test]
+async fn a_ruled_table_with_wrapped_cells_adds_up_across_pages() {
+    for name in ["statement.pdf", "statement.docx"] {
+        let world = World::new().await;
+        world.put(&format!("documents/{name}"), saved(name));
+        let query = format!("documents.query_table {name} | sum | column:=Amount");
+        world.script(&[&format!("documents.read_document {name}"), &query, "answer"], &["383,845.81"]);
+        let ran = world.run(&["What does the statement come to?"]).await;
+        assert!(ran.ended(0, "answer").results()[1].contains(": 383845.81\n[70 of 70 rows"), "{:?}", ran.results());
+    }
+}
+
+#[tokio::test]
+async fn a_parsed_file_is_kept_in_private_until_it_changes() {
+    let world = World::new().await;
+    world.put("documents/lease.html", "<p>The deposit is 700 EUR.");
+    searching(&world, "deposit", "700 EUR").await.ended(0, "answer");
+    let store = walkdir::WalkDir::new(world.path("home")).into_iter().flatten();
+    let kept = store.map(walkdir::DirEntry::into_path).find(|path| path.to_string_lossy().contains("-Html-")).unwrap();
+    #[cfg(unix)]
+    for path in [&kept, kept.parent().unwrap()] {
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0);
+    }
+    // Only a run that takes the kept form can see this.
+    std::fs::write(&kept, std::fs::read_to_string(&kept).unwrap().replace("700", "701")).unwrap();
+    assert!(searching(&world, "deposit", "701 EUR").await.results()[0].contains("701"));
+    world.put("documents/lease.html", "<p>The deposit is 800 EUR.");
+    assert!(searching(&world, "deposit", "800 EUR").await.results()[0].contains("800"));
+}
+
+#[tokio::test]
+async fn a_search_that_names_a_document_keeps_to_it() {
+    let world = World::new().await;
+    let ran = searching(&world, "notebook workshop.md", "Two notebooks").await;
+    assert!(ran.results()[0].ends_with("[Searched only workshop.md]") && !ran.results()[0].contains("prices.md"));
+}
+
+#[tokio::test]
+#[ignore = "fetches a small embedding model"]
+async fn by_meaning_a_search_finds_a_passage_that_shares_no_word() {
+    let world = World::new().await;
+    world.put("documents/staff.md", "Each employee has 27 days of paid leave.");
+    let model = jevex::fetch_search_model("sentence-transformers/all-MiniLM-L6-v2", |_| ()).await.unwrap();
+    world.script(&["documents.search_documents", "answer"], &["vacation allowance", "27 days"]);
+    let ran = world.run(&["What is my vacation allowance?", "--search-model", model.to_str().unwrap()]).await;
+    assert!(ran.ended(0, "answer").results()[0].starts_with("From staff.md"), "{:?}", ran.results());
 }

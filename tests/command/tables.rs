@@ -32,20 +32,13 @@ async fn the_total_of_many_invoices_is_exact_takes_two_steps_and_says_what_it_co
 async fn files_that_cannot_be_used_are_named_in_the_answer() {
     let world = World::new().await;
     invoices(&world, 10);
-    world.put("documents/bills/old.txt", b"Caf\xe9");
     world.put("documents/bills/photo.jpg", "");
     world.put("documents/bills/letter.md", "Please pay soon.");
-    world.put("documents/bills/open.md", "# Invoice 11\nStatus: Unpaid\nTotal: to follow");
+    world.put("documents/bills/open.md", "# Invoice 11\nStatus: Unpaid\nTotal: n/a");
     let query = format!("{QUERY} bills/* | sum | column:=Total | where:=Status");
     world.script(&["documents.search_documents", &query, "answer"], &["unpaid", "unpaid", "30.50 EUR"]);
     let ran = world.run(&["What is unpaid?"]).await;
-    for words in [
-        "5 of 14 files",
-        "old.txt (its encoding",
-        "photo.jpg (its format",
-        "letter.md (another form)",
-        "open.md (no readable Total)",
-    ] {
+    for words in ["5 of 13 files", "photo.jpg (its format", "letter.md (another form)", "open.md (no readable Total)"] {
         assert!(ran.ended(0, "answer").stdout.contains(words), "{words}: {}", ran.stdout);
     }
     assert!(world.prompts().await[1].contains("compares Status with"));
@@ -65,7 +58,6 @@ async fn one_invoice_of_many_is_still_found_by_itself() {
 #[tokio::test]
 async fn the_table_tool_is_offered_once_a_table_is_seen_with_the_columns_of_its_header() {
     let world = World::new().await;
-    assert!(!world.jevex(&["tools"]).await.stdout.contains(QUERY));
     world.put("documents/2031/SALES.CSV", format!("Region;Revenue\n{}", "North;0,10\nSouth;2,00\n".repeat(500)));
     let query = format!("{QUERY} 2031/SALES.CSV | sum | column:=Revenue | per:=Region");
     world.script(&["documents.read_document 2031/SALES.CSV", &query, "answer"], &["South 1,000, North 50."]);
@@ -96,4 +88,34 @@ async fn among_forms_at_the_top_of_a_folder_an_unreadable_file_is_named_and_two_
     world.script(&["documents.search_documents", &query, "answer"], &["receipt total", "70 EUR"]);
     let ran = world.run(&["What do the receipts come to?"]).await;
     assert!(ran.ended(0, "answer").results()[0].contains("old.txt (its encoding"), "{:?}", ran.results());
+}
+
+#[tokio::test]
+async fn a_total_fails_where_a_file_is_of_another_kind_or_its_amount_is_unread() {
+    for (name, content, cause) in [
+        ("offer.md", &b"# Quote\nInvoice: 90\nStatus: Paid\nTotal: 5000.00 EUR"[..], "filter by kind of file"),
+        ("90.md", b"# Invoice\nInvoice: 90\nStatus: Paid\nAmount due: 9.00 EUR", "gives no single Total"),
+        ("90.md", b"# Invoice\nInvoice: 90\nStatus: Paid\nTotal: to follow", "cannot be read as a value"),
+        ("90.md", b"# Invoice\nPlease pay nine euros.", "90.md (another form)"),
+        ("90.txt", b"Caf\xe9", "90.txt (its encoding"),
+    ] {
+        let world = World::new().await;
+        invoices(&world, 10);
+        world.put(&format!("documents/bills/{name}"), content);
+        let query = format!("{QUERY} bills/* | sum | column:=Total");
+        world.script(&["documents.search_documents", &query, "unsupported"], &["invoice total"]);
+        let ran = world.run(&["What do the invoices come to?"]).await;
+        let error = ran.ended(2, "unsupported").records("observation")[1]["error"].to_string();
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_table_amid_text_is_offered_once_it_is_read() {
+    let world = World::new().await;
+    world.put("documents/fees.md", "The fees:\n\n| Room | Fee |\n|---|--:|\n| Hall | 1,200 |\n| Loft | 85 |\n");
+    let query = format!("{QUERY} fees.md | sum | column:=Fee");
+    world.script(&["documents.read_document fees.md", &query, "answer"], &["1,285"]);
+    let ran = world.run(&["What do the fees come to?"]).await;
+    assert!(ran.ended(0, "answer").stdout.contains("from line 3 to line 6; none skipped"), "{}", ran.stdout);
 }

@@ -86,11 +86,11 @@ async fn documents_cannot_leave_their_folder() {
     let mut calls = vec![
         ("list_documents", json!({}), Ok(&*listing)),
         ("read_document", json!({ "name": "A.TXT" }), Ok("A heron.")),
+        ("read_document", json!({ "name": "link.md" }), Err("not a plain file inside the folder")),
         ("search_documents", json!({ "query": "herons" }), Ok(&found)),
         ("search_documents", json!({ "query": "swordfish" }), Ok(&none)),
     ];
-    for name in ["../outside/secret.md", world.path("outside/secret.md").to_str().unwrap(), "link.md", "door/secret.md"]
-    {
+    for name in ["../outside/secret.md", world.path("outside/secret.md").to_str().unwrap(), "door/secret.md"] {
         calls.push(("read_document", json!({ "name": name }), Err("has no document")));
     }
     check(&world, "documents", &calls).await;

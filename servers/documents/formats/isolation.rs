@@ -4,19 +4,27 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::Command;
 
-use super::{Content, Format};
+use super::Format;
+use crate::servers::documents::document::Document;
 
-const FAILED: &str = "it is damaged, or too complex to read";
+pub(in super::super) const FAILED: &str = "it is damaged, or too complex to read";
+/// The parsers bound their recursion. This leaves room for the deepest that they allow.
+const STACK_BYTES: usize = 256 << 20;
 
-/// With jevex's own `program` to run it in, this also survives a parser that overflows its stack,
-/// exhausts memory or never ends. Without one it survives a panic. The outer error is the machine's, and may pass.
+/// With jevex's own `program` to run it in, a parser's time and memory are bounded too. The outer error is the
+/// machine's, and may pass.
 pub(in super::super) fn parse(
     format: Format,
     bytes: &[u8],
     program: Option<&Path>,
-) -> Result<Result<Content, String>, String> {
+) -> Result<Result<Document, String>, String> {
+    let unstarted = |error| format!("its reader did not start: {error}");
     let Some(program) = program else {
-        return Ok(std::panic::catch_unwind(|| format.parse(bytes)).unwrap_or_else(|_| Err(FAILED.into())));
+        return std::thread::scope(|scope| {
+            let reader =
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || format.parse(bytes));
+            Ok(reader.map_err(unstarted)?.join().unwrap_or_else(|_| Err(FAILED.into())))
+        });
     };
     let run = || {
         let mut input = tempfile::tempfile()?;
@@ -24,8 +32,7 @@ pub(in super::super) fn parse(
         input.rewind()?;
         Command::new(program).args(["__extract", &serde_json::to_string(&format)?]).stdin(input).output()
     };
-    let output = run().map_err(|error| format!("its reader did not start: {error}"))?;
-    Ok(serde_json::from_slice(&output.stdout).unwrap_or_else(|_| Err(FAILED.into())))
+    Ok(serde_json::from_slice(&run().map_err(unstarted)?.stdout).unwrap_or_else(|_| Err(FAILED.into())))
 }
 
 /// The child's side.

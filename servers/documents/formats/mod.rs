@@ -1,20 +1,34 @@
-//! Turns a file's bytes into text.
+//! Turns a file's bytes into a document.
 
+mod delimited;
+mod html;
 pub(crate) mod isolation;
+mod json;
+mod mail;
+mod markdown;
+pub(super) mod marks;
 mod office;
+mod package;
 mod pdf;
+mod plot;
+#[cfg(test)]
+pub(super) mod samples;
+mod sheets;
 
 use std::io::{self, Read};
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::document::Document;
+use super::grid::Grid;
+use crate::base::files;
 use crate::servers::notes::Place;
 
+/// Raise it when a reader's results change, so that stored ones are made again.
+pub(super) const READERS: u32 = 1;
 /// What a compressed file may hold.
 const MAX_UNPACKED_MB: u64 = 256;
-/// Wide enough that no paragraph is wrapped.
-const HTML_COLUMNS: usize = 10_000;
+const MAX_CELLS: usize = 20_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Format {
@@ -22,24 +36,11 @@ pub(crate) enum Format {
     Delimited,
     Json,
     Html,
+    Mail,
     Pdf,
-    Docx,
-    Xlsx,
-}
-
-/// A file's text, in its pages or sheets.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Content {
-    pub(super) text: String,
-    pub(super) sections: Vec<Section>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Section {
-    pub(super) span: Range<usize>,
-    pub(super) place: Place,
-    /// Its name, in a workbook of several.
-    pub(super) sheet: Option<String>,
+    /// Word, PowerPoint, their OpenDocument kin, and RTF.
+    Office,
+    Workbook,
 }
 
 impl Format {
@@ -49,9 +50,10 @@ impl Format {
             "csv" | "tsv" => Self::Delimited,
             "json" => Self::Json,
             "html" | "htm" => Self::Html,
+            "eml" => Self::Mail,
             "pdf" => Self::Pdf,
-            "docx" => Self::Docx,
-            "xlsx" | "xlsm" => Self::Xlsx,
+            "docx" | "docm" | "odt" | "rtf" | "pptx" | "odp" => Self::Office,
+            "xlsx" | "xlsm" | "xls" | "ods" => Self::Workbook,
             _ => return None,
         })
     }
@@ -61,52 +63,39 @@ impl Format {
         matches!(self, Self::Text | Self::Delimited | Self::Json)
     }
 
-    pub(super) fn may_be_a_table(self) -> bool {
-        matches!(self, Self::Delimited | Self::Json | Self::Xlsx)
-    }
-
-    /// The content, or the cause why there is none.
-    pub(super) fn parse(self, bytes: &[u8]) -> Result<Content, String> {
+    /// The document, or the cause why there is none.
+    pub(super) fn parse(self, bytes: &[u8]) -> Result<Document, String> {
         match self {
-            Self::Text | Self::Json => Ok(Content::whole(decode(bytes)?, Place::Line(1))),
-            Self::Delimited => Ok(Content::whole(decode(bytes)?, Place::Row(1))),
+            Self::Text | Self::Json => Ok(Document::plain(decode(bytes)?, self, Place::Line(1))),
+            Self::Delimited => Ok(Document::plain(decode(bytes)?, self, Place::Row(1))),
             Self::Html => {
-                let layout = html2text::config::plain_no_decorate().no_table_borders().allow_width_overflow();
-                let text = layout.string_from_read(decode(bytes)?.as_bytes(), HTML_COLUMNS).map_err(damaged)?;
-                Ok(Content::paragraphs(&text))
+                let mut document = Document::default();
+                html::read(&decode(bytes)?, &mut document)?;
+                document.close(Place::Paragraph(1), None);
+                Ok(document)
             }
-            Self::Pdf => pdf::pages(bytes),
-            Self::Docx => office::document(bytes),
-            Self::Xlsx => office::workbook(bytes),
+            Self::Mail => mail::read(bytes),
+            Self::Pdf => pdf::read(bytes),
+            Self::Office => office::read(bytes),
+            Self::Workbook => sheets::read(bytes),
         }
     }
-}
 
-impl Content {
-    fn whole(text: String, place: Place) -> Self {
-        Self { sections: vec![Section { span: 0..text.len(), place, sheet: None }], text }
-    }
-
-    fn paragraphs(text: &str) -> Self {
-        let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-        Self::whole(lines.join("\n"), Place::Paragraph(1))
-    }
-
-    /// Makes a section of the text that has been added since the last one.
-    fn close_section(&mut self, place: Place, sheet: Option<String>) {
-        let start = self.sections.last().map_or(0, |last| last.span.end);
-        self.sections.push(Section { span: start..self.text.len(), place, sheet });
+    /// The tables of a plain text.
+    pub(super) fn grids(self, text: &str) -> Result<Vec<Grid>, String> {
+        let mut whole = match self {
+            Self::Delimited => delimited::read(text)?,
+            Self::Json => json::read(text)?,
+            _ => return Ok(markdown::tables(text)),
+        };
+        whole.span = 0..text.len();
+        Ok(vec![whole])
     }
 }
 
 fn decode(bytes: &[u8]) -> Result<String, String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, malformed) if malformed || text.contains('\0') => {
-            Err("its encoding is not UTF-8; save it as UTF-8".into())
-        }
-        (text, ..) if text.contains('\r') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
-        (text, ..) => Ok(text.into_owned()),
-    }
+    let text = files::decode(bytes).map_err(|error| error.to_string())?;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
 fn damaged(cause: impl std::fmt::Display) -> String {
@@ -121,6 +110,10 @@ fn too_large() -> String {
     format!("it unpacks to more than {MAX_UNPACKED_MB} MB; split it")
 }
 
+fn too_many_cells() -> String {
+    format!("it has a table of more than {} million cells; split it", MAX_CELLS / 1_000_000)
+}
+
 /// Unpacks without keeping anything, since a compressed stream may lie about its size.
 fn check_unpacked(stream: impl Read, total: &mut u64) -> Result<(), String> {
     let mut stream = stream.take((MAX_UNPACKED_MB << 20) + 1 - *total);
@@ -130,3 +123,6 @@ fn check_unpacked(stream: impl Read, total: &mut u64) -> Result<(), String> {
     *total += room - stream.limit();
     if stream.limit() == 0 { Err(too_large()) } else { Ok(()) }
 }
+
+#[cfg(test)]
+mod tests;

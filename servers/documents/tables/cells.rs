@@ -1,102 +1,87 @@
-//! Reads numbers and dates in cells. A spelling with two readings is settled by its column, or refused.
+//! Reads numbers, dates and durations in cells. A spelling with two readings is settled by its column, or refused.
 
 use std::ops::RangeInclusive;
 
+use bigdecimal::{BigDecimal, Signed, ToPrimitive};
 use chrono::{Datelike, NaiveDate};
-use rust_decimal::Decimal;
 
+use crate::servers::documents::formats::marks::unmarked;
+use crate::servers::documents::grid::{Cell, Value};
 use crate::text::dates::{self, Order};
+use crate::text::figures::Amount;
 
-const SIGNS: &str = "$€£¥₹₽₩₺₪%";
+/// What people and programs write where there is no value.
+const NOTHING: [&str; 15] =
+    ["", "-", "--", "–", "—", "−", "n/a", "na", "n.a.", "n. a.", "k.a.", "null", "none", "nan", "nil"];
 
-/// A cell that is a number, before anyone knows which mark is the decimal one.
-pub(super) struct Figure<'a> {
-    digits: &'a str,
-    is_negative: bool,
-    /// A currency or a percent sign.
-    pub(super) unit: &'a str,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Number,
+    Date,
 }
 
-impl<'a> Figure<'a> {
-    pub(super) fn of(cell: &'a str) -> Option<Self> {
-        let start = cell.find(|c: char| c.is_ascii_digit())?;
-        let start = start - usize::from(matches!(&cell[..start], "." | "-." | "$."));
-        let end = cell.rfind(|c: char| c.is_ascii_digit())? + 1;
-        let (before, digits, after) = (&cell[..start], &cell[start..end], &cell[end..]);
-        // "12,-" is a whole price, and "12-" a negative one.
-        let after = after.strip_prefix(",-").or(after.strip_prefix(".-")).unwrap_or(after);
-        let bare = |side: &'a str| side.trim_matches(|c: char| c.is_whitespace() || "+-−–()".contains(c));
-        let unit = match (bare(before), bare(after)) {
-            ("", unit) | (unit, "") => unit,
-            (sign, code) => is_unit(code).then_some(sign)?,
-        };
-        // INV-12 is a name.
-        let is_name = unit.starts_with(char::is_alphabetic)
-            && before.ends_with(|c: char| !c.is_whitespace() && !SIGNS.contains(c))
-            && !before.contains(' ');
-        let is_negative = [before, after].iter().any(|side| side.contains(['-', '−', '–'])) || before.contains('(');
-        let figure = Self { digits, is_negative, unit };
-        let is_number = (unit.is_empty() || is_unit(unit)) && !is_name;
-        (is_number && (figure.value('.').is_some() || figure.value(',').is_some())).then_some(figure)
+/// `None` for a cell that holds nothing.
+pub(super) fn kind(cell: Cell) -> Option<Kind> {
+    match cell.value {
+        Some(Value::Day(_)) => return Some(Kind::Date),
+        Some(_) => return Some(Kind::Number),
+        None => {}
     }
+    let text = unmarked(cell.text);
+    if is_nothing(&text) {
+        None
+    } else if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        Some(Kind::Text)
+    } else if Amount::of(&text).is_some() || seconds(&text).is_some() {
+        Some(Kind::Number)
+    } else {
+        Some(if day(&text, None).is_some() { Kind::Date } else { Kind::Text })
+    }
+}
 
-    /// `None` if the digits make no sense with this decimal `mark`, or are more than 28.
-    pub(super) fn value(&self, mark: char) -> Option<Decimal> {
-        let (mut mantissa, mut places, mut group, mut is_grouped) = (0_i128, None, 0, false);
-        let mut exponent = 0;
-        for (at, c) in self.digits.char_indices() {
-            if let Some(digit) = c.to_digit(10) {
-                mantissa = mantissa.checked_mul(10)?.checked_add(digit.into())?;
-                *places.as_mut().unwrap_or(&mut group) += 1;
-            } else if c == mark && places.is_none() {
-                places = Some(0);
-            } else if places.is_none() && ".,'’ \u{a0}\u{202f}".contains(c) && mantissa > 0 && group <= 3 {
-                // Two digits make an inner group in India.
-                (!is_grouped || group >= 2).then_some(())?;
-                (group, is_grouped) = (0, true);
-            } else if matches!(self.digits.as_bytes()[at..], [b'e' | b'E', b'+' | b'-', ..]) && !is_grouped {
-                // Programs write the sign. Without it, 12E4 is more likely a code.
-                exponent = self.digits[at + 1..].parse::<i8>().ok()?;
-                break;
-            } else {
-                return None;
-            }
+/// Whether a text is a number or a date.
+pub(in super::super) fn is_value(text: &str) -> bool {
+    kind(Cell { text, value: None }).is_some_and(|kind| kind != Kind::Text)
+}
+
+pub(super) fn is_nothing(text: &str) -> bool {
+    // Accountants write a nil amount as "$ -".
+    let text = text.trim_matches(['$', '€', '£', ' ']);
+    text.len() <= 5 && NOTHING.iter().any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
+/// A spreadsheet shows 15 digits. The rest are the error of binary fractions.
+pub(in super::super) fn decimal(number: f64) -> Option<BigDecimal> {
+    let exact = format!("{number:.14e}").parse::<BigDecimal>().ok()?.normalized();
+    Some(exact.with_scale(exact.fractional_digit_count().max(0)))
+}
+
+/// The seconds of `1:05:30`.
+pub(super) fn seconds(text: &str) -> Option<u64> {
+    let (hours, rest) = text.split_once(':')?;
+    let (minutes, seconds) =
+        rest.split_once(':').filter(|(minutes, seconds)| minutes.len() == 2 && seconds.len() == 2)?;
+    let [hours, minutes, seconds] = [hours, minutes, seconds].map(|part| part.parse::<u32>().ok().map(u64::from));
+    Some(hours? * 3_600 + minutes? * 60 + seconds?)
+}
+
+pub(in super::super) fn clock(seconds: &BigDecimal) -> String {
+    let (sign, whole) = (if seconds.is_negative() { "-" } else { "" }, seconds.abs().to_u64().unwrap_or_default());
+    let fraction = (seconds.abs() - BigDecimal::from(whole)).normalized().to_plain_string();
+    format!("{sign}{}:{:02}:{:02}{}", whole / 3_600, whole / 60 % 60, whole % 60, fraction.trim_start_matches('0'))
+}
+
+/// The day that a bare number stands for in a column of dates: 20310423, or a spreadsheet's count of days.
+pub(super) fn numbered_day(text: &str) -> Option<NaiveDate> {
+    match text.split('.').next()?.parse::<u32>().ok()? {
+        number @ 19_000_101..22_000_101 => {
+            NaiveDate::from_ymd_opt((number / 10_000) as i32, number / 100 % 100, number % 100)
         }
-        (!is_grouped || group == 3).then_some(())?;
-        let (places, shift) = (places.unwrap_or(0_u32), i32::from(exponent));
-        let zeros = u32::try_from(shift).map_or(0, |shift| shift.saturating_sub(places));
-        let mantissa = mantissa.checked_mul(10_i128.checked_pow(zeros)?)?;
-        let scale = places.saturating_add_signed(-shift);
-        Decimal::try_from_i128_with_scale(if self.is_negative { -mantissa } else { mantissa }, scale).ok()
-    }
-
-    /// The decimal mark, if only one of the two makes sense.
-    pub(super) fn mark(&self) -> Option<char> {
-        match (self.value('.'), self.value(',')) {
-            (Some(_), None) => Some('.'),
-            (None, Some(_)) => Some(','),
-            _ => None,
+        number @ 10_000..80_000 => {
+            NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(chrono::Days::new(number.into()))
         }
-    }
-
-    pub(super) fn depends_on_mark(&self) -> bool {
-        self.digits.contains(['.', ','])
-    }
-}
-
-fn is_unit(text: &str) -> bool {
-    let is_code = text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_uppercase());
-    let is_sign = text.len() <= 5 && text.ends_with(|c| SIGNS.contains(c));
-    is_code || is_sign || ["eur", "euro", "usd", "gbp", "chf", "kr", "kr.", "zł", "kč"].contains(&&*text.to_lowercase())
-}
-
-/// One name for a currency, whether it is written as its sign or its code.
-pub(super) fn currency(unit: &str) -> String {
-    match unit {
-        "€" => "EUR".into(),
-        "£" => "GBP".into(),
-        "$" | "US$" => "USD".into(),
-        _ => unit.to_uppercase().replace("EURO", "EUR"),
+        _ => None,
     }
 }
 
@@ -166,31 +151,6 @@ impl Period {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_number_is_read_in_any_spelling_that_has_one_reading() {
-        for (cells, expected) in [
-            (
-                &["1234.50", "1,234.50", "1.234,50", "1 234,50 €", "$1,234.50", "CHF 1'234.50", "1234,50 EUR"][..],
-                "1234.50",
-            ),
-            (&["-12.5", "(12.5)", "12.5-", "-$12.5", "€ -12,5", "−12,5", "EUR -12.5"], "-12.5"),
-            (&["12,34,567", "1.234.567", "1.234567E+06", "1,234567e+6"], "1234567"),
-            (&["1.2E+03", "1,200e+3"], "1200"),
-            (&["0,125", ".125", "1.25E-01"], "0.125"),
-        ] {
-            for cell in cells {
-                let figure = Figure::of(cell).unwrap_or_else(|| panic!("{cell}"));
-                assert_eq!(figure.value(figure.mark().unwrap()).unwrap().to_string(), expected, "{cell}");
-            }
-        }
-        assert!(Figure::of("1,234").is_some_and(|figure| figure.mark().is_none() && figure.depends_on_mark()));
-        for cell in
-            ["INV-12", "SKU12", "2031-04-23", "23.04.2031", "12 boxes", "1.2.3", "12:30", "n/a", "12E4", "1e+99"]
-        {
-            assert!(Figure::of(cell).is_none(), "{cell}");
-        }
-    }
 
     #[test]
     fn a_period_holds_its_days() {

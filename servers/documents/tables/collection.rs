@@ -2,78 +2,21 @@
 //!
 //! Code copies each cell from a labelled line of its own file, so no model writes or retypes one.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::cells::{self, Figure};
-use super::{Table, records};
+use super::fields::Fields;
+use super::{Table, header, kinds};
+use crate::servers::documents::grid::Grid;
 use crate::servers::documents::shelf::Shelf;
-use crate::text::fold;
 
 /// Fewer files than this are quickly read one by one.
-pub(in super::super) const MIN_FILES: usize = 6;
-/// A longer file is no form.
-const MAX_FILE_BYTES: usize = 50_000;
-const MAX_LABEL_WORDS: usize = 4;
-const MAX_VALUE_BYTES: usize = 120;
+const MIN_FILES: usize = 6;
 const MAX_COLUMNS: usize = 20;
 /// Two files with fewer fields may agree by chance.
 const MIN_FIELDS_OF_A_COPY: usize = 3;
-
-/// By its folded spelling, each label with its value. A label with two different values has none.
-#[derive(Default)]
-pub(in super::super) struct Fields(IndexMap<String, (String, Option<String>)>);
-
-impl Fields {
-    pub(in super::super) fn of(text: &str) -> Self {
-        let mut fields = Self::default();
-        for (label, value) in text.lines().filter(|_| text.len() <= MAX_FILE_BYTES).flat_map(labelled) {
-            let (_, known) = fields.0.entry(fold(label)).or_insert_with(|| (label.into(), Some(value.into())));
-            known.take_if(|known| known != value);
-        }
-        fields
-    }
-
-    pub(in super::super) fn are_several(&self) -> bool {
-        self.0.len() > 1
-    }
-
-    /// Whether it has most of the other's labels.
-    pub(in super::super) fn are_like(&self, other: &Self) -> bool {
-        let shared = other.0.keys().filter(|label| self.0.contains_key(*label)).count();
-        shared > 1 && 2 * shared >= other.0.len()
-    }
-}
-
-/// `Total: 12`, a table's row of a label and a value, or `Total 12`.
-fn labelled(line: &str) -> Vec<(&str, &str)> {
-    fn bare(text: &str) -> &str {
-        text.trim_start_matches(['#', '•', ' ']).trim_start_matches("- ").trim_matches([' ', '*', '_', ':', '"', ','])
-    }
-    let cells = line.split(['\t', '|', '│']).flat_map(|cell| cell.split("   ")).filter(|cell| !bare(cell).is_empty());
-    let cells: Vec<_> = cells.collect();
-    let pairs: Vec<_> =
-        cells.iter().filter_map(|cell| cell.split_once(':')).filter(|it| !bare(it.1).is_empty()).collect();
-    let pairs = match cells.as_slice() {
-        _ if pairs.iter().any(|(label, _)| !label.ends_with(char::is_numeric)) => pairs,
-        [label, value] => vec![(*label, *value)],
-        [only] if let Some(pair) = [" – ", " — ", " - ", "..."].iter().find_map(|mark| only.split_once(mark)) => {
-            vec![(pair.0, pair.1.trim_start_matches('.'))]
-        }
-        [only] => {
-            let is_value = |text: &str| Figure::of(text).is_some() || cells::day(text, None).is_some();
-            let splits = only.match_indices(' ').take(MAX_LABEL_WORDS + 1).map(|(at, _)| only.split_at(at));
-            splits
-                .filter(|(_, value)| value.trim().starts_with(|c: char| !c.is_lowercase()) && is_value(bare(value)))
-                .take(1)
-                .collect()
-        }
-        _ => Vec::new(),
-    };
-    let is_label = |label: &str| label.starts_with(char::is_alphabetic) && label.split(' ').count() <= MAX_LABEL_WORDS;
-    let pairs = pairs.into_iter().map(|(label, value)| (bare(label), bare(value)));
-    pairs.filter(|(label, value)| is_label(label) && value.len() <= MAX_VALUE_BYTES).collect()
-}
 
 /// The pattern, such as `invoices/*`, that covers every file of the same form as `sample`, if there are enough.
 pub(in super::super) fn pattern(shelf: &Shelf, documents: &[String], sample: &Fields) -> Option<String> {
@@ -89,86 +32,122 @@ pub(in super::super) fn pattern(shelf: &Shelf, documents: &[String], sample: &Fi
     })
 }
 
-impl Table<'_> {
-    /// The files that match `pattern`. `unserved` are those of the folder that are no documents.
-    pub(in super::super) fn of_files(
+/// The column that tells the kinds of files apart, if there are several.
+pub(super) const KIND: &str = "kind of file";
+
+/// The files that match a pattern.
+pub(in super::super) struct Files {
+    pattern: String,
+    grid: Grid,
+    /// Their labels, which show their language.
+    around: String,
+    /// Those that are no rows, each with the cause: first those that do not belong, then those that may.
+    pub(super) unused: Vec<String>,
+    pub(super) unread: Vec<String>,
+}
+
+struct File<'a> {
+    name: &'a String,
+    fields: Result<Fields, String>,
+    /// What its title or its own name calls it.
+    kind: Option<&'static str>,
+}
+
+/// By its folded spelling, each label that is a column, and whether most files have it.
+type Labels<'a> = IndexMap<&'a String, (&'a String, bool)>;
+
+fn labels<'a>(files: &'a [File]) -> Labels<'a> {
+    let mut counts = IndexMap::new();
+    for (key, (label, _)) in files.iter().flat_map(|file| &file.fields).flat_map(|fields| &fields.0) {
+        counts.entry(key).or_insert((label, 0)).1 += 1;
+    }
+    let most = counts.values().map(|(_, count)| *count).max().unwrap_or_default();
+    counts.retain(|_, (_, count)| 5 * *count >= most);
+    counts.sort_by_key(|_, (_, count)| 2 * *count < most);
+    counts.into_iter().take(MAX_COLUMNS).map(|(key, (label, count))| (key, (label, 2 * count >= most))).collect()
+}
+
+fn own_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+impl Files {
+    /// `unserved` are those of the folder that are no documents.
+    pub(in super::super) fn of<'a>(
         shelf: &Shelf,
         pattern: &str,
-        documents: &[String],
+        documents: &'a [String],
         unserved: &[String],
     ) -> Result<Self, String> {
         let matcher = wildmatch::WildMatch::new_case_insensitive(pattern);
-        let read = |name: &'_ String| (name.clone(), shelf.open(name).map(|content| Fields::of(&content.text)));
-        let files: Vec<_> = documents.par_iter().filter(|name| matcher.matches(name)).map(read).collect();
-        let mut labels = IndexMap::new();
-        for (key, (label, _)) in files.iter().flat_map(|(_, fields)| fields).flat_map(|fields| &fields.0) {
-            labels.entry(key).or_insert((label, 0)).1 += 1;
+        let names: Vec<_> = documents.iter().filter(|name| matcher.matches(name)).collect();
+        let read = |name: &'a String| {
+            let document = shelf.open(name);
+            let kind = kinds::of(own_name(name), document.as_ref().map_or("", |it| &it.text));
+            File { name, fields: document.map(|it| Fields::of(&it.text)), kind }
+        };
+        shelf.expect(names.len());
+        let files: Vec<_> = names.into_par_iter().map(read).collect();
+        let labels = labels(&files);
+        if labels.is_empty() {
+            return Err(format!("No file like {pattern} has labelled lines."));
         }
-        let most = labels
-            .values()
-            .map(|(_, count)| *count)
-            .max()
-            .ok_or(format!("No file like {pattern} has labelled lines."))?;
-        labels.retain(|_, (_, count)| 5 * *count >= most);
-        labels.sort_by_key(|_, (_, count)| 2 * *count < most);
-        labels.truncate(MAX_COLUMNS);
-        let usual: Vec<_> = labels.iter().filter(|(_, (_, count))| 2 * count >= most).map(|(key, _)| *key).collect();
-        let mut unused: Vec<_> = unserved.iter().filter(|entry| matcher.matches(entry)).cloned().collect();
-        let mut rows = vec![["file"].into_iter().chain(labels.values().map(|it| &**it.0)).map(str::to_owned).collect()];
-        let mut originals = std::collections::HashMap::new();
-        for (name, fields) in &files {
+        let usual: Vec<_> = labels.iter().filter(|(_, (_, is_usual))| *is_usual).map(|(key, _)| *key).collect();
+        let fits = |fields: &Fields| 2 * usual.iter().filter(|key| fields.0.contains_key(**key)).count() >= usual.len();
+        let mut rows: Vec<Vec<_>> =
+            vec![["file"].into_iter().chain(labels.values().map(|it| &**it.0)).map(str::to_owned).collect()];
+        let (mut originals, mut row_kinds, mut unused, mut others) =
+            (HashMap::new(), Vec::new(), Vec::new(), Vec::new());
+        for File { name, fields, kind } in &files {
             match fields {
-                Ok(Fields(fields))
-                    if 2 * usual.iter().filter(|key| fields.contains_key(**key)).count() >= usual.len() =>
-                {
+                Ok(fields) if fits(fields) => {
                     let cells =
-                        labels.keys().map(|key| fields.get(*key).and_then(|it| it.1.clone()).unwrap_or_default());
-                    let cells: Vec<_> = cells.collect();
+                        labels.keys().map(|key| fields.0.get(*key).and_then(|it| it.1.clone()).unwrap_or_default());
+                    let (cells, kind) = (cells.collect::<Vec<_>>(), kind.or_else(|| kinds::of(name, "")));
                     let may_be_a_copy = cells.iter().filter(|cell| !cell.is_empty()).count() >= MIN_FIELDS_OF_A_COPY;
-                    match *originals.entry(cells.clone()).or_insert(name) {
-                        original if original != name && may_be_a_copy => {
-                            unused.push(format!("{name} (the same values as {original})"))
-                        }
-                        _ => rows.push([name.clone()].into_iter().chain(cells).collect()),
+                    let original = *originals.entry((cells.clone(), kind)).or_insert(name);
+                    if original != name && may_be_a_copy {
+                        unused.push(format!("{name} (the same values as {original})"));
+                    } else {
+                        rows.push([(*name).clone()].into_iter().chain(cells).collect());
+                        row_kinds.push(kind);
                     }
                 }
-                Ok(_) => unused.push(format!("{name} (another form)")),
-                Err(cause) => unused.push(format!("{name} ({cause})")),
+                Ok(_) => others.push((format!("{name} (another form)"), *kind, false)),
+                // In a folder of their own, whatever cannot be read is most likely one of them.
+                Err(cause) => others.push((format!("{name} ({cause})"), *kind, kind.is_none() && pattern != "*")),
             }
         }
-        let header = csv::StringRecord::from(Vec::clone(&rows[0]));
-        let text = records::written(rows.into_iter(), b'\t').into();
-        Ok(Self {
-            name: pattern.to_owned(),
-            text,
-            separator: b'\t',
-            header,
-            top: 1,
-            may_have_totals: false,
-            unused_files: Some(unused),
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_labelled_value_is_found_in_any_layout() {
-        for line in [
-            "Total due: 1,200.50 EUR",
-            "- **Total due:** 1,200.50 EUR",
-            "| Total due | 1,200.50 EUR |",
-            "Total due:\t1,200.50 EUR",
-            "Total due 1,200.50 EUR",
-            "Total due – 1,200.50 EUR",
-            "Total due ....... 1,200.50 EUR",
-        ] {
-            assert_eq!(labelled(line), [("Total due", "1,200.50 EUR")], "{line}");
+        let unserved = unserved.iter().filter(|entry| matcher.matches(entry));
+        others.extend(unserved.map(|entry| (entry.clone(), kinds::of(own_name(entry), ""), false)));
+        let mut unread = Vec::new();
+        for (entry, kind, may_belong) in others {
+            if may_belong || (kind.is_some() && row_kinds.contains(&kind)) {
+                unread.push(entry)
+            } else {
+                unused.push(entry)
+            }
         }
-        assert_eq!(labelled("Date: 2 May\tTime: 12:30"), [("Date", "2 May"), ("Time", "12:30")]);
-        assert!(labelled("We thank you for your order of 12").is_empty());
-        assert_eq!(Fields::of("Total: 1\nTOTAL: 2").0["total"].1, None);
+        if row_kinds.iter().flatten().any(|kind| Some(kind) != row_kinds.iter().flatten().next()) {
+            let cells = [KIND].into_iter().chain(row_kinds.iter().map(|kind| kind.unwrap_or_default()));
+            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell.to_owned()));
+        }
+        Ok(Self { pattern: pattern.to_owned(), around: rows[0].join(" "), grid: Grid::of(rows), unused, unread })
+    }
+
+    pub(in super::super) fn table(&self) -> Table<'_> {
+        let top = self.grid.row(0);
+        Table {
+            name: self.pattern.clone(),
+            grid: &self.grid,
+            above: Vec::new(),
+            top,
+            header_end: 1,
+            names: header::names(&[top], top.len()),
+            body: self.grid.rows().skip(1).collect(),
+            around: &self.around,
+            places: None,
+            files: Some(self),
+        }
     }
 }

@@ -1,232 +1,139 @@
-//! Tables as people save them: where the header is, which rows are data, and what the columns hold.
+//! Tables as people save them: where each begins, which rows are data, and what the columns hold.
 
-mod cells;
+pub(super) mod cells;
 pub(super) mod collection;
 mod column;
-mod describe;
+pub(super) mod describe;
+pub(super) mod fields;
 mod filter;
+mod header;
+mod kinds;
 pub(super) mod query;
-mod records;
+mod regions;
+mod roles;
+mod tally;
 mod totals;
 
-use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
-use csv::StringRecord;
-
-use self::cells::Figure;
-use self::totals::Totals;
-use super::formats::{Content, Format, Section};
-
-/// The header and the separator are sought in this many rows.
-const HEAD_ROWS: usize = 40;
-const MAX_OTHERS_NAMED: usize = 5;
+use self::header::Name;
+use super::document::{Document, Section};
+use super::grid::{Grid, Row};
+use crate::servers::notes::Place;
+use crate::text::fold;
 
 pub(super) struct Table<'a> {
     /// What it is called in a query.
     pub(super) name: String,
-    text: Cow<'a, str>,
-    separator: u8,
-    header: StringRecord,
-    /// The number of the header's row.
-    top: u64,
-    may_have_totals: bool,
-    /// If each row is a file: those that could not become one, with the cause.
-    unused_files: Option<Vec<String>>,
+    pub(super) grid: &'a Grid,
+    /// The titles and other rows between it and the table before.
+    above: Vec<Row<'a>>,
+    /// The first row of its header, as it stands, and the number of the last.
+    top: Row<'a>,
+    header_end: u32,
+    names: Vec<Name>,
+    body: Vec<Row<'a>>,
+    /// The text around it, which may show how numbers are spelled.
+    around: &'a str,
+    /// Where it stands, if that is amid text.
+    places: Option<[Place; 2]>,
+    /// If each row is a file: what became of the others.
+    files: Option<&'a collection::Files>,
 }
 
-/// What became of the rows below the header.
-#[derive(Default)]
-struct Census {
-    data: u64,
-    /// Totals, repeated headers and remarks.
-    other: u64,
-    /// The numbers of the first few of those.
-    others: Vec<String>,
-    last: u64,
-}
+/// The tables of a section, or why it has none.
+pub(super) type Found<'a> = (&'a Section, Result<Vec<Table<'a>>, String>);
 
 impl<'a> Table<'a> {
-    /// The table that a section of the file `name` is, or why it is none.
-    pub(super) fn of(name: &str, content: &'a Content, section: &Section) -> Result<Self, String> {
-        let text = &content.text[section.span.clone()];
-        let (text, separator) = match Format::of(name) {
-            Some(Format::Delimited) => (text.into(), separator(text)),
-            Some(Format::Xlsx) => (text.into(), b','),
-            Some(Format::Json) => (records::as_rows(text)?.into(), b','),
-            _ => return Err("it is not a table".into()),
-        };
-        Self::new(Self::name(name, section), text, separator)
-    }
-
-    pub(super) fn name(file: &str, section: &Section) -> String {
-        section.sheet.as_ref().map_or(file.to_owned(), |sheet| format!("{file}#{sheet}"))
-    }
-
-    fn new(name: String, text: Cow<'a, str>, separator: u8) -> Result<Self, String> {
-        let head = head(&text, separator);
-        let width = usual_width(&head).0;
-        let is_header = |row: &StringRecord| {
-            let is_year = |cell: &str| cell.parse().is_ok_and(|year: u32| (1900..2200).contains(&year));
-            let is_value = |cell: &str| Figure::of(cell).is_some() && !is_year(cell);
-            let is_dated = |cell: &str| cells::day(cell, None).is_some();
-            // A first column of row names often has no name of its own.
-            let corner = usize::from(row.get(0).is_some_and(|cell| cell.trim().is_empty()));
-            filled(row).count() + corner >= width && !filled(row).any(is_value) && !filled(row).take(2).any(is_dated)
-        };
-        let mut headers = head.iter().enumerate().filter(|(_, (_, row))| is_header(row));
-        // A title may be as wide as a narrow table, and then stands apart from it.
-        let stands_apart = |at: usize| matches!(&head[at..], [(n, _), (m, next), (_, data), ..] if *m > n + 1 && is_header(next) && !is_header(data));
-        let (_, (top, row)) = headers.find(|(at, _)| !stands_apart(*at)).ok_or("it has no header row; add one")?;
-        let mut header = StringRecord::new();
-        for (number, cell) in (1..).zip(row.iter().map(|cell| cell.split_whitespace().collect::<Vec<_>>().join(" "))) {
-            let is_taken = header.iter().any(|earlier| earlier == cell);
-            header.push_field(&if cell.is_empty() || is_taken {
-                format!("{cell} (column {number})").trim().into()
-            } else {
-                cell
-            });
-        }
-        Ok(Self {
-            name,
-            top: *top,
-            may_have_totals: totals::is_worth_adding(&text),
-            text,
-            separator,
-            header,
-            unused_files: None,
-        })
-    }
-
-    /// Visits each row of data with its number, while `visit` wants more.
-    fn rows(&self, mut visit: impl FnMut(u64, &StringRecord) -> Result<bool, String>) -> Result<Census, String> {
-        let (mut census, mut rows) = (Census::default(), Rows::new(&self.text, self.separator));
-        let (mut row, mut next) = (StringRecord::new(), StringRecord::new());
-        let mut number = std::iter::from_fn(|| rows.next(&mut row)).find(|number| *number > self.top);
-        let mut totals = Totals::new(&row, self.header.len(), self.may_have_totals);
-        let figures: Vec<_> = (0..row.len()).filter(|at| Figure::of(cell(&row, *at)).is_some()).collect();
-        while let Some(current) = number {
-            number = rows.next(&mut next);
-            if self.unused_files.is_none() && (self.is_header_or_remark(&row) || totals.take(&row, number.is_none())) {
-                census.other += 1;
-                if census.others.len() < MAX_OTHERS_NAMED {
-                    census.others.push(current.to_string());
-                }
-            } else {
-                let stands_apart = census.data > 0 && current > census.last + 1 && self.unused_files.is_none();
-                if let Some(fault) = self.fault(&row, &figures, stands_apart, number.is_none()) {
-                    return Err(format!("Row {current} of {} {fault}", self.name));
-                }
-                (census.data, census.last) = (census.data + 1, current);
-                if !visit(current, &row)? {
-                    break;
-                }
+    /// The tables of each section of the document `file`.
+    pub(super) fn all(file: &str, document: &'a Document) -> Vec<Found<'a>> {
+        let in_section = |section: &'a Section| {
+            let mut tables: Vec<_> = document.grids(section)?.iter().flat_map(regions::tables).collect();
+            for table in &mut tables {
+                let Range { start, end } = table.grid.span;
+                let places = document.place_at(start).zip(document.place_at(end.saturating_sub(1)));
+                table.places = places.map(Into::into).filter(|_| section.is_prose());
+                (table.name, table.around) = (section.name(file), &document.text);
             }
-            std::mem::swap(&mut row, &mut next);
-        }
-        Ok(census)
-    }
-
-    fn is_header_or_remark(&self, row: &StringRecord) -> bool {
-        let is_header = cell(row, 0) == cell(&self.header, 0) && row.iter().map(str::trim).eq(&self.header);
-        is_header
-            || (self.header.len() > 2
-                && filled(row).nth(1).is_none()
-                && filled(row).all(|cell| Figure::of(cell).is_none()))
-    }
-
-    /// Why a row cannot be trusted as data. `figures` are the columns that hold numbers.
-    fn fault(&self, row: &StringRecord, figures: &[usize], stands_apart: bool, is_last: bool) -> Option<&'static str> {
-        let is_digits = |at: usize| cell(row, at).starts_with(|c: char| c.is_ascii_digit());
-        let is_split = || {
-            (self.header.len()..row.len()).any(is_digits)
-                || figures.iter().any(|at| !figures.contains(&(at + 1)) && is_digits(*at) && is_digits(at + 1))
+            if tables.is_empty() && section.is_sheet() {
+                Err("it has no header row; add one".into())
+            } else {
+                Ok(tables)
+            }
         };
-        let is_name = |at: &usize| cell(row, *at).chars().filter(|c| c.is_alphabetic()).count() > 3;
-        if (self.header.len()..row.len()).any(|at| !cell(row, at).is_empty()) && is_split() {
-            Some(
-                "has more cells than the header. A value may hold the separator, as a decimal comma does; put it in quotes.",
-            )
-        } else if stands_apart && !figures.is_empty() && figures.iter().all(is_name) && !(0..row.len()).any(is_digits) {
-            Some("begins a second table. Give each table a file or a sheet of its own.")
-        } else if is_last
-            && row.iter().any(|cell| cell.trim_end().contains('\n'))
-            && self.text.matches('"').count() % 2 == 1
-        {
-            Some("has a quotation mark that is never closed, and so takes in the rows before it. Close it.")
-        } else {
-            None
+        let mut found: Vec<Found> = document.sections.iter().map(|section| (section, in_section(section))).collect();
+        let mut namesakes = HashMap::<String, Vec<&mut String>>::new();
+        for table in found.iter_mut().flat_map(|(_, tables)| tables).flatten() {
+            namesakes.entry(table.name.clone()).or_default().push(&mut table.name);
         }
+        for names in namesakes.into_values().filter(|names| names.len() > 1) {
+            (1..).zip(names).for_each(|(number, name)| *name += &format!("#{number}"));
+        }
+        found
     }
 
-    pub(super) fn column_names(&self) -> String {
-        self.header.iter().collect::<Vec<_>>().join(" ")
+    /// The table that `part` names in `file`. Of several in one place, it is the only one with these `columns`.
+    pub(super) fn named(
+        file: &str,
+        document: &'a Document,
+        part: Option<&str>,
+        columns: &[&str],
+    ) -> Result<Self, String> {
+        let (mut tables, mut fault) = (Vec::new(), "it holds no table with a header row".to_owned());
+        let wanted = fold(&part.map_or(file.to_owned(), |part| format!("{file}#{part}")));
+        // A lone sheet has no name of its own here, and answers to any.
+        let is_lone = document.sections.iter().all(|section| section.part.is_none());
+        for (section, found) in Self::all(file, document) {
+            match found {
+                Ok(found) => tables.extend(found),
+                Err(cause) if fold(&section.name(file)) == wanted || is_lone => fault = cause,
+                Err(_) => {}
+            }
+        }
+        let all: Vec<_> = tables.iter().map(|table| format!("{} ({})", table.name, table.column_names(", "))).collect();
+        let choose = || format!("{file} has {} tables. Name one: {}.", all.len(), super::reply::listed(&all, 20, "; "));
+        if let Some(at) = tables.iter().position(|table| fold(&table.name) == wanted || (is_lone && all.len() == 1)) {
+            return Ok(tables.swap_remove(at));
+        }
+        tables.retain(|table| fold(&table.name).strip_prefix(&wanted).is_some_and(|rest| rest.starts_with('#')));
+        let has_columns = |table: &&Self| columns.iter().all(|name| header::find(&table.names, name).is_some());
+        // In a sheet, a table of the same width may well go on with the same things under other names.
+        let stands_out = |table: &Self| {
+            let mut others = tables.iter().filter(|other| other.name != table.name);
+            others.all(|other| {
+                table.places.is_some()
+                    || (std::ptr::eq(other.grid, table.grid) && other.names.len() < table.names.len())
+            })
+        };
+        let name = match tables.iter().filter(has_columns).collect::<Vec<_>>().as_slice() {
+            _ if all.is_empty() => return Err(format!("Cannot query {file}: {fault}.")),
+            [only] if stands_out(only) && (tables.len() == 1 || !columns.is_empty()) => only.name.clone(),
+            _ => return Err(choose()),
+        };
+        tables.into_iter().find(|table| table.name == name).ok_or_else(choose)
     }
 
-    fn unit(&self, count: u64) -> String {
-        let unit = if self.unused_files.is_some() { "file" } else { "row" };
+    pub(super) fn is_amid_text(&self) -> bool {
+        self.places.is_some()
+    }
+
+    pub(super) fn column_names(&self, separator: &str) -> String {
+        self.names.iter().map(|name| &*name.whole).collect::<Vec<_>>().join(separator)
+    }
+
+    fn unit(&self, count: usize) -> String {
+        let unit = if self.files.is_some() { "file" } else { "row" };
         format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
     }
-}
 
-fn cell(row: &StringRecord, column: usize) -> &str {
-    row.get(column).unwrap_or_default().trim()
-}
-
-fn filled(row: &StringRecord) -> impl Iterator<Item = &str> {
-    row.iter().map(str::trim).filter(|cell| !cell.is_empty())
-}
-
-/// The rows that hold anything.
-struct Rows<'a> {
-    text: &'a str,
-    reader: csv::Reader<&'a [u8]>,
-}
-
-impl<'a> Rows<'a> {
-    fn new(text: &'a str, separator: u8) -> Self {
-        let mut builder = csv::ReaderBuilder::new();
-        Self {
-            text,
-            reader: builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes()),
-        }
+    /// What a row is called in a message.
+    fn row_name(&self, row: Row) -> String {
+        if self.files.is_some() { row.cell(0).text.to_owned() } else { format!("row {}", row.head.number) }
     }
-
-    /// Reads into `row`, and gives the number of the line on which it ends.
-    fn next(&mut self, row: &mut StringRecord) -> Option<u64> {
-        // Text in memory, with rows of any length, leaves the reader no error.
-        while self.reader.read_record(row).ok()? {
-            if filled(row).next().is_some() {
-                let end = self.reader.position();
-                return Some(end.line() - u64::from(self.text[..end.byte() as usize].ends_with('\n')));
-            }
-        }
-        None
-    }
-}
-
-fn head(text: &str, separator: u8) -> Vec<(u64, StringRecord)> {
-    let (mut rows, mut row) = (Rows::new(text, separator), StringRecord::new());
-    let all = std::iter::from_fn(|| Some((rows.next(&mut row)?, row.clone())));
-    all.filter(|(number, row)| !(*number == 1 && cell(row, 0).starts_with("sep="))).take(HEAD_ROWS).collect()
-}
-
-/// The commonest count of filled cells above one, and how many rows have it.
-fn usual_width(head: &[(u64, StringRecord)]) -> (usize, usize) {
-    let mut counts = HashMap::new();
-    let widths = head.iter().map(|(_, row)| filled(row).count());
-    widths.filter(|width| *width > 1).for_each(|width| *counts.entry(width).or_default() += 1);
-    counts.into_iter().max_by_key(|(width, rows)| (*rows, *width)).unwrap_or((1, 0))
-}
-
-/// The one that splits most rows. A comma also stands in numbers and names, so it loses a tie.
-fn separator(text: &str) -> u8 {
-    let split_rows = |separator: &u8| head(text, *separator).iter().filter(|(_, row)| row.len() > 1).count();
-    let counts = [b',', b'|', b';', b'\t'].map(|separator| (split_rows(&separator), separator));
-    // A title or a remark may hold a comma where no other separator stands.
-    let most = counts.iter().map(|(rows, _)| *rows).max().unwrap_or_default();
-    counts.into_iter().rfind(|(rows, _)| *rows > 0 && 3 * rows >= 2 * most).map_or(b';', |(_, separator)| separator)
 }
 
 #[cfg(test)]
-mod tests;
+mod properties;
+#[cfg(test)]
+pub(super) mod tests;

@@ -1,27 +1,25 @@
-//! Filters, groups, sorts and aggregates a table, in exact decimals.
+//! A query that the decider builds from a table's own names, checked against what the table holds.
 
-use chrono::Datelike;
-use csv::StringRecord;
-use indexmap::IndexMap;
 use rmcp::schemars::{self, JsonSchema};
-use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use super::cells::currency;
-use super::column::{Column, Kind};
+use super::Table;
+use super::cells::Kind;
+use super::collection::KIND;
+use super::column::Column;
 use super::filter::{Comparison, Filter, key, stands_for_all};
-use super::{Census, Table, cell};
-use crate::servers::documents::reply::{Reply, listed};
-use crate::servers::notes::Place;
+use super::roles::{Census, Role};
+use super::tally::Tally;
+use crate::servers::documents::reply::Reply;
+use crate::text::figures::Unit;
 use crate::text::fold;
 
-const MAX_GROUPS_SHOWN: usize = 40;
-const MAX_ROWS_LISTED: usize = 20;
-const MAX_ROWS_RANKED: usize = 3;
-const MAX_SKIPPED_NAMED: usize = 20;
-const MEAN_PLACES: u32 = 6;
-const CURRENCY_COLUMNS: [&str; 7] = ["currency", "currency code", "ccy", "wahrung", "devise", "moneda", "valuta"];
+const CURRENCY_WORDS: [&str; 7] = ["currency", "ccy", "wahrung", "waehrung", "devise", "moneda", "valuta"];
 const COUNT_COLUMNS: [&str; 6] = ["quantity", "qty", "units", "hours", "menge", "anzahl"];
+const PERIODS: [(&str, &str); 2] = [("month of ", "%B %Y"), ("year of ", "%Y")];
+/// Banks often give each amount without a sign, and its direction in a column of these values.
+const DIRECTIONS: [[&str; 2]; 7] =
+    [["debit", "credit"], ["dr", "cr"], ["d", "c"], ["af", "bij"], ["soll", "haben"], ["s", "h"], ["dbit", "crdt"]];
 
 #[derive(Deserialize, JsonSchema)]
 pub(in super::super) struct Query {
@@ -48,7 +46,7 @@ pub(in super::super) struct Query {
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
-enum Operation {
+pub(super) enum Operation {
     Sum,
     Average,
     Count,
@@ -57,38 +55,30 @@ enum Operation {
     List,
 }
 
-#[derive(Default)]
-struct Group {
-    /// As it is first spelled.
-    name: String,
-    rows: u64,
-    sum: Decimal,
-    unit: String,
-    /// The rows to show, in their order, each with its number.
-    kept: Vec<(Decimal, u64, StringRecord)>,
-}
-
-/// One pass over a table.
-struct Tally<'a> {
-    table: &'a Table<'a>,
-    operation: Operation,
-    measure: Option<Column>,
-    /// The place of a column that gives each row's currency.
-    currencies: Option<usize>,
-    /// With the form of a date that makes its key, if that is not the cell.
-    per: Option<(Column, Option<&'static str>)>,
-    filters: Vec<Filter<'a>>,
-    groups: IndexMap<String, Group>,
-    key: String,
-    skipped: u64,
-    named: Vec<String>,
-}
-
 impl Query {
-    pub(in super::super) fn run(&self, table: &Table<'_>) -> Result<Reply, String> {
-        let columns = table.columns()?;
-        let find = |name: &str| table.column(name, &columns);
-        let mut filters = Vec::new();
+    /// The columns that it names.
+    pub(in super::super) fn columns(&self) -> Vec<&str> {
+        let column = self.column.as_deref().filter(|_| ![Operation::Count, Operation::List].contains(&self.operation));
+        let per = self.per.as_deref().map(|name| PERIODS.iter().find_map(|it| name.strip_prefix(it.0)).unwrap_or(name));
+        [column, per, self.r#where.as_deref(), self.and.as_deref()].into_iter().flatten().collect()
+    }
+
+    pub(in super::super) fn run(&self, table: &Table) -> Result<Reply, String> {
+        let census = table.census()?;
+        let mut tally = self.prepare(table, &census)?;
+        tally.add_all(&[Role::Data, Role::Doubt])?;
+        if let Err(fault) = tally.filters.iter().try_for_each(Filter::check_found) {
+            // A total is never added in, but it can be asked for by its label.
+            tally = self.prepare(table, &census)?;
+            tally.add_all(&[Role::Total])?;
+            tally.filters.iter().try_for_each(Filter::check_found).map_err(|_| fault)?;
+        }
+        Ok(tally.reply())
+    }
+
+    fn prepare<'a>(&'a self, table: &'a Table, census: &'a Census) -> Result<Tally<'a>, String> {
+        let find = |name: &str| table.column(name, &census.columns);
+        let mut tally = Tally::new(table, census, self.operation);
         for (name, test, value) in
             [(&self.r#where, self.test, &self.value), (&self.and, self.and_test, &self.and_value)]
         {
@@ -96,7 +86,7 @@ impl Query {
                 (Some(name), Some(value)) => {
                     let column = find(name)?;
                     if !stands_for_all(&column, test, value) {
-                        filters.push(Filter::new(column, test, value)?);
+                        tally.filters.push(Filter::new(table, column, test, value)?);
                     }
                 }
                 (None, None) => {}
@@ -104,210 +94,65 @@ impl Query {
             }
         }
         let period = |name: &str| {
-            let mut periods = [("month of ", "%B %Y"), ("year of ", "%Y")].into_iter();
-            let period = periods.find_map(|(words, form)| Some((find(name.strip_prefix(words)?).ok()?, Some(form))));
+            let period =
+                PERIODS.iter().find_map(|(words, form)| Some((find(name.strip_prefix(words)?).ok()?, Some(*form))));
             find(name).map(|column| (column, None)).or_else(|fault| period.ok_or(fault))
         };
-        let measure = match (self.operation, &self.column) {
+        tally.per = self.per.as_deref().filter(|_| self.operation != Operation::List).map(period).transpose()?;
+        tally.measure = match (self.operation, &self.column) {
             (Operation::Count | Operation::List, _) => None,
             (_, None) => return Err("This operation needs a column of numbers.".into()),
             (operation, Some(name)) => Some(find(name).and_then(|column| match (column.kind, operation) {
                 (Kind::Number, _) | (Kind::Date, Operation::Highest | Operation::Lowest) => Ok(column),
-                _ if column.values.is_empty() => Err(format!("{name} holds no values.")),
-                _ => Err(format!("Most cells of {name} are not numbers.")),
+                _ => match column.values.first() {
+                    None => Err(format!("{name} holds no values.")),
+                    Some(value) => Err(format!("Most cells of {name} are not numbers. One is \"{value}\".")),
+                },
             })?),
         };
-        let per = self.per.as_deref().filter(|_| self.operation != Operation::List).map(period).transpose()?;
-        let is_of_currencies = |column: &&Column| CURRENCY_COLUMNS.contains(&&*fold(&column.name));
         // A count of pieces has no currency, and neither has a date.
-        let is_money = |column: &Column| column.kind == Kind::Number && !COUNT_COLUMNS.contains(&&*fold(&column.name));
-        let currencies = columns
-            .iter()
-            .find(is_of_currencies)
-            .filter(|_| measure.as_ref().is_some_and(is_money))
-            .map(|column| column.at);
-        let (groups, key, named) = Default::default();
-        let mut tally = Tally {
-            table,
-            operation: self.operation,
-            measure,
-            currencies,
-            per,
-            filters,
-            groups,
-            key,
-            skipped: 0,
-            named,
-        };
-        let census = table.rows(|number, row| tally.add(number, row).map(|()| true))?;
-        tally.filters.iter().try_for_each(Filter::check_found)?;
-        Ok(tally.reply(&census, &columns))
+        let is_money = |column: &&Column| column.kind == Kind::Number && !COUNT_COLUMNS.contains(&&*fold(&column.name));
+        if let Some(measure) = tally.measure.as_ref().filter(is_money) {
+            // An export may give each of several amounts its own, mostly right after it.
+            let currencies = census.columns.iter().filter(|column| holds_currencies(column));
+            tally.currencies =
+                currencies.min_by_key(|it| (it.at.abs_diff(measure.at), it.at < measure.at)).map(|it| it.at);
+            let are_directions = |column: &&Column| {
+                let holds = |word: &&str| column.values.iter().any(|value| key(value) == *word);
+                column.values.len() == 2 && DIRECTIONS.iter().any(|pair| pair.iter().all(holds))
+            };
+            let is_signed = measure.values.iter().any(|value| value.contains(['-', '−', '(']));
+            let is_added = [Operation::Sum, Operation::Average].contains(&self.operation);
+            tally.apart.extend(census.columns.iter().find(are_directions).filter(|_| is_added && !is_signed));
+        }
+        if table.files.is_some() && self.operation != Operation::List {
+            tally.apart.extend(census.columns.iter().find(|column| column.name == KIND));
+        }
+        let groups =
+            tally.filters.iter().map(|filter| &filter.column).chain(tally.per.iter().map(|(column, _)| column));
+        groups.into_iter().try_for_each(|column| check_labelled(table, census, column))?;
+        Ok(tally)
     }
 }
 
-impl Tally<'_> {
-    fn add(&mut self, number: u64, row: &StringRecord) -> Result<(), String> {
-        let are_files = self.table.unused_files.is_some();
-        let mut lacking = None;
-        let mut passes = true;
-        for filter in &mut self.filters {
-            let cell = cell(row, filter.column.at);
-            // A file that does not state a field may still belong to the total.
-            match filter.passes(cell)?.filter(|_| !(are_files && cell.is_empty())) {
-                Some(passed) => passes &= passed,
-                None => lacking = Some(filter.column.name.clone()),
-            }
-        }
-        if !passes {
-            return Ok(());
-        }
-        let measured = match &self.measure {
-            None => Some((Decimal::ZERO, "")),
-            Some(it) if it.kind == Kind::Date => {
-                it.day(cell(row, it.at))?.map(|day| (day.num_days_from_ce().into(), ""))
-            }
-            Some(it) => it.number(cell(row, it.at))?,
-        };
-        let Some((value, unit)) = measured.filter(|_| lacking.is_none()) else {
-            let column = lacking.or(self.measure.as_ref().map(|it| it.name.clone())).unwrap_or_default();
-            let name = if are_files { cell(row, 0).to_owned() } else { format!("row {number}") };
-            self.skipped += 1;
-            if self.named.len() < MAX_SKIPPED_NAMED {
-                self.named.push(format!("{name} (no readable {column})"));
-            }
-            return Ok(());
-        };
-        let unit = self.currencies.filter(|_| unit.is_empty()).map_or(unit, |at| cell(row, at));
-        let operation = self.operation;
-        let group = self.group(row)?;
-        if !unit.is_empty() && group.unit != unit {
-            if !group.unit.is_empty() && currency(&group.unit) != currency(unit) {
-                return Err(format!(
-                    "The amounts mix {} and {unit}, so they cannot be put together. Group or filter by currency.",
-                    group.unit
-                ));
-            }
-            group.unit = unit.to_owned();
-        }
-        // Past 28 digits a sum would be rounded, which shows in its scale.
-        let sum = group.sum.checked_add(value).filter(|sum| sum.scale() >= value.scale() || value.is_zero());
-        (group.rows, group.sum) = (group.rows + 1, sum.ok_or("The sum has more than 28 digits.")?);
-        let (rank, most) = match operation {
-            Operation::Highest => (-value, MAX_ROWS_RANKED),
-            Operation::Lowest => (value, MAX_ROWS_RANKED),
-            Operation::List => (value, MAX_ROWS_LISTED),
-            Operation::Sum | Operation::Average | Operation::Count => return Ok(()),
-        };
-        let place = group.kept.partition_point(|(known, ..)| *known <= rank);
-        if place < most {
-            group.kept.insert(place, (rank, number, row.clone()));
-            group.kept.truncate(most);
-        }
-        Ok(())
-    }
+fn holds_currencies(column: &Column) -> bool {
+    let is_named = crate::text::words(&column.name).iter().any(|word| CURRENCY_WORDS.contains(&&*fold(word)));
+    let is_currency = |value: &String| Unit::of(value).is_some_and(|unit| unit.is_currency);
+    column.kind == Kind::Text && !column.values.is_empty() && (is_named || column.values.iter().all(is_currency))
+}
 
-    fn group(&mut self, row: &StringRecord) -> Result<&mut Group, String> {
-        let name: std::borrow::Cow<'_, str> = match &self.per {
-            None => "".into(),
-            Some((column, form)) if column.kind == Kind::Date => {
-                let day = column.day(cell(row, column.at))?;
-                day.map(|day| day.format(form.unwrap_or("%Y-%m-%d")).to_string()).unwrap_or_default().into()
-            }
-            Some((column, _)) => cell(row, column.at).into(),
-        };
-        // Most rows find their group without an allocation.
-        name.trim_end_matches(['.', '!']).clone_into(&mut self.key);
-        if self.key.is_ascii() {
-            self.key.make_ascii_lowercase()
-        } else {
-            self.key = key(&name)
-        }
-        let at = self.groups.get_index_of(&self.key).unwrap_or_else(|| {
-            let name = if name.is_empty() { "(empty)".into() } else { name.into_owned() };
-            self.groups.insert_full(self.key.clone(), Group { name, ..Group::default() }).0
-        });
-        Ok(&mut self.groups[at])
+/// A first column may name each group once, as merged cells do once they are saved as text.
+fn check_labelled(table: &Table, census: &Census, column: &Column) -> Result<(), String> {
+    if column.at > 0 || column.kind != Kind::Text {
+        return Ok(());
     }
-
-    fn reply(mut self, census: &Census, columns: &[Column]) -> Reply {
-        let mut groups: Vec<_> = std::mem::take(&mut self.groups).into_values().collect();
-        let coverage = self.coverage(census, &groups);
-        groups.sort_by_cached_key(|group| group.kept.first().map_or(-self.figure(group), |(rank, ..)| *rank));
-        let shown = |group: &Group| {
-            let most = if self.per.is_some() { 1 } else { usize::MAX };
-            let rows = group.kept.iter().take(most).map(|(.., row)| Table::spell(row, columns));
-            let figure = || {
-                let figure = self.figure(group);
-                let is_rounded =
-                    self.operation == Operation::Average && figure.checked_mul(group.rows.into()) != Some(group.sum);
-                format!("{figure} {}", group.unit).trim().to_owned() + if is_rounded { " (rounded)" } else { "" }
-            };
-            let text = if group.kept.is_empty() { figure() } else { rows.collect::<Vec<_>>().join("\n") };
-            if self.per.is_some() { format!("{}: {text}", group.name) } else { text }
-        };
-        let mut lines: Vec<_> = groups.iter().take(MAX_GROUPS_SHOWN).map(shown).collect();
-        let unlisted =
-            groups.first().filter(|_| self.operation == Operation::List).map(|it| it.rows - it.kept.len() as u64);
-        match unlisted.unwrap_or((groups.len() - lines.len()) as u64) {
-            0 if lines.is_empty() => lines.push(if self.operation == Operation::Count { "0" } else { "none" }.into()),
-            0 => {}
-            more => lines.push(format!("[and {more} more]")),
-        }
-        let gap = if lines.len() > 1 || lines[0].contains('\n') { "\n" } else { " " };
-        let mut reply = Reply::default();
-        let text = format!("{}:{gap}{}\n[{coverage}]", self.title(), lines.join("\n"));
-        reply.quote(&self.table.name, &text, Place::Whole(coverage));
-        reply
+    let filled: Vec<_> = table.with_role(&census.roles, Role::Data).map(|row| !row.cell(0).text.is_empty()).collect();
+    let count = filled.iter().filter(|is| **is).count();
+    if filled.first() == Some(&true) && count == column.values.len() && 3 * count <= 2 * filled.len() {
+        let name = &column.name;
+        return Err(format!(
+            "{name} is empty in many rows, which may belong to the {name} above them. Fill it in each row."
+        ));
     }
-
-    fn figure(&self, group: &Group) -> Decimal {
-        match self.operation {
-            Operation::Count => group.rows.into(),
-            Operation::Average => (group.sum / Decimal::from(group.rows)).round_dp(MEAN_PLACES).normalize(),
-            Operation::Sum | Operation::Highest | Operation::Lowest | Operation::List => group.sum,
-        }
-    }
-
-    fn title(&self) -> String {
-        let measure = self.measure.as_ref().map_or("", |column| &column.name);
-        let mut title = match self.operation {
-            Operation::Sum => format!("Sum of {measure}"),
-            Operation::Average => format!("Average {measure}"),
-            Operation::Count => "Count".into(),
-            Operation::Highest => format!("Highest {measure} first"),
-            Operation::Lowest => format!("Lowest {measure} first"),
-            Operation::List => "Rows".into(),
-        };
-        title.extend(self.per.iter().map(|(column, _)| format!(" per {}", column.name)));
-        title.extend(self.filters.iter().zip([" where", " and"]).map(|(filter, word)| format!("{word} {filter}")));
-        title
-    }
-
-    /// How many rows were used, and which were skipped.
-    fn coverage(&self, census: &Census, groups: &[Group]) -> String {
-        let unused = self.table.unused_files.as_deref().unwrap_or_default();
-        let used: u64 = groups.iter().map(|group| group.rows).sum();
-        let mut words = format!("{used} of {} used", self.table.unit(census.data + unused.len() as u64));
-        match groups {
-            _ if self.table.unused_files.is_some() || census.data == 0 => {}
-            [only] if used == 1 && !only.kept.is_empty() => words += &format!(", row {}", only.kept[0].1),
-            _ => words += &format!(", in rows {} to {}", self.table.top + 1, census.last),
-        }
-        words.extend(self.filters.iter().flat_map(Filter::remarks));
-        let mut named = [unused, &self.named].concat();
-        if self.skipped > self.named.len() as u64 {
-            named.push("more of that kind".into());
-        }
-        named.extend((census.other > 0).then(|| {
-            format!(
-                "{} of totals, headers or remarks (row {})",
-                self.table.unit(census.other),
-                census.others.join(", ")
-            )
-        }));
-        match self.skipped + census.other + unused.len() as u64 {
-            0 => words + "; none skipped",
-            count => format!("{words}; {count} skipped: {}", listed(&named, 2 * MAX_SKIPPED_NAMED, ", ")),
-        }
-    }
+    Ok(())
 }

@@ -2,14 +2,18 @@ use serde_json::{Value, json};
 
 use super::query::Query;
 use super::*;
+use crate::servers::documents::formats::Format;
 
 const CLEAN: &str = "Region,Day,Amount\nNorth,2031-03-14,1200.50\nSouth,2031-04-02,99.50\nNorth,2031-04-25,0.10\n";
 
-fn ask(file: &str, text: &str, mut query: Value) -> Result<String, String> {
-    let content = Format::of(file).unwrap().parse(text.as_bytes())?;
+pub(in super::super) fn ask(file: &str, bytes: impl AsRef<[u8]>, mut query: Value) -> Result<String, String> {
+    let (name, part) = file.split_once('#').map_or((file, None), |(name, part)| (name, Some(part)));
+    let document = Format::of(name).unwrap().parse(bytes.as_ref())?;
+    // As it comes back from the store.
+    let document = serde_json::from_value(json!(document)).unwrap();
     query["table"] = file.into();
     let query: Query = serde_json::from_value(query).unwrap();
-    Ok(query.run(&Table::of(file, &content, &content.sections[0])?)?.into_text())
+    Ok(query.run(&Table::named(name, &document, part, &query.columns())?)?.into_text())
 }
 
 fn sum(text: &str) -> Result<String, String> {
@@ -93,7 +97,7 @@ fn an_ambiguity_is_named() {
         ("Item,Amount\na,1.200 €\nb,950 €", "decimal mark or a thousands separator"),
         ("Item,Amount,Note\na,12,x\nb,3,20,ok", "more cells than the header"),
         ("Item,Amount,Note\na,10,\"big\nb,20,x\nc,30,y", "never closed"),
-        ("Item,Amount\na,10\n\nItem,Hours\nc,7", "second table"),
+        ("Item,Amount\na,10\n\nItem,Hours\nc,7", "has 2 tables"),
         ("Item,Price\na,1", "It has Item, Price"),
     ] {
         assert!(sum(text).is_err_and(|fault| fault.contains(words)), "{text}: {:?}", sum(text));
@@ -109,7 +113,7 @@ fn a_sum_is_exact_in_either_spelling() {
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..50 {
         let cents: Vec<_> = (0..random.usize(1..60)).map(|_| random.i64(-99_999_999..99_999_999)).collect();
-        let amount = |cents: i64| rust_decimal::Decimal::new(cents, 2).to_string();
+        let amount = |cents: i64| bigdecimal::BigDecimal::new(cents.into(), 2).to_plain_string();
         let rows: String = cents.iter().map(|cents| format!("x;{}\n", amount(*cents))).collect();
         for rows in [rows.replace('.', ","), rows] {
             assert!(
@@ -164,5 +168,74 @@ fn a_filter_reads_its_value_as_the_column_does_and_names_near_misses() {
 fn all_is_no_condition_unless_a_cell_says_so() {
     let query = json!({ "operation": "sum", "column": "Amount", "where": "Region", "value": "all" });
     assert!(ask("t.csv", CLEAN, query.clone()).unwrap().starts_with("Sum of Amount: 1300.10"));
-    assert!(ask("t.csv", &CLEAN.replace("South", "All"), query).unwrap().contains("is all: 99.50"));
+    assert!(ask("t.csv", CLEAN.replace("South", "All"), query).unwrap().contains("is all: 99.50"));
+}
+
+#[test]
+fn exports_of_banks_and_shops_read_as_they_come() {
+    for text in [
+        "Item,Amount\na,135\nb,-15 EUR",
+        "Item,Amount\na,150.00\nb,30.00 CR",
+        "Item,Amount\na,150.00 CR\nb,30.00 DR",
+        "Item, Amount\n\"a, b\", \"100\"\n\"c\", \"20\"",
+        "Day,Item,Amount\n2031-03-01,Balance brought forward,900\n2031-03-02,New Balance,120\n2031-03-31,Closing balance,1020",
+        "Konto;Giro\nInhaber;Verein\nKontostand;9,00\n\nTag;Valuta;Amount;Währung\n03.03.2031;04.03.2031;120,00;EUR",
+        "Start,5\nIn,120\nEnd,125\n\nDay,Item,Amount\n2031-03-02,a,120",
+        "Count;Name;Amount\n1;a;100\n2;b;20\n\nHeld today;EUR;125",
+        "Item,Amount\na,100.5,0\nb,19.5,0",
+        "Item,Amount,Tags\na,100,x;y\nb,20,y;z",
+        "Name,Amount\nTotal 2030,120\na,100\nb,20",
+        "Name,Amount\nShell,50\nTotal,30\nEsso,40",
+        "Name,Amount\na,39.996\nb,39.996\nc,40.008\nOverall,120.01",
+        ",Plan,,Real\nName,Units,Amount,Units\na,1,100,2\nb,1,20,3",
+        "Amount\n100,5\n19,5",
+    ] {
+        let reply = sum(text).unwrap_or_else(|cause| panic!("{text}: {cause}"));
+        assert_eq!(reply.split_whitespace().find_map(|word| word.parse().ok()), Some(120.0), "{text}: {reply}");
+    }
+    for day in ["20310304", "47911"] {
+        let query = json!({ "operation": "count", "where": "Date", "value": "March 2031" });
+        assert!(ask("t.csv", format!("Item,Date\na,{day}"), query).unwrap().contains(": 1\n"), "{day}");
+    }
+}
+
+#[test]
+fn a_sum_that_might_be_wrong_fails_with_its_cause() {
+    for (text, words) in [
+        ("Item,Amount\na,1\nb,about 40\nc,2", "\"about 40\", which cannot be read"),
+        ("Item,Amount\na,1 kg\nb,200 g", "mix kg and g"),
+        ("Item,Amount\na,15%\nb,0.2", "mix % and bare numbers"),
+        ("Item,Amount,currency_code\na,1,EUR\nb,2,USD", "mix EUR and USD"),
+        ("Item,Way,Amount\na,Debit,1\nb,Credit,2", "Group or filter by Way"),
+        ("Item,Amount\na,10\nb,20\nc,30\nEverything,60", "may be a total"),
+        ("Item,Amount\na,50\nb,40\nTotal,65", "may be a total"),
+        ("Item,Amount,Note\na,10,\nb,1,200,", "more cells than the header"),
+        ("Item,Qty,Amount,Note\na,1,10,\nSmith, Bob,2,20,", "more cells than the header"),
+        ("Item,Amount\na,10\n\",20\n\",30", "lone quotation mark"),
+        ("Income\nItem,Amount\na,10\n\nCosts\nItem,Amount\nb,7", "has 2 tables"),
+    ] {
+        assert!(sum(text).is_err_and(|fault| fault.contains(words)), "{text}: {:?}", sum(text));
+    }
+}
+
+#[test]
+fn a_total_can_be_looked_up_and_each_table_of_a_sheet_has_a_name() {
+    let text = "Item,Amount,,Team,Amount\na,1,,x,10\nb,2,,y,20\nTotal,3,,z,40";
+    let total = json!({ "operation": "sum", "column": "Amount", "where": "Item", "value": "total" });
+    assert!(ask("t.csv#1", text, total).unwrap().contains(": 3\n[1 row of totals used"));
+    assert!(ask("t.csv#2", text, json!({ "operation": "sum", "column": "Amount" })).unwrap().contains(": 70\n"));
+}
+
+#[test]
+fn values_that_differ_by_an_accent_or_a_last_zero_stay_apart() {
+    let text = "Name,Version,Amount\nHùng,1.10,1\nHưng,1.1,2\nMüller,2,4";
+    let sum = |column, value| {
+        ask("t.csv", text, json!({ "operation": "sum", "column": "Amount", "where": column, "value": value }))
+    };
+    for (column, value, expected) in
+        [("Name", "hùng", ": 1\n"), ("Name", "Muller", ": 4\n"), ("Version", "1.1", ": 2\n")]
+    {
+        assert!(sum(column, value).unwrap().contains(expected), "{value}");
+    }
+    assert!(sum("Name", "Hung").unwrap_err().contains("may be"));
 }

@@ -1,88 +1,234 @@
-//! Tells rows of totals from data. A word alone is weak evidence, since Total is also a company, so the figures are added up too.
+//! Tells rows of totals and balances from data.
+//!
+//! A word alone is weak evidence, since Total is also a company, and so is a figure that happens to add up. A row is a
+//! total where two of three things agree: its label, its figures, and its place and form. One alone leaves a doubt.
 
-use std::sync::LazyLock;
+use std::collections::HashMap;
 
-use aho_corasick::AhoCorasick;
-use csv::StringRecord;
-use rust_decimal::Decimal;
+use super::Table;
+use super::cells::{self, Kind};
+use super::column::Column;
+use super::roles::Role;
+use crate::servers::documents::grid::Row;
+use crate::text::{fold, tokens};
 
-use super::cells::Figure;
-use super::{cell, filled};
-use crate::text::fold;
+const TOTALS: &str = "total totals sum overall altogether net gesamt ergebnis insgesamt totale totales totaal totalt \
+                      somme suma soma somma summa razem celkem osszesen toplam yhteensa итого всего итог 合計 合计 总计 小計 小计 합계";
+/// No firm or product is called so.
+const SURE_TOTALS: &str = "subtotal subtotals summe zwischensumme gesamtsumme gesamtergebnis gesamtbetrag subtotaal";
+/// Words that only qualify those.
+const QUALIFIERS: &str = "grand sub sous general all in of the";
+const STATISTICS: &str =
+    "average avg mean median count min max minimum maximum durchschnitt mittelwert moyenne promedio";
+const BALANCES: &str = "balance saldo solde";
+const SURE_BALANCES: &str =
+    "anfangssaldo endsaldo schlusssaldo kontostand ubertrag anfangsbestand endbestand beginsaldo eindsaldo";
+const BALANCE_QUALIFIERS: &str = "opening closing beginning ending starting previous prior final initial brought carried forward \
+                                  b c f fwd as at on of am vom alter neuer inicial anterior ancien nouveau au";
+const MAX_COLUMNS: usize = 16;
+/// A total may reach back to any of this many earlier breaks.
+const MAX_BREAKS: usize = 64;
+const MAX_LABELS_KEPT: usize = 4_096;
+const MAX_LABEL_BYTES: usize = 120;
 
-const TOTALS: &str = "total totals subtotal sub-total sum summe zwischensumme gesamt gesamtsumme insgesamt ergebnis \
-                      gesamtergebnis totale totaal totales sous-total somme suma soma 合計 合计";
-const STATISTICS: &str = "average mean median count min max minimum maximum durchschnitt mittelwert moyenne promedio";
-/// A longer table is added up only if it holds one of those words.
-const ALWAYS_ADDED_BYTES: usize = 200_000;
-
-static WORDS: LazyLock<Option<AhoCorasick>> =
-    LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(TOTALS.split_whitespace()).ok());
-
-pub(super) fn is_worth_adding(text: &str) -> bool {
-    text.len() <= ALWAYS_ADDED_BYTES || WORDS.as_ref().is_some_and(|words| words.is_match(text))
+/// From the least telling to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Label {
+    Missing,
+    Other,
+    Statistic,
+    /// As in "Total costs" and "Total Energies".
+    HasWord,
+    /// Nothing but "Total".
+    IsWord,
+    Sure,
 }
 
-/// By column, under a decimal point and under a decimal comma.
-type Sums = Vec<[Decimal; 2]>;
-
-pub(super) struct Totals {
-    /// The columns that hold words in the first row of data.
-    labels: Vec<usize>,
-    /// Since the last row of totals, and of all data.
-    sums: Option<[Sums; 2]>,
-    follows_one: bool,
-}
-
-fn readings(cell: &str) -> Option<[Decimal; 2]> {
-    let figure = Figure::of(cell)?;
-    let (point, comma) = (figure.value('.'), figure.value(','));
-    Some([point.or(comma)?, comma.or(point)?])
-}
-
-fn is_in(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|known| known == word)
-}
-
-impl Totals {
-    pub(super) fn new(first: &StringRecord, width: usize, adds: bool) -> Self {
-        let labels =
-            (0..first.len()).filter(|at| Figure::of(cell(first, *at)).is_none() && !cell(first, *at).is_empty());
-        let zeros = vec![[Decimal::ZERO; 2]; width];
-        Self { labels: labels.collect(), sums: adds.then(|| [zeros.clone(), zeros]), follows_one: false }
+fn label(text: &str) -> Label {
+    if text.len() > MAX_LABEL_BYTES {
+        return Label::Other;
     }
+    let text = fold(text);
+    let words: Vec<_> = tokens(&text).iter().filter(|token| !token.is_digits()).map(|token| token.text).collect();
+    let among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+    let has = |list: &str| words.iter().any(|word| among(list, word));
+    let only = |lists: &[&str]| words.iter().all(|word| lists.iter().any(|list| among(list, word)));
+    // "Balance transfer" and "New Balance" are payments.
+    let is_balance = has(BALANCES)
+        && words.len() > 1
+        && words.iter().take(2).all(|it| among(BALANCES, it) || among(BALANCE_QUALIFIERS, it));
+    match words.as_slice() {
+        [] if text.is_empty() => Label::Missing,
+        ["brought" | "carried", "forward", ..] | ["grand" | "sub" | "sous", "total", ..] => Label::Sure,
+        _ if has(SURE_TOTALS) || has(SURE_BALANCES) || is_balance => Label::Sure,
+        ["all"] => Label::IsWord,
+        _ if (has(TOTALS) || has(BALANCES)) && only(&[TOTALS, BALANCES, QUALIFIERS]) => Label::IsWord,
+        [first, ..] if has(TOTALS) || has(BALANCES) || *first == "all" => Label::HasWord,
+        [only] if among(STATISTICS, only) => Label::Statistic,
+        _ => Label::Other,
+    }
+}
 
-    /// Takes each row in turn, and gives whether it sums up others.
-    pub(super) fn take(&mut self, row: &StringRecord, is_last: bool) -> bool {
-        let blanks = self.labels.iter().filter(|at| cell(row, **at).is_empty()).count();
-        let is_unlabelled = blanks > 0 && blanks == self.labels.len();
-        let first = || fold(filled(row).next().unwrap_or_default().trim_end_matches(':'));
-        let Some(sums) = &mut self.sums else {
-            return is_last && (is_unlabelled || (blanks > 0 && is_in(STATISTICS, &first())));
-        };
-        let figures: Vec<_> = row.iter().map(|cell| readings(cell.trim())).collect();
-        let is_sum = |(figure, sum): (&Option<[Decimal; 2]>, &[Decimal; 2])| {
-            figure.is_some_and(|figure| figure.iter().zip(sum).any(|(figure, sum)| figure == sum && !sum.is_zero()))
-        };
-        let adds_up = sums.iter().any(|sums| figures.iter().zip(sums).any(is_sum));
-        let words =
-            |label: &str| label.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| is_in(TOTALS, word));
-        let first = first();
-        let is_at_the_end = is_last || self.follows_one;
-        self.follows_one = (adds_up && (is_unlabelled || filled(row).any(|label| words(&fold(label)))))
-            || (is_in(TOTALS, first.trim_start_matches("grand "))
-                && (blanks > 0 || is_at_the_end || self.labels.len() < 2))
-            || (is_at_the_end && blanks > 0 && blanks + 1 == self.labels.len() && words(&first))
-            || (is_in(STATISTICS, &first) && (self.follows_one || (is_last && blanks > 0)));
-        if self.follows_one {
-            sums[0].fill([Decimal::ZERO; 2]);
-        } else {
-            for (sum, figure) in sums.iter_mut().flat_map(|sums| sums.iter_mut().zip(&figures)) {
-                sum.iter_mut()
-                    .zip(figure.iter().flatten())
-                    .for_each(|(sum, figure)| *sum = sum.saturating_add(*figure));
-            }
+/// By column, the sum of the rows so far, and how far rounding may have moved it.
+#[derive(Clone)]
+struct Sums {
+    rows: usize,
+    columns: Vec<(f64, f64)>,
+}
+
+/// How well a row's figures add up some other rows.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Fit {
+    in_every_column: bool,
+    columns: usize,
+    rows: usize,
+}
+
+type Figures = Vec<Option<(f64, f64)>>;
+
+impl Sums {
+    fn add(&mut self, figures: &Figures) {
+        self.rows += 1;
+        for (sum, figure) in self.columns.iter_mut().zip(figures) {
+            let (value, slack) = figure.unwrap_or_default();
+            *sum = (sum.0 + value, sum.1 + slack);
         }
-        self.follows_one
     }
+
+    /// How `figures` fit the rows between `earlier` and this. Only a labelled row may be off by rounding.
+    fn fit(&self, earlier: &Self, figures: &Figures, may_round: bool) -> Fit {
+        let (mut columns, mut in_every_column) = (0, true);
+        for ((now, then), figure) in self.columns.iter().zip(&earlier.columns).zip(figures) {
+            let Some((value, slack)) = figure.filter(|(value, _)| *value != 0.0) else { continue };
+            let slack = if may_round { (slack + now.1 - then.1).min(value.abs() / 100.0) } else { 0.0 };
+            let adds_up = (now.0 - then.0 - value).abs() <= slack + 1e-11 * (now.0.abs() + value.abs());
+            (columns, in_every_column) = (columns + usize::from(adds_up), in_every_column && adds_up);
+        }
+        if columns == 0 { Fit::default() } else { Fit { in_every_column, columns, rows: self.rows - earlier.rows } }
+    }
+}
+
+struct Reader<'a> {
+    numbers: Vec<Column>,
+    /// The columns of words and dates that most rows fill.
+    labels: Vec<&'a Column>,
+    known: HashMap<&'a str, Label>,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&self, row: Row, figures: &mut Figures) {
+        figures.clear();
+        figures.extend(self.numbers.iter().map(|column| column.estimate(row.cell(column.at))));
+    }
+
+    /// The most telling of its labels, and whether it lacks some that other rows have.
+    fn label(&mut self, row: Row<'a>) -> (Label, bool) {
+        let mut best = Label::Missing;
+        for text in row.filled().filter(|cell| cell.value.is_none()).map(|cell| cell.text) {
+            if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic) {
+                continue;
+            }
+            if self.known.len() > MAX_LABELS_KEPT {
+                self.known.clear();
+            }
+            best = best.max(
+                *self
+                    .known
+                    .entry(text)
+                    .or_insert_with(|| if cells::is_value(text) { Label::Missing } else { label(text) }),
+            );
+        }
+        let is_lacking = |column: &&&Column| {
+            let cell = row.cell(column.at);
+            cell.text.is_empty()
+                || (best > Label::Other && column.kind == Kind::Date && cells::kind(cell) != Some(Kind::Date))
+        };
+        let lacking = self.labels.iter().filter(is_lacking).count();
+        (if lacking < self.labels.len() { best.max(Label::Other) } else { best }, lacking > 0)
+    }
+}
+
+pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Role]) {
+    let numbers = columns.iter().filter(|column| column.kind == Kind::Number).take(MAX_COLUMNS);
+    let numbers: Vec<_> = numbers.map(|column| table.settled(column, columns)).collect();
+    let first: Vec<_> = table.with_role(roles, Role::Data).take(MAX_BREAKS).collect();
+    let is_usual = |column: &&Column| {
+        column.kind != Kind::Text && column.kind != Kind::Number
+            || column.kind == Kind::Text
+                && 2 * first.iter().filter(|row| !row.cell(column.at).text.is_empty()).count() >= first.len()
+    };
+    let zero = Sums { rows: 0, columns: vec![(0.0, 0.0); numbers.len()] };
+    let mut reader = Reader { numbers, labels: columns.iter().filter(is_usual).collect(), known: HashMap::new() };
+    let labels: Vec<_> = table.body.iter().map(|row| reader.label(*row)).collect();
+    let Some(last) = roles.iter().rposition(|role| *role == Role::Data) else { return };
+    // A list of balances, or of each shop's total, has nothing else to add up.
+    let are_all = |wanted: Label| roles.iter().zip(&labels).all(|(role, label)| *role != Role::Data || label.0 == wanted);
+    if reader.numbers.is_empty() || are_all(Label::Sure) || are_all(Label::HasWord) {
+        return;
+    }
+    let (mut sums, mut breaks, mut figures, mut follows_one) = (zero.clone(), vec![zero.clone()], Vec::new(), false);
+    for (at, row) in table.body.iter().enumerate() {
+        let (label, lacks_labels) = labels[at];
+        if row.head.follows_gap || follows_one || roles[at] != Role::Data {
+            breaks.push(sums.clone());
+        }
+        if roles[at] != Role::Data {
+            continue;
+        }
+        reader.read(*row, &mut figures);
+        let is_last = at == last || (at < last && labels[at + 1..=last].iter().all(|label| label.0 > Label::Other));
+        let stands_out = lacks_labels || (row.head.follows_gap && !table.body[at.saturating_sub(1)].head.follows_gap);
+        if row.head.sums_up || label != Label::Other || is_last || stands_out {
+            let starts = breaks.iter().rev().take(MAX_BREAKS).chain([&zero]);
+            let mut fits: Vec<_> = starts.map(|start| sums.fit(start, &figures, label > Label::Other)).collect();
+            if label > Label::Statistic || (at == 0 && label == Label::Missing) {
+                fits.push(below(&reader, table, (&labels, roles), at, &zero).fit(
+                    &zero,
+                    &figures,
+                    label > Label::Other,
+                ));
+            }
+            let fit = fits.into_iter().fold(Fit::default(), |best, fit| if fit > best { fit } else { best });
+            let is_strong = fit.rows >= 2 || fit.columns >= 2;
+            let is_whole = fit.in_every_column && fit.rows == sums.rows;
+            roles[at] = match label {
+                _ if row.head.sums_up => Role::Total,
+                Label::Sure => Role::Total,
+                Label::IsWord | Label::HasWord if is_strong || (fit.rows > 0 && (stands_out || is_last)) => Role::Total,
+                Label::IsWord if stands_out || (is_last && !table.grid.hidden.is_empty()) => Role::Total,
+                Label::IsWord if is_last || fit.rows > 0 => Role::Doubt,
+                Label::HasWord if stands_out && is_last => Role::Total,
+                Label::Statistic if follows_one || (is_last && stands_out) => Role::Total,
+                Label::Statistic if is_last => Role::Doubt,
+                Label::Missing if lacks_labels && fit.rows >= 2 && (fit.in_every_column || is_last) => Role::Total,
+                Label::Other if is_last && is_whole && fit.rows >= 2 && stands_out => Role::Total,
+                Label::Other | Label::Missing if is_last && is_whole && fit.rows >= least_rows(&figures) => Role::Doubt,
+                _ => Role::Data,
+            };
+        }
+        follows_one = roles[at] == Role::Total;
+        if !follows_one {
+            sums.add(&figures);
+        }
+    }
+}
+
+/// How many rows must add up to these figures before chance is unlikely. 10, 20 and 30 are no rarity.
+fn least_rows(figures: &Figures) -> usize {
+    let digits = |value: f64| format!("{:.0}", (value * 100.0).abs()).trim_end_matches('0').len();
+    if figures.iter().flatten().any(|(value, _)| digits(*value) >= 3) { 2 } else { 3 }
+}
+
+/// The rows that a total above them might add up: down to the next label that may be a total's.
+fn below(reader: &Reader, table: &Table, (labels, roles): (&[(Label, bool)], &[Role]), at: usize, zero: &Sums) -> Sums {
+    let (mut sums, mut figures) = (zero.clone(), Vec::new());
+    for next in (at + 1..roles.len())
+        .take_while(|next| labels[*next].0 <= Label::Statistic || at == 0 && labels[*next].0 < labels[0].0)
+    {
+        if roles[next] == Role::Data && labels[next].0 <= Label::Statistic {
+            reader.read(table.body[next], &mut figures);
+            sums.add(&figures);
+        }
+    }
+    sums
 }

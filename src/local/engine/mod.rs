@@ -2,7 +2,6 @@
 
 mod chat;
 mod convert;
-mod hub;
 #[cfg(feature = "cli")]
 pub(super) mod native;
 mod prefixes;

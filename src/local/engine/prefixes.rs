@@ -7,7 +7,8 @@ use std::time::SystemTime;
 
 use llama_cpp_2::token::LlamaToken;
 
-use super::store::{cache_folder, identity};
+use super::store::identity;
+use crate::base::files::cache_folder;
 use crate::base::progress::{Progress, Update};
 use crate::text::digest;
 

@@ -1,14 +1,14 @@
 //! Where a model comes from, and where its GGUF file is kept.
 
-use std::fmt;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
 use tokio::task::spawn_blocking;
 
 use super::convert::{self, convert};
-use super::hub::{Entry, Hub};
+use crate::base::files::cache_folder;
+use crate::base::hub::{Entry, Hub, is_repository, is_word, lock};
 use crate::base::progress::{Progress, Update};
 use crate::text::digest;
 
@@ -29,12 +29,7 @@ pub(crate) enum Source {
 impl Source {
     pub(crate) fn new(text: &str) -> Self {
         let (name, part) = text.split_once(':').map_or((text, None), |(name, part)| (name, Some(part)));
-        let is_word = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        let is_name = name.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model));
-        if is_name && part.is_none_or(is_word) && !is_gguf(name) && !Path::new(text).exists() {
+        if is_repository(name) && part.is_none_or(is_word) && !is_gguf(name) && !Path::new(text).exists() {
             Self::Repository { name: name.to_owned(), part: part.map(str::to_lowercase) }
         } else {
             Self::Path(text.into())
@@ -96,24 +91,10 @@ impl fmt::Display for Source {
     }
 }
 
-pub(super) fn cache_folder() -> Result<PathBuf> {
-    Ok(dirs::cache_dir().context("there is no cache folder for the model; set HOME")?.join("jevex"))
-}
-
 /// A name that changes when the file or folder does.
 pub(super) fn identity(path: &Path) -> String {
     let about = fs::metadata(path).ok().map(|about| (about.len(), about.modified().ok()));
     digest(format!("{:?} {about:?}", path.canonicalize().ok()))[..16].to_owned()
-}
-
-/// Keeps two processes from fetching one model. The lock dies with its process.
-async fn lock(path: &Path, progress: &Progress) -> Result<File> {
-    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-    if file.try_lock().is_ok() {
-        return Ok(file);
-    }
-    progress(Update::Notice("Another jevex is fetching this model. Waiting for it."));
-    Ok(spawn_blocking(move || file.lock().map(|()| file)).await??)
 }
 
 /// Downloads into `folder`, and returns the GGUF file, or the folder if it needs converting.

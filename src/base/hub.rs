@@ -1,7 +1,6 @@
 //! Downloads from a Hugging Face repository, resuming where an earlier try stopped.
 
-use crate::base::files::{digest_of, read_file};
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,10 +10,11 @@ use backon::{ExponentialBuilder, Retryable};
 use reqwest::{Client, Response, StatusCode};
 use serde::Deserialize;
 
-use crate::base::progress::{Progress, Update};
+use super::files::{digest_of, read_file};
+use super::progress::{Progress, Update};
 
-pub(super) struct Hub {
-    pub(super) address: String,
+pub(crate) struct Hub {
+    pub(crate) address: String,
     repository: String,
     revision: String,
     token: Option<String>,
@@ -22,21 +22,21 @@ pub(super) struct Hub {
 }
 
 #[derive(Clone, Deserialize)]
-pub(super) struct Entry {
-    pub(super) path: String,
+pub(crate) struct Entry {
+    pub(crate) path: String,
     #[serde(default)]
-    pub(super) size: u64,
-    pub(super) lfs: Option<LargeFile>,
+    pub(crate) size: u64,
+    pub(crate) lfs: Option<LargeFile>,
 }
 
 #[derive(Clone, Deserialize)]
-pub(super) struct LargeFile {
+pub(crate) struct LargeFile {
     /// The SHA-256 of the file.
     oid: String,
 }
 
 impl Hub {
-    pub(super) fn new(repository: &str, revision: &str) -> Result<Self> {
+    pub(crate) fn new(repository: &str, revision: &str) -> Result<Self> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let client = Client::builder()
             .user_agent(concat!("jevex/", env!("CARGO_PKG_VERSION")))
@@ -61,18 +61,18 @@ impl Hub {
         })
     }
 
-    pub(super) async fn list(&self) -> Result<Vec<Entry>> {
+    pub(crate) async fn list(&self) -> Result<Vec<Entry>> {
         let Self { address, repository, revision, .. } = self;
         let list = async || self.get(&format!("api/models/{repository}/tree/{revision}"), 0).await?.json().await;
         list().await.with_context(|| {
             format!(
                 "cannot list {repository} at {address}. Check its name and the network, set HF_TOKEN if it is \
-                 private, or name a GGUF file"
+                 private, or name a model on this machine"
             )
         })
     }
 
-    pub(super) async fn download(&self, entry: &Entry, folder: &Path, progress: &Progress) -> Result<()> {
+    pub(crate) async fn download(&self, entry: &Entry, folder: &Path, progress: &Progress) -> Result<()> {
         let (whole, partial) = (folder.join(&entry.path), folder.join(format!("{}.download", entry.path)));
         if whole.is_file() {
             return Ok(());
@@ -128,6 +128,26 @@ impl Hub {
         // A signed download address is long, and no business of the error's reader.
         request.send().await.and_then(Response::error_for_status).map_err(reqwest::Error::without_url)
     }
+}
+
+/// Keeps two processes from fetching one model. The lock dies with its process.
+pub(crate) async fn lock(path: &Path, progress: &Progress) -> Result<File> {
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    if file.try_lock().is_ok() {
+        return Ok(file);
+    }
+    progress(Update::Notice("Another jevex is fetching this model. Waiting for it."));
+    Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
+}
+
+/// Whether `text` has the form OWNER/NAME.
+pub(crate) fn is_repository(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(owner, model)| is_word(owner) && is_word(model))
+}
+
+pub(crate) fn is_word(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 fn is_intact(path: &Path, entry: &Entry) -> io::Result<bool> {

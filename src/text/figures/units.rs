@@ -1,0 +1,80 @@
+//! Currencies, measures and scales, each in the spellings that people use.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::text::fold;
+
+/// Codes count only in capitals, since many are words.
+const CODES: &str = "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR ISK JPY KES \
+                     KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RON RSD RUB SAR SEK SGD THB TRY TWD \
+                     UAH USD VND XAF XOF ZAR BTC ETH";
+/// Each row is a unit's name and its other spellings, folded.
+const CURRENCIES: &str = "EUR € eur euro euros; USD $ us$ usd dollar dollars; GBP £ gbp sterling; CHF chf fr sfr franken; \
+                          JPY ¥ 円 yen; CNY 元 yuan rmb; INR ₹ rs rupee rupees; RUB ₽ руб; KRW ₩; TRY ₺; ILS ₪; UAH ₴; \
+                          THB ฿; VND ₫; NGN ₦; PHP ₱; PLN zł; CZK kc; BRL r$; CAD c$ ca$; AUD a$ au$; NZD nz$; \
+                          HKD hk$; SGD s$; MXN mx$; kr kr kronor kroner";
+const MEASURES: &str = "% % percent prozent pourcent procent percento porciento porcento pct; ‰ ‰; \
+                        mg mg milligram milligrams; g g gram grams gramm; kg kg kilo kilos kilogram kilograms kilogramm; \
+                        t t tonne tonnes tonnen; lb lb lbs; oz oz ounce ounces; \
+                        mm mm millimetre millimetres millimeter millimeters; \
+                        cm cm centimetre centimetres centimeter centimeters; m m metre metres meter meters; \
+                        km km kilometre kilometres kilometer kilometers; mi mi mile miles; ft ft foot feet; m2 m2 sqm qm; \
+                        m3 m3; ml ml millilitre millilitres milliliter milliliters; l l litre litres liter liters; \
+                        ms ms; s s sec secs second seconds sekunden; min min mins minute minutes minuten minutos; \
+                        h h hr hrs hour hours std stunde stunden heure heures hora horas; \
+                        day day days tag tage tagen jour jours dia dias; week week weeks woche wochen semaine semaines semana semanas settimana settimane; \
+                        month month months monat monate monaten mois mes meses; year year years jahr jahre jahren ans anos; \
+                        kW kw; kWh kwh; MWh mwh; kB kb; MB mb; GB gb; TB tb; °C °c; °F °f; pcs pcs pc stk stuck";
+/// Each row is a power of ten and its spellings.
+const SCALES: &str = "2 hundred; 3 k thousand thousands tsd tausend; 5 lakh lakhs; 7 crore crores; \
+                      6 million millions mn mio mln millionen millones milhoes milioni miljoen; \
+                      9 billion billions bn mrd milliarde milliarden milliard milliards; 12 trillion trillions tn";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Unit {
+    /// The same for all of its spellings.
+    pub(crate) name: &'static str,
+    pub(crate) is_currency: bool,
+}
+
+fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rows = table.split(';').filter_map(|row| row.trim().split_once(' '));
+    rows.flat_map(|(name, spellings)| spellings.split_whitespace().map(move |spelling| (spelling, name)))
+}
+
+static UNITS: LazyLock<HashMap<&str, Unit>> = LazyLock::new(|| {
+    let currencies = rows(CURRENCIES).chain(CODES.split_whitespace().map(|code| (code, code)));
+    let currencies = currencies.map(|(spelling, name)| (spelling, Unit { name, is_currency: true }));
+    rows(MEASURES).map(|(spelling, name)| (spelling, Unit { name, is_currency: false })).chain(currencies).collect()
+});
+static POWERS: LazyLock<HashMap<&str, u32>> =
+    LazyLock::new(|| rows(SCALES).filter_map(|(spelling, power)| Some((spelling, power.parse().ok()?))).collect());
+
+impl Unit {
+    pub(crate) const PERCENT: Self = Self { name: "%", is_currency: false };
+
+    pub(crate) fn of(written: &str) -> Option<Self> {
+        let written = written.trim_end_matches('.');
+        UNITS.get(written).or_else(|| UNITS.get(&*fold(written))).copied()
+    }
+}
+
+impl Serialize for Unit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name)
+    }
+}
+
+impl<'de> Deserialize<'de> for Unit {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::of(&String::deserialize(deserializer)?).ok_or_else(|| serde::de::Error::custom("no such unit"))
+    }
+}
+
+/// The power of ten that a word such as "million" stands for.
+pub(super) fn scale_of(word: &str) -> Option<u32> {
+    POWERS.get(&*fold(word.trim_end_matches('.'))).copied()
+}
