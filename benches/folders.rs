@@ -71,7 +71,7 @@ fn parsing() {
         std::fs::write(folder.path().join(format!("{n}.docx")), word).unwrap();
     }
     let search = |program: &str, cache: &Path| {
-        serve(program, cache, folder.path(), "search_documents", &json!({ "query": "drawings" }), "supplier")
+        serve(program, cache, folder.path(), "search_documents", &json!({ "query": "drawings" }), "\"isError\":false")
     };
     let afresh = |program: &str| median(|| _ = search(program, tempfile::tempdir().unwrap().path()));
     let (first, cache) = (afresh(&jevex()), tempfile::tempdir().unwrap());

@@ -54,8 +54,8 @@ pub(super) struct Cell<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     grid: &'a Grid,
-    start: usize,
-    end: usize,
+    start: u32,
+    end: u32,
     pub(super) head: Head,
 }
 
@@ -76,12 +76,15 @@ impl Grid {
         grid
     }
 
+    #[inline]
     pub(super) fn push(&mut self, text: &str, value: Option<Value>) {
         if value.is_some() {
             self.values.resize(self.ends.len(), None);
             self.values.push(value);
         }
-        self.text.push_str(text.trim());
+        // Most cells have nothing to trim, which is quickly seen.
+        let is_bare = matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']);
+        self.text.push_str(if is_bare { text } else { text.trim() });
         self.ends.push(self.text.len() as u32);
     }
 
@@ -104,7 +107,7 @@ impl Grid {
 
     pub(super) fn row(&self, index: usize) -> Row<'_> {
         let (head, start) = (self.heads[index], index.checked_sub(1).map_or(0, |before| self.heads[before].end));
-        Row { grid: self, start: start as usize, end: head.end as usize, head }
+        Row { grid: self, start, end: head.end, head }
     }
 
     pub(super) fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
@@ -119,12 +122,13 @@ impl Grid {
 impl<'a> Row<'a> {
     /// How many cells the file gives it, empty ones included.
     pub(super) fn len(self) -> usize {
-        self.end - self.start
+        (self.end - self.start) as usize
     }
 
+    #[inline]
     pub(super) fn cell(self, column: usize) -> Cell<'a> {
-        let (grid, at) = (self.grid, self.start + column);
-        if at >= self.end {
+        let (grid, at) = (self.grid, self.start as usize + column);
+        if column >= self.len() {
             return Cell::default();
         }
         let text = &grid.text[grid.start_of(at)..grid.ends[at] as usize];
@@ -145,7 +149,7 @@ impl<'a> Row<'a> {
     }
 
     pub(super) fn within(self, columns: &Range<usize>) -> Self {
-        let at = |column: usize| self.start.saturating_add(column).min(self.end);
+        let at = |column: usize| self.start + column.min(self.len()) as u32;
         Self { start: at(columns.start), end: at(columns.end), ..self }
     }
 }

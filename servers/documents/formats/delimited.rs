@@ -37,7 +37,7 @@ pub(super) fn read(text: &str) -> Result<Grid, String> {
             grid.push(cell.strip_prefix("=\"").and_then(|it| it.strip_suffix('"')).unwrap_or(cell), None);
         }
         if grid.end_row(Head::new(number, last > 0 && first > last + 1)) {
-            (last, is_broken) = (number, record.iter().any(|cell| cell.trim_end().contains('\n')));
+            (last, is_broken) = (number, breaks > 0 && record.iter().any(|cell| cell.trim_end().contains('\n')));
         }
     }
     if is_broken && text.matches('"').count() % 2 == 1 {

@@ -63,8 +63,12 @@ pub(in super::super) fn unmarked(text: &str) -> Cow<'_, str> {
         while let Some(start) = rest[from..].find(open).map(|at| from + at)
             && let Some(length) = rest[start + open.len()..].find(close)
         {
-            rest.replace_range(start..start + open.len() + length + close.len(), " ");
-            from = start;
+            let end = start + open.len() + length + close.len();
+            // A space keeps the neighbours apart, and two would part a line into cells.
+            let (before, after) =
+                (rest[..start].trim_end_matches(' ').len(), rest.len() - rest[end..].trim_start_matches(' ').len());
+            rest.replace_range(before..after, " ");
+            from = before;
         }
     }
     let bare = rest.trim_end_matches(|c: char| RAISED.contains(c) || "*†‡ ".contains(c));

@@ -18,8 +18,8 @@ pub(in super::super) struct Fields(pub(super) IndexMap<String, (String, Option<S
 impl Fields {
     pub(in super::super) fn of(text: &str) -> Self {
         let mut fields = Self::default();
-        for (label, value) in text.lines().filter(|_| text.len() <= MAX_FILE_BYTES).flat_map(labelled) {
-            let label = &*unmarked(label);
+        let lines: Vec<_> = text.lines().take_while(|_| text.len() <= MAX_FILE_BYTES).map(unmarked).collect();
+        for (label, value) in lines.iter().flat_map(|line| labelled(line)) {
             let (_, known) = fields.0.entry(fold(label)).or_insert_with(|| (label.into(), Some(value.into())));
             known.take_if(|known| known != value);
         }
@@ -85,6 +85,7 @@ mod tests {
         }
         assert_eq!(labelled("Date: 2 May\tTime: 12:30"), [("Date", "2 May"), ("Time", "12:30")]);
         assert!(labelled("We thank you for your order of 12").is_empty());
+        assert_eq!(Fields::of("Total [struck out: 9] 12").0["total"].1.as_deref(), Some("12"));
         assert_eq!(Fields::of("Total: 1\nTOTAL: 2").0["total"].1, None);
     }
 }

@@ -153,7 +153,8 @@ fn mangle_a_table(random: &mut Rng) {
     }
 }
 
-/// A few rounds, or as many as fit into `JEVEX_FUZZ_SECONDS`. A failure prints its seed.
+/// A few rounds, or as many as fit into `JEVEX_FUZZ_SECONDS`. A failure names its seed.
+#[expect(clippy::print_stdout, reason = "a long run reports how much it covered")]
 fn fuzz(round: fn(&mut Rng), rounds: u64) {
     let seconds = std::env::var("JEVEX_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
     let (end, mut failed) = (Instant::now() + Duration::from_secs(seconds), Vec::new());

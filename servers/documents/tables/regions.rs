@@ -50,8 +50,8 @@ fn side_by_side(grid: &Grid) -> Option<Vec<Table<'_>>> {
     are_apart.then(|| found.into_iter().flatten().collect())
 }
 
-fn stacked<'a>(grid: &'a Grid, rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
-    let (mut tables, mut rest) = (Vec::new(), rows.as_slice());
+fn stacked<'a>(grid: &'a Grid, mut rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
+    let (mut tables, mut rest, mut bodies) = (Vec::new(), rows.as_slice(), Vec::new());
     let declared = grid.has_header.then_some(0);
     while let Some(start) = first_header(rest).or(declared.filter(|_| tables.is_empty() && !rest.is_empty())) {
         let (above, below) = rest.split_at(start);
@@ -60,6 +60,7 @@ fn stacked<'a>(grid: &'a Grid, rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
         (body, rest) = below.split_at(if tables.len() < MAX_TABLES { length(top[0], below) } else { below.len() });
         let width = top.iter().chain(body.iter().take(FIRST_ROWS)).map(|row| row.extent()).max().unwrap_or_default();
         let width = width.min(top.iter().map(|row| row.len()).max().unwrap_or_default());
+        bodies.push(rows.len() - below.len()..rows.len() - rest.len());
         tables.push(Table {
             name: String::new(),
             grid,
@@ -67,11 +68,21 @@ fn stacked<'a>(grid: &'a Grid, rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
             top: top[0],
             header_end: top[top.len() - 1].head.number,
             names: header::names(top, width),
-            body: body.to_vec(),
+            body: Vec::new(),
             around: "",
             places: None,
             files: None,
         });
+    }
+    // A table near the top takes the rows themselves, so that a long one is not copied.
+    for (table, body) in tables.iter_mut().zip(bodies).rev() {
+        rows.truncate(body.end);
+        if body.start > HEAD_ROWS {
+            table.body = rows.split_off(body.start);
+        } else {
+            let above = rows.drain(..body.start).collect();
+            table.body = std::mem::replace(&mut rows, above);
+        }
     }
     tables
 }

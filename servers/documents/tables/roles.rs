@@ -1,5 +1,7 @@
 //! Which rows of a table are data, and which cannot be trusted at all.
 
+use rayon::prelude::*;
+
 use super::cells::{self, Kind};
 use super::column::Column;
 use super::{Table, totals};
@@ -38,9 +40,11 @@ impl Table<'_> {
     pub(super) fn census(&self) -> Result<Census, String> {
         let mut roles = vec![Role::Data; self.body.len()];
         if self.files.is_none() {
-            for (role, row) in roles.iter_mut().zip(&self.body) {
-                *role = if self.is_aside(*row) { Role::Aside } else { Role::Data };
-            }
+            roles
+                .par_iter_mut()
+                .zip(&self.body)
+                .filter(|(_, row)| self.is_aside(**row))
+                .for_each(|(role, _)| *role = Role::Aside);
             let columns = self.columns(self.with_role(&roles, Role::Data));
             self.find_footer(&columns, &mut roles);
             self.check_lengths(&columns, &roles)?;
@@ -83,7 +87,9 @@ impl Table<'_> {
         let Some(separator) = self.grid.separator else { return Ok(()) };
         let rows = || self.with_role(roles, Role::Data);
         let usual = rows().map(Row::len).min().unwrap_or_default().max(self.top.len());
-        for row in rows().filter(|row| row.len() > usual || row.extent() > self.top.len()) {
+        for row in
+            rows().filter(|row| row.len() > usual || (row.len() > self.top.len() && row.extent() > self.top.len()))
+        {
             let is_cut_number = |at: usize| {
                 let (left, right) = (row.cell(at).text, row.cell(at + 1).text);
                 right.starts_with(|c: char| c.is_ascii_digit()) && Amount::of(&format!("{left},{right}")).is_some()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
 use chrono::Datelike;
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::Table;
@@ -58,7 +59,7 @@ pub(super) struct Tally<'a> {
     pub(super) filters: Vec<Filter<'a>>,
     groups: IndexMap<String, Group<'a>>,
     /// By a cell's text, the place of its group.
-    known: HashMap<&'a str, usize>,
+    known: HashMap<&'a str, usize, RandomState>,
     looks_up_totals: bool,
     skipped: usize,
     named: Vec<String>,

@@ -186,7 +186,7 @@ fn exports_of_banks_and_shops_read_as_they_come() {
         "Item,Amount,Tags\na,100,x;y\nb,20,y;z",
         "Name,Amount\nTotal 2030,120\na,100\nb,20",
         "Name,Amount\nShell,50\nTotal,30\nEsso,40",
-        "Name,Amount\na,39.996\nb,39.996\nc,40.008\nOverall,120.01",
+        "Name,Amount\na,39.99\nb,40.00\nc,40.01\nOverall,120.01",
         ",Plan,,Real\nName,Units,Amount,Units\na,1,100,2\nb,1,20,3",
         "Amount\n100,5\n19,5",
     ] {

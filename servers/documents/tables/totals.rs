@@ -5,6 +5,9 @@
 
 use std::collections::HashMap;
 
+use foldhash::fast::RandomState;
+use rayon::prelude::*;
+
 use super::Table;
 use super::cells::{self, Kind};
 use super::column::Column;
@@ -28,6 +31,7 @@ const BALANCE_QUALIFIERS: &str = "opening closing beginning ending starting prev
 const MAX_COLUMNS: usize = 16;
 /// A total may reach back to any of this many earlier breaks.
 const MAX_BREAKS: usize = 64;
+const CHUNK_ROWS: usize = 10_000;
 const MAX_LABELS_KEPT: usize = 4_096;
 const MAX_LABEL_BYTES: usize = 120;
 
@@ -112,7 +116,6 @@ struct Reader<'a> {
     numbers: Vec<Column>,
     /// The columns of words and dates that most rows fill.
     labels: Vec<&'a Column>,
-    known: HashMap<&'a str, Label>,
 }
 
 impl<'a> Reader<'a> {
@@ -121,21 +124,32 @@ impl<'a> Reader<'a> {
         figures.extend(self.numbers.iter().map(|column| column.estimate(row.cell(column.at))));
     }
 
+    fn sums(&self, rows: &[Row], zero: &Sums) -> Sums {
+        let sum = |rows: &[Row]| {
+            let (mut sums, mut figures) = (zero.clone(), Vec::new());
+            for row in rows {
+                self.read(*row, &mut figures);
+                sums.add(&figures);
+            }
+            sums.columns.into_iter().map(Some).collect::<Figures>()
+        };
+        let mut whole = zero.clone();
+        rows.par_chunks(CHUNK_ROWS).map(sum).collect::<Vec<_>>().iter().for_each(|part| whole.add(part));
+        Sums { rows: rows.len(), ..whole }
+    }
+
     /// The most telling of its labels, and whether it lacks some that other rows have.
-    fn label(&mut self, row: Row<'a>) -> (Label, bool) {
+    fn label(&self, row: Row<'a>, known: &mut HashMap<&'a str, Label, RandomState>) -> (Label, bool) {
         let mut best = Label::Missing;
         for text in row.filled().filter(|cell| cell.value.is_none()).map(|cell| cell.text) {
-            if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic) {
+            if text.starts_with(|c: char| c.is_ascii_digit()) && text.bytes().all(|byte| byte < b'A') {
                 continue;
             }
-            if self.known.len() > MAX_LABELS_KEPT {
-                self.known.clear();
+            if known.len() > MAX_LABELS_KEPT {
+                known.clear();
             }
             best = best.max(
-                *self
-                    .known
-                    .entry(text)
-                    .or_insert_with(|| if cells::is_value(text) { Label::Missing } else { label(text) }),
+                *known.entry(text).or_insert_with(|| if cells::is_value(text) { Label::Missing } else { label(text) }),
             );
         }
         let is_lacking = |column: &&&Column| {
@@ -158,16 +172,26 @@ pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Ro
                 && 2 * first.iter().filter(|row| !row.cell(column.at).text.is_empty()).count() >= first.len()
     };
     let zero = Sums { rows: 0, columns: vec![(0.0, 0.0); numbers.len()] };
-    let mut reader = Reader { numbers, labels: columns.iter().filter(is_usual).collect(), known: HashMap::new() };
-    let labels: Vec<_> = table.body.iter().map(|row| reader.label(*row)).collect();
+    let reader = Reader { numbers, labels: columns.iter().filter(is_usual).collect() };
+    let labels: Vec<_> =
+        table.body.par_iter().map_init(HashMap::default, |known, row| reader.label(*row, known)).collect();
     let Some(last) = roles.iter().rposition(|role| *role == Role::Data) else { return };
     // A list of balances, or of each shop's total, has nothing else to add up.
-    let are_all = |wanted: Label| roles.iter().zip(&labels).all(|(role, label)| *role != Role::Data || label.0 == wanted);
+    let are_all =
+        |wanted: Label| roles.iter().zip(&labels).all(|(role, label)| *role != Role::Data || label.0 == wanted);
     if reader.numbers.is_empty() || are_all(Label::Sure) || are_all(Label::HasWord) {
         return;
     }
-    let (mut sums, mut breaks, mut figures, mut follows_one) = (zero.clone(), vec![zero.clone()], Vec::new(), false);
-    for (at, row) in table.body.iter().enumerate() {
+    // Most of a long table lies before the first row that needs a closer look.
+    let is_plain = |at: &usize| {
+        let head = table.body[*at].head;
+        labels[*at] == (Label::Other, false) && roles[*at] == Role::Data && !head.follows_gap && !head.sums_up
+    };
+    let plain = (0..last).take_while(is_plain).count().saturating_sub(1);
+    let last_plain = labels[..=last].iter().rposition(|label| label.0 <= Label::Other).unwrap_or_default();
+    let mut sums = reader.sums(&table.body[..plain], &zero);
+    let (mut breaks, mut figures, mut follows_one) = (vec![zero.clone()], Vec::new(), false);
+    for (at, row) in table.body.iter().enumerate().skip(plain) {
         let (label, lacks_labels) = labels[at];
         if row.head.follows_gap || follows_one || roles[at] != Role::Data {
             breaks.push(sums.clone());
@@ -176,7 +200,7 @@ pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Ro
             continue;
         }
         reader.read(*row, &mut figures);
-        let is_last = at == last || (at < last && labels[at + 1..=last].iter().all(|label| label.0 > Label::Other));
+        let is_last = at >= last_plain;
         let stands_out = lacks_labels || (row.head.follows_gap && !table.body[at.saturating_sub(1)].head.follows_gap);
         if row.head.sums_up || label != Label::Other || is_last || stands_out {
             let starts = breaks.iter().rev().take(MAX_BREAKS).chain([&zero]);
