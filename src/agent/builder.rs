@@ -203,6 +203,11 @@ impl AgentBuilder {
         Ok(Agent(Arc::new(Parts { decider, writer, toolbox, limits: self.limits, shadow })))
     }
 
+    /// What is allowed and denied so far.
+    pub fn standing_policy(&self) -> Result<&Policy, Error> {
+        Ok(&self.kit()?.policy)
+    }
+
     pub(crate) fn kit(&self) -> Result<&Kit, Error> {
         self.kit.as_ref().map_err(Error::clone)
     }

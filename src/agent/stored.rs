@@ -88,7 +88,7 @@ impl Trace {
     }
 
     /// How its own request ended, if a person has since gone on to another.
-    pub(crate) fn before_another_request(&self) -> Option<Summary> {
+    pub fn before_another_request(&self) -> Option<Summary> {
         let is_request = |record: &Record| matches!(&record.event, Event::Resume(it) if it.reply.is_some() && it.after != Some(Status::Clarify));
         let own = &self.records[..self.records.iter().position(is_request)?];
         let cut_off = || crate::trace::tally(&self.start, own).ending_in(interruption());

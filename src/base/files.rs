@@ -17,7 +17,10 @@ pub(crate) fn read_file(path: &Path) -> io::Result<String> {
 /// The one place where bytes become text.
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        (text, ..) if text.contains('\0') => {
+            Err(io::Error::other("it holds NUL bytes, which no text does; save it as UTF-8"))
+        }
+        (text, _, false) => Ok(text.into_owned()),
         _ => Err(io::Error::other("its encoding is not UTF-8; save it as UTF-8")),
     }
 }

@@ -134,7 +134,13 @@ async fn until_line_is_typed() {
     use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
     let stdin = io::stdin();
-    let is_silent = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(0);
+    // A signal is no line.
+    let is_silent = || {
+        matches!(
+            poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())),
+            Ok(0) | Err(rustix::io::Errno::INTR)
+        )
+    };
     while is_silent() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }

@@ -36,7 +36,7 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
     let mut settings = Settings::resolve(&flags.shared)?;
     settings.limits = flags.shared.limits_over(stored.limits())?;
     settings.reads_documents &= !lacks_folder;
-    let kept = restrictions_to_add(stored.restrictions(), &settings.builder.kit()?.policy, console)?;
+    let kept = restrictions_to_add(stored.restrictions(), settings.builder.standing_policy()?, console)?;
     settings.builder = settings.builder.policy(kept);
     let agent = settings.agent(flags.shadow.as_deref(), console).await?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.

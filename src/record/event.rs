@@ -214,7 +214,8 @@ impl Observation {
 }
 
 impl Record {
-    pub(crate) fn of_summary(summary: Summary, ms: u64) -> Self {
+    /// A summary as a trace holds it, `ms` after the run began.
+    pub fn of_summary(summary: Summary, ms: u64) -> Self {
         Self { v: FORMAT, event: Event::Summary(summary), ms }
     }
 

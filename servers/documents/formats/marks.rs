@@ -57,7 +57,10 @@ pub(in super::super) fn unmarked(text: &str) -> Cow<'_, str> {
     if !text.bytes().any(|byte| matches!(byte, b'[' | b'^' | b'*' | b'~' | 0x80..)) {
         return text.into();
     }
-    let mut rest = text.to_owned();
+    // East Asian keyboards type digits and signs at full width.
+    let narrow =
+        |c: char| char::from_u32(u32::from(c).wrapping_sub(0xfee0)).filter(char::is_ascii_graphic).unwrap_or(c);
+    let mut rest: String = text.chars().map(|c| if c == '￥' { '¥' } else { narrow(c) }).collect();
     for (open, close) in [(STRUCK, "]"), (COMMENT, "]"), (NOTE, "]"), ("^(", ")"), ("~~", "~~")] {
         let mut from = 0;
         while let Some(start) = rest[from..].find(open).map(|at| from + at)
@@ -77,7 +80,10 @@ pub(in super::super) fn unmarked(text: &str) -> Cow<'_, str> {
         && ["10", "m"]
             .iter()
             .any(|base| bare.strip_suffix(base).is_some_and(|it| !it.ends_with(char::is_alphanumeric)));
-    if is_power { rest.trim() } else { bare.trim() }.to_owned().into()
+    // Nor are the cents of a price such as $19⁹⁹.
+    let is_cents = bare.ends_with(|c: char| c.is_ascii_digit())
+        && rest[bare.len()..].chars().filter(|c| RAISED.contains(*c)).count() > 1;
+    if is_power || is_cents { rest.trim() } else { bare.trim() }.to_owned().into()
 }
 
 #[cfg(test)]
@@ -91,6 +97,7 @@ mod tests {
             (format!("740{}", raised("1")), "740"),
             (format!("740{}{}", raised("a"), comment("or 800")), "740"),
             (format!("12 EUR{}*", note(3)), "12 EUR"),
+            ("￥１２．５".into(), "¥12.5"),
             (format!("10{}", raised("6")), "10⁶"),
             (format!("3{} May", raised("rd")), "3rd May"),
         ] {

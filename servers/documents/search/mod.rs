@@ -116,7 +116,7 @@ fn show(shelf: &Shelf, Hit { name, section, span }: &Hit<'_>, reply: &mut Reply)
     reply.quote(&source, passage.trim(), place);
     fault.inspect(|fault| reply.say(&format!("[Not read as a table: {fault}]")));
     let tables = found.iter().flat_map(|(_, tables)| tables).flatten().filter(|_| section.is_prose());
-    for table in tables.filter(|table| table.grid.span.start < end && table.grid.span.end > start) {
+    for table in tables.filter(|table| table.span.as_ref().is_some_and(|span| span.start < end && span.end > start)) {
         table.mention(reply);
     }
     Some(false)

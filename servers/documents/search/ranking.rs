@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::meaning::Meaning;
@@ -87,7 +88,11 @@ pub(super) fn add_meaning<'a>(
         hits.into_iter().zip(&likeness).filter_map(|(hit, it)| Some((hit, it.filter(|_| is_ready)?))).collect();
     let remark = format!("Searched by meaning in {} passages so far, and by words in all", known.len());
     let remark = (!is_whole || known.len() < likeness.len()).then_some(remark);
-    let mut scores: indexmap::IndexMap<_, _> = ranked.drain(..).map(|(score, hit)| (hit, score)).collect();
+    if !is_ready {
+        return remark;
+    }
+    // Squared, so that a "how" or a "the" that a passage shares counts for next to nothing beside its meaning.
+    let mut scores: IndexMap<_, _> = ranked.drain(..).map(|(share, hit)| (hit, share * share)).collect();
     for (hit, likeness) in known {
         if likeness >= MIN_LIKENESS || scores.contains_key(&hit) {
             *scores.entry(hit).or_default() += (likeness - CHANCE).max(0.0);

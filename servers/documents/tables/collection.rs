@@ -146,6 +146,7 @@ impl Files {
             names: header::names(&[top], top.len()),
             body: self.grid.rows().skip(1).collect(),
             around: &self.around,
+            span: None,
             places: None,
             files: Some(self),
         }

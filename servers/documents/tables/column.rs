@@ -22,7 +22,8 @@ const DATE_WORDS: &str = "date dates dated day datum buchungstag valuta wertstel
 const CODE_WORDS: &str =
     "version release clause section id code sku zip postcode plz phone account ref reference no nr";
 /// Where such words stand, a comma parts thousands.
-const ENGLISH: &str = "the and of with amount price cost revenue sales fee salary quantity invoice customer due";
+const ENGLISH: &str =
+    "the and of with amount price cost revenue sales fee salary quantity invoice customer due income expenses year";
 /// A duration has no unit of its own, and is shown as a clock shows it.
 pub(super) const TIME: Unit = Unit { name: "h:mm:ss", is_currency: false };
 

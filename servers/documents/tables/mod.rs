@@ -6,11 +6,14 @@ mod column;
 pub(super) mod describe;
 pub(super) mod fields;
 mod filter;
+mod groups;
 mod header;
 mod kinds;
+mod labels;
 pub(super) mod query;
 mod regions;
 mod roles;
+mod sums;
 mod tally;
 mod totals;
 
@@ -23,10 +26,13 @@ use super::grid::{Grid, Row};
 use crate::servers::notes::Place;
 use crate::text::fold;
 
+/// More text than a heading and a page's footer parts two tables.
+const MAX_BYTES_BETWEEN: usize = 300;
+
 pub(super) struct Table<'a> {
     /// What it is called in a query.
     pub(super) name: String,
-    pub(super) grid: &'a Grid,
+    grid: &'a Grid,
     /// The titles and other rows between it and the table before.
     above: Vec<Row<'a>>,
     /// The first row of its header, as it stands, and the number of the last.
@@ -36,7 +42,8 @@ pub(super) struct Table<'a> {
     body: Vec<Row<'a>>,
     /// The text around it, which may show how numbers are spelled.
     around: &'a str,
-    /// Where it stands, if that is amid text.
+    /// Its text in the document, if that is amid other text, and then its first and last place.
+    pub(super) span: Option<Range<usize>>,
     places: Option<[Place; 2]>,
     /// If each row is a file: what became of the others.
     files: Option<&'a collection::Files>,
@@ -48,29 +55,61 @@ pub(super) type Found<'a> = (&'a Section, Result<Vec<Table<'a>>, String>);
 impl<'a> Table<'a> {
     /// The tables of each section of the document `file`.
     pub(super) fn all(file: &str, document: &'a Document) -> Vec<Found<'a>> {
-        let in_section = |section: &'a Section| {
-            let mut tables: Vec<_> = document.grids(section)?.iter().flat_map(regions::tables).collect();
-            for table in &mut tables {
-                let Range { start, end } = table.grid.span;
-                let places = document.place_at(start).zip(document.place_at(end.saturating_sub(1)));
-                table.places = places.map(Into::into).filter(|_| section.is_prose());
-                (table.name, table.around) = (section.name(file), &document.text);
+        let mut found = Vec::<Found>::new();
+        for section in &document.sections {
+            let grids = document.grids(section);
+            found.push((section, grids.clone().map(|_| Vec::new())));
+            for grid in grids.unwrap_or_default() {
+                let mut tables = regions::tables(grid);
+                let last = found.iter_mut().rev().flat_map(|(_, tables)| tables).find_map(|tables| tables.last_mut());
+                if let Some(last) = last.filter(|last| tables.is_empty() && section.is_prose() && last.goes_on_in(grid))
+                {
+                    last.add_rows(grid);
+                }
+                for table in &mut tables {
+                    (table.name, table.around) = (section.name(file), &document.text);
+                    table.span = section.is_prose().then(|| grid.span.clone());
+                }
+                found.last_mut().into_iter().flat_map(|(_, all)| all).for_each(|all| all.append(&mut tables));
             }
-            if tables.is_empty() && section.is_sheet() {
-                Err("it has no header row; add one".into())
-            } else {
-                Ok(tables)
+        }
+        for (section, tables) in &mut found {
+            if section.is_sheet() && tables.as_ref().is_ok_and(Vec::is_empty) {
+                *tables = Err("it has no header row; add one".into());
             }
-        };
-        let mut found: Vec<Found> = document.sections.iter().map(|section| (section, in_section(section))).collect();
+        }
         let mut namesakes = HashMap::<String, Vec<&mut String>>::new();
         for table in found.iter_mut().flat_map(|(_, tables)| tables).flatten() {
+            let places = |span: &Range<usize>| {
+                Some([document.place_at(span.start)?, document.place_at(span.end.saturating_sub(1))?])
+            };
+            table.places = table.span.as_ref().and_then(places);
             namesakes.entry(table.name.clone()).or_default().push(&mut table.name);
         }
         for names in namesakes.into_values().filter(|names| names.len() > 1) {
             (1..).zip(names).for_each(|(number, name)| *name += &format!("#{number}"));
         }
         found
+    }
+
+    /// Whether `grid`, which has no header, follows closely and holds the same kinds of values, as on the next slide.
+    fn goes_on_in(&self, grid: &Grid) -> bool {
+        let is_near = self.span.as_ref().is_some_and(|span| grid.span.start <= span.end + MAX_BYTES_BETWEEN);
+        let fits = |row: Row| {
+            let agree = |(a, b)| cells::kind(a).zip(cells::kind(b)).is_none_or(|(a, b)| a == b);
+            row.len() == self.top.len()
+                && self.body.first().is_none_or(|known| row.cells().zip(known.cells()).all(agree))
+        };
+        is_near && grid.rows().next().is_some_and(fits)
+    }
+
+    fn add_rows(&mut self, grid: &'a Grid) {
+        let last = self.body.last().map_or(self.header_end, |row| row.head.number);
+        for mut row in grid.rows() {
+            row.head.number += last;
+            self.body.push(row);
+        }
+        self.span.iter_mut().for_each(|span| span.end = grid.span.end);
     }
 
     /// The table that `part` names in `file`. Of several in one place, it is the only one with these `columns`.
@@ -100,11 +139,9 @@ impl<'a> Table<'a> {
         let has_columns = |table: &&Self| columns.iter().all(|name| header::find(&table.names, name).is_some());
         // In a sheet, a table of the same width may well go on with the same things under other names.
         let stands_out = |table: &Self| {
-            let mut others = tables.iter().filter(|other| other.name != table.name);
-            others.all(|other| {
-                table.places.is_some()
-                    || (std::ptr::eq(other.grid, table.grid) && other.names.len() < table.names.len())
-            })
+            let mut others =
+                tables.iter().filter(|other| other.name != table.name && std::ptr::eq(other.grid, table.grid));
+            others.all(|other| other.names.len() < table.names.len())
         };
         let name = match tables.iter().filter(has_columns).collect::<Vec<_>>().as_slice() {
             _ if all.is_empty() => return Err(format!("Cannot query {file}: {fault}.")),

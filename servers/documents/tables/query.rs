@@ -15,11 +15,11 @@ use crate::text::figures::Unit;
 use crate::text::fold;
 
 const CURRENCY_WORDS: [&str; 7] = ["currency", "ccy", "wahrung", "waehrung", "devise", "moneda", "valuta"];
-const COUNT_COLUMNS: [&str; 6] = ["quantity", "qty", "units", "hours", "menge", "anzahl"];
+const COUNT_WORDS: [&str; 9] = ["quantity", "qty", "units", "shares", "count", "hours", "menge", "anzahl", "stuck"];
 const PERIODS: [(&str, &str); 2] = [("month of ", "%B %Y"), ("year of ", "%Y")];
 /// Banks often give each amount without a sign, and its direction in a column of these values.
-const DIRECTIONS: [[&str; 2]; 7] =
-    [["debit", "credit"], ["dr", "cr"], ["d", "c"], ["af", "bij"], ["soll", "haben"], ["s", "h"], ["dbit", "crdt"]];
+const DIRECTIONS: &str = "debit/credit dr/cr d/c dbit/crdt out/in outgoing/incoming expense/income withdrawal/deposit \
+                          soll/haben s/h ausgabe/einnahme af/bij débit/crédit gasto/ingreso 支出/收入 支出/収入";
 
 #[derive(Deserialize, JsonSchema)]
 pub(in super::super) struct Query {
@@ -111,15 +111,15 @@ impl Query {
             })?),
         };
         // A count of pieces has no currency, and neither has a date.
-        let is_money = |column: &&Column| column.kind == Kind::Number && !COUNT_COLUMNS.contains(&&*fold(&column.name));
+        let is_money = |column: &&Column| column.kind == Kind::Number && !has_word(column, &COUNT_WORDS);
         if let Some(measure) = tally.measure.as_ref().filter(is_money) {
             // An export may give each of several amounts its own, mostly right after it.
             let currencies = census.columns.iter().filter(|column| holds_currencies(column));
             tally.currencies =
                 currencies.min_by_key(|it| (it.at.abs_diff(measure.at), it.at < measure.at)).map(|it| it.at);
             let are_directions = |column: &&Column| {
-                let holds = |word: &&str| column.values.iter().any(|value| key(value) == *word);
-                column.values.len() == 2 && DIRECTIONS.iter().any(|pair| pair.iter().all(holds))
+                let holds = |word: &str| column.values.iter().any(|value| key(value) == word);
+                column.values.len() == 2 && DIRECTIONS.split_whitespace().any(|pair| pair.split('/').all(holds))
             };
             let is_signed = measure.values.iter().any(|value| value.contains(['-', '−', '(']));
             let is_added = [Operation::Sum, Operation::Average].contains(&self.operation);
@@ -135,10 +135,13 @@ impl Query {
     }
 }
 
+fn has_word(column: &Column, words: &[&str]) -> bool {
+    crate::text::words(&column.name).iter().any(|word| words.contains(&&*fold(word)))
+}
+
 fn holds_currencies(column: &Column) -> bool {
-    let is_named = crate::text::words(&column.name).iter().any(|word| CURRENCY_WORDS.contains(&&*fold(word)));
-    let is_currency = |value: &String| Unit::of(value).is_some_and(|unit| unit.is_currency);
-    column.kind == Kind::Text && !column.values.is_empty() && (is_named || column.values.iter().all(is_currency))
+    let known = column.values.iter().filter(|value| Unit::of(value).is_some_and(|unit| unit.is_currency)).count();
+    column.kind == Kind::Text && (has_word(column, &CURRENCY_WORDS) || 2 * known > column.values.len())
 }
 
 /// A first column may name each group once, as merged cells do once they are saved as text.
@@ -148,10 +151,10 @@ fn check_labelled(table: &Table, census: &Census, column: &Column) -> Result<(),
     }
     let filled: Vec<_> = table.with_role(&census.roles, Role::Data).map(|row| !row.cell(0).text.is_empty()).collect();
     let count = filled.iter().filter(|is| **is).count();
-    if filled.first() == Some(&true) && count == column.values.len() && 3 * count <= 2 * filled.len() {
+    if count > 0 && count == column.values.len() && 3 * count <= 2 * filled.len() {
         let name = &column.name;
         return Err(format!(
-            "{name} is empty in many rows, which may belong to the {name} above them. Fill it in each row."
+            "{name} is empty in many rows, which may belong to a {name} above or below. Fill it in each row."
         ));
     }
     Ok(())

@@ -26,7 +26,7 @@ fn side_by_side(grid: &Grid) -> Option<Vec<Table<'_>>> {
     let starts = [0].into_iter().chain(edges.iter().map(|edge| edge + 1));
     let bands: Vec<Range<_>> =
         starts.zip(edges.iter().copied().chain([usize::MAX])).map(|(start, end)| start..end).collect();
-    (bands.len() > 1).then_some(())?;
+    let bands = if bands.len() > 1 { bands } else { repeated(grid, width)? };
     let mut found = Vec::new();
     for band in bands.iter().filter(|band| !band.is_empty()) {
         let (mut rows, mut is_apart) = (Vec::new(), false);
@@ -50,6 +50,17 @@ fn side_by_side(grid: &Grid) -> Option<Vec<Table<'_>>> {
     are_apart.then(|| found.into_iter().flatten().collect())
 }
 
+/// The bands of a list that is printed in several columns, each under the same header.
+fn repeated(grid: &Grid, width: usize) -> Option<Vec<Range<usize>>> {
+    let top =
+        grid.rows().take(HEAD_ROWS).find(|row| row.filled().count() == width).filter(|row| can_head(*row, None))?;
+    let repeats = |step: &usize| {
+        width.is_multiple_of(*step) && (*step..width).all(|at| top.cell(at).text == top.cell(at - step).text)
+    };
+    let step = (2..=width / 2).find(repeats)?;
+    Some((0..width).step_by(step).map(|start| start..start + step).collect())
+}
+
 fn stacked<'a>(grid: &'a Grid, mut rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
     let (mut tables, mut rest, mut bodies) = (Vec::new(), rows.as_slice(), Vec::new());
     let declared = grid.has_header.then_some(0);
@@ -70,6 +81,7 @@ fn stacked<'a>(grid: &'a Grid, mut rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
             names: header::names(top, width),
             body: Vec::new(),
             around: "",
+            span: None,
             places: None,
             files: None,
         });
@@ -137,7 +149,10 @@ fn length(top: Row, rows: &[Row]) -> usize {
     };
     let valued: Vec<_> = (0..top.len()).filter(holds_values).collect();
     let mut gaps = 0;
-    for gap in (1..rows.len()).filter(|at| rows[*at].head.follows_gap) {
+    let repeats_a_name = |row: Row| {
+        valued.first().is_some_and(|at| !top.cell(*at).text.is_empty() && row.cell(*at).text == top.cell(*at).text)
+    };
+    for gap in (1..rows.len()).filter(|at| rows[*at].head.follows_gap || repeats_a_name(rows[*at])) {
         gaps += 1;
         let is_line = |row: &&Row| row.filled().nth(1).is_none() && top.extent() > 1;
         let titles = &rows[gap..gap + rows[gap..].iter().take(MAX_TITLES).take_while(is_line).count()];

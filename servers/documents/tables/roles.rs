@@ -62,6 +62,17 @@ impl Table<'_> {
         if first.starts_with('[') && row.filled().all(|cell| unmarked(cell.text).is_empty()) {
             return true;
         }
+        // Official tables number their columns under the header.
+        if row.head.number == self.header_end + 1
+            && row.len() > 2
+            && (1..).zip(row.cells()).all(|(n, cell)| cell.text.parse() == Ok(n))
+            && self
+                .body
+                .get(1)
+                .is_some_and(|next| cells::kind(next.cell(0)) != Some(Kind::Number) || next.cell(0).text == "1")
+        {
+            return true;
+        }
         let is_alone = (self.names.len() > 2 || row.len() < self.names.len()) && row.filled().nth(1).is_none();
         is_alone && row.filled().all(|cell| cells::kind(cell) != Some(Kind::Number))
     }

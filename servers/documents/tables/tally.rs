@@ -135,7 +135,7 @@ impl<'a> Tally<'a> {
         if role == Role::Doubt && self.operation != Operation::List && !self.filters.iter().any(Filter::is_on_text) {
             let (number, cells) = (row.head.number, shorten(&spell(row, &self.census.columns), MAX_CELL_BYTES));
             return Err(format!(
-                "Row {number} of {} ({cells}) may be a total of other rows, or one more of them. Leave it out with a \
+                "Row {number} of {} ({cells}) may be a total or a balance of other rows, or one more of them. Leave it out with a \
                  filter, label it Subtotal or Grand total, or move it among the others.",
                 self.table.name
             ));

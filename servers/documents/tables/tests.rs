@@ -189,6 +189,12 @@ fn exports_of_banks_and_shops_read_as_they_come() {
         "Name,Amount\na,39.99\nb,40.00\nc,40.01\nOverall,120.01",
         ",Plan,,Real\nName,Units,Amount,Units\na,1,100,2\nb,1,20,3",
         "Amount\n100,5\n19,5",
+        "No;Item;Amount\n1;a;100\n2;b;20\n;Netto;120\n;Tax;0\n;Brutto;120",
+        "Day,Item,Amount\n2031-03-01,a,100\n2031-03-02,b,20\n,Total,120\n,Paid,50\n,Left,70",
+        "Area,Amount\nNorth,30\nAnn,10\nBob,20\nSouth,90\nCy,85\nDee,5\nGrand Total,120",
+        "Item,Amount\na,100\nof which tax,19\nb,20\nTotal,120",
+        "Item,Amount\na,100\nb,20\nMean,60\nStd dev,56.6",
+        "Item,Units,Amount\n1,2,3\na,4,100\nb,1,20",
     ] {
         let reply = sum(text).unwrap_or_else(|cause| panic!("{text}: {cause}"));
         assert_eq!(reply.split_whitespace().find_map(|word| word.parse().ok()), Some(120.0), "{text}: {reply}");
@@ -209,6 +215,11 @@ fn a_sum_that_might_be_wrong_fails_with_its_cause() {
         ("Item,Way,Amount\na,Debit,1\nb,Credit,2", "Group or filter by Way"),
         ("Item,Amount\na,10\nb,20\nc,30\nEverything,60", "may be a total"),
         ("Item,Amount\na,50\nb,40\nTotal,65", "may be a total"),
+        ("Item,Amount\na,50\nb,40\nTotal,90\nPaid,20", "may be a total"),
+        ("Time,Amount\nJan,10\nFeb,25\nQ1,35\nApr,7\nMay,9\nQ2,16\nH1,51", "may be a total"),
+        ("Land,Amount\nWorld,8120\nNorth,5000\nSouth,3120", "may be a total"),
+        ("Item,Amount\na,$19⁹⁹\nb,$5", "cannot be read"),
+        ("Name,Amount,Name,Amount\na,1,b,2", "has 2 tables"),
         ("Item,Amount,Note\na,10,\nb,1,200,", "more cells than the header"),
         ("Item,Qty,Amount,Note\na,1,10,\nSmith, Bob,2,20,", "more cells than the header"),
         ("Item,Amount\na,10\n\",20\n\",30", "lone quotation mark"),

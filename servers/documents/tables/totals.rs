@@ -8,109 +8,23 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use super::Table;
 use super::cells::{self, Kind};
 use super::column::Column;
+use super::labels::Label;
 use super::roles::Role;
+use super::sums::{Figures, Fit, Sums};
+use super::{Table, groups};
 use crate::servers::documents::grid::Row;
-use crate::text::{fold, tokens};
 
-const TOTALS: &str = "total totals sum overall altogether net gesamt ergebnis insgesamt totale totales totaal totalt \
-                      somme suma soma somma summa razem celkem osszesen toplam yhteensa итого всего итог 合計 合计 总计 小計 小计 합계";
-/// No firm or product is called so.
-const SURE_TOTALS: &str = "subtotal subtotals summe zwischensumme gesamtsumme gesamtergebnis gesamtbetrag subtotaal";
-/// Words that only qualify those.
-const QUALIFIERS: &str = "grand sub sous general all in of the";
-const STATISTICS: &str =
-    "average avg mean median count min max minimum maximum durchschnitt mittelwert moyenne promedio";
-const BALANCES: &str = "balance saldo solde";
-const SURE_BALANCES: &str =
-    "anfangssaldo endsaldo schlusssaldo kontostand ubertrag anfangsbestand endbestand beginsaldo eindsaldo";
-const BALANCE_QUALIFIERS: &str = "opening closing beginning ending starting previous prior final initial brought carried forward \
-                                  b c f fwd as at on of am vom alter neuer inicial anterior ancien nouveau au";
 const MAX_COLUMNS: usize = 16;
 /// A total may reach back to any of this many earlier breaks.
 const MAX_BREAKS: usize = 64;
 const CHUNK_ROWS: usize = 10_000;
 const MAX_LABELS_KEPT: usize = 4_096;
-const MAX_LABEL_BYTES: usize = 120;
-
-/// From the least telling to the most.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Label {
-    Missing,
-    Other,
-    Statistic,
-    /// As in "Total costs" and "Total Energies".
-    HasWord,
-    /// Nothing but "Total".
-    IsWord,
-    Sure,
-}
-
-fn label(text: &str) -> Label {
-    if text.len() > MAX_LABEL_BYTES {
-        return Label::Other;
-    }
-    let text = fold(text);
-    let words: Vec<_> = tokens(&text).iter().filter(|token| !token.is_digits()).map(|token| token.text).collect();
-    let among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
-    let has = |list: &str| words.iter().any(|word| among(list, word));
-    let only = |lists: &[&str]| words.iter().all(|word| lists.iter().any(|list| among(list, word)));
-    // "Balance transfer" and "New Balance" are payments.
-    let is_balance = has(BALANCES)
-        && words.len() > 1
-        && words.iter().take(2).all(|it| among(BALANCES, it) || among(BALANCE_QUALIFIERS, it));
-    match words.as_slice() {
-        [] if text.is_empty() => Label::Missing,
-        ["brought" | "carried", "forward", ..] | ["grand" | "sub" | "sous", "total", ..] => Label::Sure,
-        _ if has(SURE_TOTALS) || has(SURE_BALANCES) || is_balance => Label::Sure,
-        ["all"] => Label::IsWord,
-        _ if (has(TOTALS) || has(BALANCES)) && only(&[TOTALS, BALANCES, QUALIFIERS]) => Label::IsWord,
-        [first, ..] if has(TOTALS) || has(BALANCES) || *first == "all" => Label::HasWord,
-        [only] if among(STATISTICS, only) => Label::Statistic,
-        _ => Label::Other,
-    }
-}
-
-/// By column, the sum of the rows so far, and how far rounding may have moved it.
-#[derive(Clone)]
-struct Sums {
-    rows: usize,
-    columns: Vec<(f64, f64)>,
-}
-
-/// How well a row's figures add up some other rows.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-struct Fit {
-    in_every_column: bool,
-    columns: usize,
-    rows: usize,
-}
-
-type Figures = Vec<Option<(f64, f64)>>;
-
-impl Sums {
-    fn add(&mut self, figures: &Figures) {
-        self.rows += 1;
-        for (sum, figure) in self.columns.iter_mut().zip(figures) {
-            let (value, slack) = figure.unwrap_or_default();
-            *sum = (sum.0 + value, sum.1 + slack);
-        }
-    }
-
-    /// How `figures` fit the rows between `earlier` and this. Only a labelled row may be off by rounding.
-    fn fit(&self, earlier: &Self, figures: &Figures, may_round: bool) -> Fit {
-        let (mut columns, mut in_every_column) = (0, true);
-        for ((now, then), figure) in self.columns.iter().zip(&earlier.columns).zip(figures) {
-            let Some((value, slack)) = figure.filter(|(value, _)| *value != 0.0) else { continue };
-            let slack = if may_round { (slack + now.1 - then.1).min(value.abs() / 100.0) } else { 0.0 };
-            let adds_up = (now.0 - then.0 - value).abs() <= slack + 1e-11 * (now.0.abs() + value.abs());
-            (columns, in_every_column) = (columns + usize::from(adds_up), in_every_column && adds_up);
-        }
-        if columns == 0 { Fit::default() } else { Fit { in_every_column, columns, rows: self.rows - earlier.rows } }
-    }
-}
+/// A table with more rows is an export, and no pivot table.
+const MAX_GROUPED_ROWS: usize = 5_000;
+/// What follows an invoice's total has at most this many rows.
+const TRAILER_ROWS: usize = 8;
 
 struct Reader<'a> {
     numbers: Vec<Column>,
@@ -149,7 +63,9 @@ impl<'a> Reader<'a> {
                 known.clear();
             }
             best = best.max(
-                *known.entry(text).or_insert_with(|| if cells::is_value(text) { Label::Missing } else { label(text) }),
+                *known
+                    .entry(text)
+                    .or_insert_with(|| if cells::is_value(text) { Label::Missing } else { Label::of(text) }),
             );
         }
         let is_lacking = |column: &&&Column| {
@@ -182,6 +98,7 @@ pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Ro
     if reader.numbers.is_empty() || are_all(Label::Sure) || are_all(Label::HasWord) {
         return;
     }
+    find_groups(&reader, table, &labels, roles);
     // Most of a long table lies before the first row that needs a closer look.
     let is_plain = |at: &usize| {
         let head = table.body[*at].head;
@@ -191,6 +108,8 @@ pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Ro
     let last_plain = labels[..=last].iter().rposition(|label| label.0 <= Label::Other).unwrap_or_default();
     let mut sums = reader.sums(&table.body[..plain], &zero);
     let (mut breaks, mut figures, mut follows_one) = (vec![zero.clone()], Vec::new(), false);
+    // The last total of everything above it, unless a later one adds up rows of its own.
+    let mut closing = None;
     for (at, row) in table.body.iter().enumerate().skip(plain) {
         let (label, lacks_labels) = labels[at];
         if row.head.follows_gap || follows_one || roles[at] != Role::Data {
@@ -223,17 +142,56 @@ pub(super) fn find<'a>(table: &Table<'a>, columns: &'a [Column], roles: &mut [Ro
                 Label::IsWord if is_last || fit.rows > 0 => Role::Doubt,
                 Label::HasWord if stands_out && is_last => Role::Total,
                 Label::Statistic if follows_one || (is_last && stands_out) => Role::Total,
+                Label::Statistic if is_last && labels.get(at + 1).is_some_and(|next| next.0 == label) => Role::Total,
                 Label::Statistic if is_last => Role::Doubt,
                 Label::Missing if lacks_labels && fit.rows >= 2 && (fit.in_every_column || is_last) => Role::Total,
-                Label::Other if is_last && is_whole && fit.rows >= 2 && stands_out => Role::Total,
+                Label::Other if is_last && is_whole && fit.rows >= least_rows(&figures) && stands_out => Role::Total,
                 Label::Other | Label::Missing if is_last && is_whole && fit.rows >= least_rows(&figures) => Role::Doubt,
                 _ => Role::Data,
             };
+            if roles[at] == Role::Total && fit.rows > 0 {
+                closing = (fit.rows == sums.rows && label >= Label::IsWord).then_some(at);
+            }
         }
         follows_one = roles[at] == Role::Total;
         if !follows_one {
             sums.add(&figures);
         }
+    }
+    // Below an invoice's total come its tax, its payments and what is left.
+    for at in closing.filter(|at| roles.len() - at <= TRAILER_ROWS).map_or(0..0, |at| at + 1..roles.len()) {
+        match (roles[at], labels[at]) {
+            (Role::Data, (_, true)) => roles[at] = Role::Total,
+            (Role::Data, _) if reader.labels.len() < 2 => roles[at] = Role::Doubt,
+            _ => {}
+        }
+    }
+}
+
+/// Totals that only their figures give away are in doubt, unless a labelled total agrees with them.
+fn find_groups(reader: &Reader, table: &Table, labels: &[(Label, bool)], roles: &mut [Role]) {
+    if roles.len() > MAX_GROUPED_ROWS {
+        return;
+    }
+    let mut figures = Vec::new();
+    let mut values = |at: &usize| -> groups::Values {
+        reader.read(table.body[*at], &mut figures);
+        figures.iter().map(|figure| figure.unwrap_or_default().0).collect()
+    };
+    let data = (0..roles.len()).filter(|at| roles[*at] == Role::Data);
+    let (plain, labelled): (Vec<_>, Vec<_>) = data.partition(|at| labels[*at].0 <= Label::Other);
+    let rows: Vec<_> = plain.iter().map(&mut values).collect();
+    // The first row may be the whole, as World is among countries.
+    let is_whole = |first: &&groups::Values| {
+        let least = least_rows(&first.iter().map(|value| Some((*value, 0.0))).collect());
+        rows.len() > least && groups::adds_up(first, &groups::sum(&rows[1..]))
+    };
+    let Some(totals) = groups::totals(&rows).or_else(|| rows.first().filter(is_whole).map(|_| vec![0])) else { return };
+    let rest: Vec<_> =
+        (0..rows.len()).filter(|at| totals.binary_search(at).is_err()).map(|at| rows[at].clone()).collect();
+    let is_confirmed = labelled.last().is_some_and(|at| groups::adds_up(&values(at), &groups::sum(&rest)));
+    for at in totals.into_iter().map(|at| plain[at]) {
+        roles[at] = if is_confirmed || labels[at].1 { Role::Total } else { Role::Doubt };
     }
 }
 

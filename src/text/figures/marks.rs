@@ -2,7 +2,8 @@
 
 use super::units::{Unit, scale_of};
 
-const MINUS: [char; 3] = ['-', '−', '–'];
+/// Japanese accounts mark a loss with a triangle.
+const MINUS: [char; 5] = ['-', '−', '–', '▲', '△'];
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
 const SIGNS: &str = "$€£¥₹₽₩₺₪₴฿₫₦₱%‰円元";
 /// No more marks than this stand on one side, as in `(-US$`.

@@ -128,26 +128,26 @@ fn rows(lines: &[Line], rules: &[Rect]) -> Rows {
     let parts_all = ruled.iter().filter(|is| **is).count() > 2;
     let edge = lines.iter().map(|line| line.phrases[0].left).fold(f64::MAX, f64::min);
     let mut rows: Rows = vec![vec![lines[0].clone()]];
-    let mut is_begun = false;
-    for ((at, line), is_ruled) in lines.iter().enumerate().skip(1).zip(ruled) {
-        // Where cells are centred, the first line of a tall one stands above the rest of its row.
-        let step = line.baseline - lines[at - 1].baseline;
-        let begins = !has_value(line)
-            && lines.get(at + 1).is_some_and(|next| {
-                next.baseline - line.baseline < 0.85 * step && next.phrases.len() > line.phrases.len()
-            });
-        let belongs = std::mem::replace(&mut is_begun, begins) || step < 0.9 * line.size;
+    // The lines of one cell lie closer together than rows do, however the cells are aligned.
+    let steps: Vec<_> = lines.windows(2).map(|pair| pair[1].baseline - pair[0].baseline).collect();
+    let pitch = steps.iter().copied().fold(0.0, f64::max);
+    let most = lines.iter().map(|line| line.phrases.len()).max().unwrap_or_default();
+    for ((line, step), is_ruled) in lines[1..].iter().zip(steps).zip(ruled) {
         let count = rows.len();
         let row = &mut rows[count - 1];
-        let values = || row.iter().flat_map(|line| &line.phrases).filter(|phrase| is_value(&phrase.text));
-        let clashes = line.phrases.iter().any(|phrase| values().any(|value| overlap(phrase, value) > 0.0));
+        let clash =
+            |a: &Phrase, b: &Phrase| overlap(a, b) > 0.0 && (is_value(&a.text) || (count == 1 && is_value(&b.text)));
+        let clashes =
+            row.iter().flat_map(|above| &above.phrases).any(|above| line.phrases.iter().any(|own| clash(above, own)));
+        let is_partial = line.phrases.len() < most || row.iter().all(|above| above.phrases.len() < most);
+        let is_tight = step < 0.85 * pitch && step < 1.3 * line.size && is_partial;
+        // Where all lines are evenly spaced, only its look tells the rest of a cell.
         let first = &line.phrases[0];
         let is_rest = !has_value(line)
-            && !begins
-            && row.iter().any(|above| line.phrases.len() < above.phrases.len())
+            && line.phrases.len() < row[0].phrases.len()
             && (first.left > edge + line.size || first.text.starts_with(char::is_lowercase))
-            && step < 1.6 * line.size;
-        if !is_ruled && !clashes && (belongs || is_rest || (parts_all && (count > 1 || !has_value(line)))) {
+            && step < 1.45 * line.size;
+        if !is_ruled && !clashes && (is_tight || is_rest || parts_all) {
             row.push(line.clone());
         } else {
             rows.push(vec![line.clone()]);
@@ -169,6 +169,8 @@ pub(super) fn join(pages: &mut [Vec<Block>], frames: &[Page]) -> Vec<Table> {
         }
     }
     let (mut tables, mut last_page, mut has_text_between) = (Vec::<Table>::new(), 0, false);
+    // Whether a line since the last table says that it goes on.
+    let mut says_so = false;
     for (number, (blocks, page)) in pages.iter_mut().zip(frames).enumerate() {
         for block in blocks {
             if let Block::Rows(rows) = block {
@@ -195,16 +197,17 @@ pub(super) fn join(pages: &mut [Vec<Block>], frames: &[Page]) -> Vec<Table> {
             match block {
                 Block::Text(line) => {
                     let text = line.to_string();
-                    let is_furniture = is_in_margin(line, page) && text.to_lowercase().contains("page")
+                    let is_furniture = is_in_margin(line, page)
+                        && ["page", "seite"].iter().any(|word| text.to_lowercase().contains(word))
                         || !text.contains(char::is_alphabetic)
                         || line.baseline > (1.0 - MARGIN) * page.frame.height()
-                        || repeats.get(&text).is_some_and(|count| *count > 1)
-                        || ["contin", "fortsetzung", "suite", "seite "]
-                            .iter()
-                            .any(|word| text.to_lowercase().contains(word));
-                    has_text_between |= !is_furniture;
+                        || repeats.get(&text).is_some_and(|count| *count > 1);
+                    says_so |= ["continued", "cont.", "fortsetzung", "(suite)"]
+                        .iter()
+                        .any(|word| text.to_lowercase().contains(word));
+                    has_text_between = !says_so && (has_text_between || !is_furniture);
                 }
-                _ => (last_page, has_text_between) = (number, false),
+                _ => (last_page, has_text_between, says_so) = (number, false, false),
             }
         }
     }
