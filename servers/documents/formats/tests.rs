@@ -167,8 +167,7 @@ fn a_table_goes_on_across_pages_and_its_empty_cells_keep_their_places() {
     ];
     let file = pdf(&[centred.map(|(x, y, text)| typed(x, y, text)).concat()], "");
     assert_eq!(read("a.pdf", file), "| Item | Amount |\n| Oak boards and nails | 5 |\n| Glue | 6 |");
-    let parted =
-        "<table><tr><td>Item<td>Amount<tr><td>a<td>1</table><p>Continued<table><tr><td>b<td>2<tr><td>c<td>4</table>";
+    let parted = "<table><tr><td>Day<td>Amount<tr><td>Food<td><tr><td>2 May 2031<td>1</table><p>Travel<table><tr><td>3 May 2031<td>6</table>";
     assert!(sum("a.html", parted).contains(": 7\n"));
     let page = "<table><tr><th rowspan=2>Area<th colspan=2>Plan<tr><th>Units<th>Amount<tr><td rowspan=2>North<td><td>5<tr><td>1<td>6</table>";
     let query = json!({ "operation": "sum", "column": "Plan Amount", "where": "Area", "value": "North" });

@@ -143,10 +143,9 @@ impl<'a> Table<'a> {
         };
         // A sheet's own text shows typed numbers with a point, whatever its language.
         let shown = self.places.as_ref().and_then(|_| shown());
-        shown.or_else(|| {
-            (has_word(around, ENGLISH) && !has_dotted_money && (self.places.is_some() || self.files.is_some()))
-                .then_some('.')
-        })
+        let has_dollars = around.contains(['$', '£']) && !column.values.iter().any(|text| text.contains('.'));
+        let is_english = has_dollars || (has_word(around, ENGLISH) && !has_dotted_money);
+        shown.or((is_english && (self.places.is_some() || self.files.is_some())).then_some('.'))
     }
 }
 

@@ -21,13 +21,14 @@ pub(super) fn sum(rows: &[Values]) -> Values {
     sum
 }
 
-/// The places of the totals among `rows`, if at least two of them add up several rows each.
-pub(super) fn totals(rows: &[Values]) -> Option<Vec<usize>> {
-    closing(rows).or_else(|| opening(rows))
+/// The places of the totals among `rows`, if there are several and `least` of them add up more than one row.
+pub(super) fn totals(rows: &[Values], least: usize) -> Option<Vec<usize>> {
+    let holds = |(totals, several): &(Vec<usize>, usize)| totals.len() >= 2 && *several >= least;
+    closing(rows).filter(holds).or_else(|| opening(rows).filter(holds)).map(|(totals, _)| totals)
 }
 
 /// A total may also add up earlier totals, as a half-year does its quarters.
-fn closing(rows: &[Values]) -> Option<Vec<usize>> {
+fn closing(rows: &[Values]) -> Option<(Vec<usize>, usize)> {
     let zero = vec![0.0; rows.first()?.len()];
     let (mut totals, mut several, mut run, mut count) = (Vec::new(), 0, zero.clone(), 0);
     let mut higher = [zero.clone(), zero.clone()];
@@ -44,10 +45,10 @@ fn closing(rows: &[Values]) -> Option<Vec<usize>> {
         }
         totals.push(at);
     }
-    (several >= 2 && count == 0).then_some(totals)
+    (count == 0).then_some((totals, several))
 }
 
-fn opening(rows: &[Values]) -> Option<Vec<usize>> {
+fn opening(rows: &[Values]) -> Option<(Vec<usize>, usize)> {
     let (mut totals, mut several, mut head) = (Vec::new(), 0, 0);
     while let Some(total) = rows.get(head) {
         let mut sum = vec![0.0; total.len()];
@@ -59,5 +60,5 @@ fn opening(rows: &[Values]) -> Option<Vec<usize>> {
         totals.push(head);
         (several, head) = (several + usize::from(count > 1), head + 1 + count);
     }
-    (several >= 2).then_some(totals)
+    Some((totals, several))
 }

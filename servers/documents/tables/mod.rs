@@ -98,7 +98,11 @@ impl<'a> Table<'a> {
         let fits = |row: Row| {
             let agree = |(a, b)| cells::kind(a).zip(cells::kind(b)).is_none_or(|(a, b)| a == b);
             row.len() == self.top.len()
-                && self.body.first().is_none_or(|known| row.cells().zip(known.cells()).all(agree))
+                && self
+                    .body
+                    .iter()
+                    .find(|row| header::has_value(**row))
+                    .is_none_or(|known| row.cells().zip(known.cells()).all(agree))
         };
         is_near && grid.rows().next().is_some_and(fits)
     }

@@ -192,6 +192,7 @@ fn exports_of_banks_and_shops_read_as_they_come() {
         "No;Item;Amount\n1;a;100\n2;b;20\n;Netto;120\n;Tax;0\n;Brutto;120",
         "Day,Item,Amount\n2031-03-01,a,100\n2031-03-02,b,20\n,Total,120\n,Paid,50\n,Left,70",
         "Area,Amount\nNorth,30\nAnn,10\nBob,20\nSouth,90\nCy,85\nDee,5\nGrand Total,120",
+        "Area,Amount\nNorth,30\nAnn,10\nBob,20\nSouth,90\nCy,90\nGrand Total,120",
         "Item,Amount\na,100\nof which tax,19\nb,20\nTotal,120",
         "Item,Amount\na,100\nb,20\nMean,60\nStd dev,56.6",
         "Item,Units,Amount\n1,2,3\na,4,100\nb,1,20",

@@ -186,10 +186,14 @@ fn find_groups(reader: &Reader, table: &Table, labels: &[(Label, bool)], roles: 
         let least = least_rows(&first.iter().map(|value| Some((*value, 0.0))).collect());
         rows.len() > least && groups::adds_up(first, &groups::sum(&rows[1..]))
     };
-    let Some(totals) = groups::totals(&rows).or_else(|| rows.first().filter(is_whole).map(|_| vec![0])) else { return };
-    let rest: Vec<_> =
-        (0..rows.len()).filter(|at| totals.binary_search(at).is_err()).map(|at| rows[at].clone()).collect();
-    let is_confirmed = labelled.last().is_some_and(|at| groups::adds_up(&values(at), &groups::sum(&rest)));
+    let stated = labelled.last().map(values);
+    let agrees = |totals: &Vec<usize>| {
+        let rest = (0..rows.len()).filter(|at| totals.binary_search(at).is_err()).map(|at| rows[at].clone());
+        stated.as_ref().is_some_and(|stated| groups::adds_up(stated, &groups::sum(&rest.collect::<Vec<_>>())))
+    };
+    let totals = groups::totals(&rows, 1).filter(agrees).or_else(|| groups::totals(&rows, 2));
+    let Some(totals) = totals.or_else(|| rows.first().filter(is_whole).map(|_| vec![0])) else { return };
+    let is_confirmed = agrees(&totals);
     for at in totals.into_iter().map(|at| plain[at]) {
         roles[at] = if is_confirmed || labels[at].1 { Role::Total } else { Role::Doubt };
     }
