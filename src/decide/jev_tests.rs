@@ -120,7 +120,7 @@ async fn recorded_replies_are_read_with_the_vendors_own_confidence() {
                 }
             }
             (Err(ModelError::TooLarge), 400) => assert!(name.contains("max-tokens")),
-            (Err(error), 401 | 403) => assert!(error.to_string().contains("Check TYPESAFE_API_KEY"), "{error}"),
+            (Err(error), 401 | 403) => assert!(error.to_string().contains("Check the key"), "{error}"),
             (Err(error), 400) => assert!(!error.to_string().contains("no message"), "{name}: {error}"),
             (other, _) => panic!("{name}: {other:?}"),
         }
