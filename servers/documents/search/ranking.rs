@@ -6,6 +6,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::MAX_HITS;
 use super::meaning::Meaning;
 use crate::servers::documents::shelf::Shelf;
 use crate::text::passages::{self, Ranking};
@@ -16,8 +17,10 @@ const MAX_PASSAGES: usize = 50_000;
 const FIRST: usize = 8;
 /// A likeness up to this is chance.
 const CHANCE: f64 = 0.15;
-/// What a passage without any of the words needs.
+/// What a passage without any of the words needs, and what it needs once another holds a telling share of them.
 const MIN_LIKENESS: f64 = 0.25;
+const MIN_LIKENESS_BESIDE_WORDS: f64 = 0.4;
+const TELLING_SHARE: f64 = 0.4;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Hit<'a> {
@@ -84,17 +87,20 @@ pub(super) fn add_meaning<'a>(
         Err(cause) => return Some(format!("Searched by words alone: {cause}")),
     };
     let is_ready = hits.iter().zip(&likeness).all(|(hit, likeness)| likeness.is_some() || !first.contains(hit));
-    let known: Vec<_> =
+    let mut known: Vec<_> =
         hits.into_iter().zip(&likeness).filter_map(|(hit, it)| Some((hit, it.filter(|_| is_ready)?))).collect();
     let remark = format!("Searched by meaning in {} passages so far, and by words in all", known.len());
     let remark = (!is_whole || known.len() < likeness.len()).then_some(remark);
     if !is_ready {
         return remark;
     }
+    let has_word_hit = ranked.first().is_some_and(|(share, _)| *share >= TELLING_SHARE);
+    let least = if has_word_hit { MIN_LIKENESS_BESIDE_WORDS } else { MIN_LIKENESS };
     // Squared, so that a "how" or a "the" that a passage shares counts for next to nothing beside its meaning.
     let mut scores: IndexMap<_, _> = ranked.drain(..).map(|(share, hit)| (hit, share * share)).collect();
-    for (hit, likeness) in known {
-        if likeness >= MIN_LIKENESS || scores.contains_key(&hit) {
+    known.sort_by(|a, b| b.1.total_cmp(&a.1));
+    for (rank, (hit, likeness)) in known.into_iter().enumerate() {
+        if (likeness >= least && rank < MAX_HITS) || scores.contains_key(&hit) {
             *scores.entry(hit).or_default() += (likeness - CHANCE).max(0.0);
         }
     }

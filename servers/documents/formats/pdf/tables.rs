@@ -48,16 +48,15 @@ pub(super) fn blocks(page: &Page, layers: Vec<Layer>) -> Vec<Block> {
             lines.iter_mut().for_each(join_list_mark);
             let mut rest = lines.as_slice();
             while let [first, others @ ..] = rest {
-                // A lone row may go on with the table of the page before.
-                match table_length(rest, page) {
-                    0 => {
-                        blocks.push(Block::Text(first.clone()));
-                        rest = others;
-                    }
-                    length => {
-                        blocks.push(Block::Rows(rows(&rest[..length], &rules)));
-                        rest = &rest[length..];
-                    }
+                let mut rows = rows(&rest[..table_length(rest, page)], &rules);
+                // A last line that has joined no cell is text.
+                rows.pop_if(|row| matches!(row.as_slice(), [line] if line.phrases.len() == 1));
+                if rows.is_empty() {
+                    blocks.push(Block::Text(first.clone()));
+                    rest = others;
+                } else {
+                    rest = &rest[rows.iter().map(Vec::len).sum()..];
+                    blocks.push(Block::Rows(rows));
                 }
             }
         }
@@ -127,12 +126,12 @@ fn rows(lines: &[Line], rules: &[Rect]) -> Rows {
     // Rules only under the header and above the totals part no rows.
     let parts_all = ruled.iter().filter(|is| **is).count() > 2;
     let edge = lines.iter().map(|line| line.phrases[0].left).fold(f64::MAX, f64::min);
-    let mut rows: Rows = vec![vec![lines[0].clone()]];
+    let mut rows: Rows = lines.iter().take(1).map(|line| vec![line.clone()]).collect();
     // The lines of one cell lie closer together than rows do, however the cells are aligned.
     let steps: Vec<_> = lines.windows(2).map(|pair| pair[1].baseline - pair[0].baseline).collect();
     let pitch = steps.iter().copied().fold(0.0, f64::max);
     let most = lines.iter().map(|line| line.phrases.len()).max().unwrap_or_default();
-    for ((line, step), is_ruled) in lines[1..].iter().zip(steps).zip(ruled) {
+    for ((line, step), is_ruled) in lines.iter().skip(1).zip(steps).zip(ruled) {
         let count = rows.len();
         let row = &mut rows[count - 1];
         let clash =
