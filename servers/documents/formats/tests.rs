@@ -180,6 +180,7 @@ fn a_typed_cell_keeps_its_value_and_what_its_format_means() {
     let marked = "<is><r><t>120</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>2</t></r></is>";
     for (entries, settings, expected) in [
         (vec![Number(1.125, ""), Number(2.375, ""), words("1,5")], "", ": 5.000\n"),
+        (vec![Number(1.0, ""), words("１２．５")], "", ": 13.5\n"),
         (vec![Number(0.15, "0%"), Number(0.05, "0%")], "", ": 20 %\n"),
         (vec![Number(209.0 / 86_400.0, "mm:ss"), Number(25.0 / 86_400.0, "mm:ss")], "", ": 0:03:54\n"),
         (vec![Number(100.0, "[$€-407]0"), Number(50.0, "[$£-809]0")], "", "mix € and £"),

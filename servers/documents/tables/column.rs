@@ -112,7 +112,7 @@ impl<'a> Table<'a> {
         } else if column.kind == Kind::Number {
             // 03.2031 is a month, and says nothing about decimal marks.
             let others = others.filter(|text| text.rsplit(['.', ',']).next().is_none_or(|end| end.len() != 4));
-            let mut spelled = texts(column.at).chain(others).filter(|text| text.contains(['.', ',']));
+            let mut spelled = texts(column.at).chain(others).filter(|text| text.contains(['.', ',', '．', '，']));
             column.mark = spelled
                 .find_map(|text| Amount::of(&unmarked(text))?.digits.mark())
                 .or_else(|| self.usual_mark(&column));
