@@ -99,6 +99,12 @@ fn a_word_file_keeps_its_notes_comments_equations_and_clause_numbers() {
 }
 
 #[test]
+fn a_word_file_with_a_made_up_namespace_is_read() {
+    let xml = format!(r#"<w:document xmlns:w="word"><w:body><w:p>{}</w:p></w:body></w:document>"#, run("", "Rent"));
+    assert_eq!(read("a.docx", zip(&[("word/document.xml", xml)])), "Rent");
+}
+
+#[test]
 fn a_pdf_is_read_as_it_is_seen() {
     let twice = typed(60.0, 700.0, "Due 508") + &typed(60.3, 700.0, "Due 508");
     let lines = [

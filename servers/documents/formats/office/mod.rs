@@ -21,6 +21,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, String> {
         _ => {
             let mut package = Package::open(bytes)?;
             open_document::reveal(&mut package)?;
+            runs::mend_namespace(&mut package)?;
             runs::reveal(&mut package)?;
             margins = runs::headers_and_footers(&mut package)?;
             package.packed()?

@@ -86,6 +86,17 @@ pub(in super::super) fn reveal(package: &mut Package) -> Result<(), String> {
     Ok(())
 }
 
+/// A program that writes Word's XML by hand may give the prefix any address.
+pub(super) fn mend_namespace(package: &mut Package) -> Result<(), String> {
+    let (name, key) = ("word/document.xml", "xmlns:w=\"");
+    let xml = package.part(name)?;
+    let address = xml.find(key).map(|at| at + key.len()).and_then(|start| Some(start..start + xml[start..].find('"')?));
+    if let Some(span) = address.filter(|_| !xml.contains("/wordprocessingml/")) {
+        package.edit(name, &xml, vec![(span, "http://schemas.openxmlformats.org/wordprocessingml/2006/main".into())]);
+    }
+    Ok(())
+}
+
 /// Outside `is_cells`, the reader itself knows what is struck out.
 fn edits(
     xml: &str,
