@@ -9,34 +9,24 @@ asked among all pages too. `JEVEX` names the binary.
 """
 
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
 import tomllib
 from pathlib import Path
-from typing import Any
+
+from documents import serve
 
 HERE = Path(__file__).parent
-JEVEX = os.environ.get("JEVEX", str(HERE / "jevex"))
 
 
 def ranks(folder: Path, model: str, questions: list[tuple[str, str]]) -> list[int]:
     """For each question, the place of its file among the results, or 0."""
-    command = [JEVEX, "server", "documents", "--documents", str(folder), "--search-model", model]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as server:
-
-        def ask(method: str, params: dict[str, Any]) -> Any:
-            assert server.stdin and server.stdout
-            print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=server.stdin)
-            server.stdin.flush()
-            return json.loads(server.stdout.readline())["result"]
+    with serve(folder, "--search-model", model) as call:
 
         def rank(question: str, name: str) -> int:
             while True:
-                reply = ask("tools/call", {"name": "search_documents", "arguments": {"query": question}})
-                text = reply["content"][0]["text"]
+                text = call("search_documents", {"query": question})
                 if "[Searched by words alone" in text:
                     sys.exit(text)
                 if "passages so far" not in text:
@@ -44,8 +34,6 @@ def ranks(folder: Path, model: str, questions: list[tuple[str, str]]) -> list[in
             found = re.findall(r"^(?:From (?:part of )?|Table )(\d+\.\w+)", text, re.MULTILINE)
             return found.index(name) + 1 if name in found else 0
 
-        client = {"name": "search", "version": "1"}
-        ask("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
         return [rank(*question) for question in questions]
 
 

@@ -1,5 +1,7 @@
 //! Today's date, date arithmetic and weekdays.
 
+use std::collections::BTreeSet;
+
 use chrono::{Datelike, Local, Months, NaiveDate, TimeDelta};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
@@ -24,6 +26,9 @@ struct Shift {
     days: i64,
     #[serde(default)]
     unit: Unit,
+    /// Dates that are no working days. None is known otherwise.
+    #[serde(default)]
+    holidays: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -34,6 +39,9 @@ struct Span {
     end: String,
     #[serde(default)]
     unit: Unit,
+    /// Dates that are no working days. None is known otherwise.
+    #[serde(default)]
+    holidays: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
@@ -65,7 +73,7 @@ impl Calendar {
         let (date, count) = (read(&shift.date)?, shift.days);
         let moved = match shift.unit {
             Unit::Days => TimeDelta::try_days(count).and_then(|days| date.checked_add_signed(days)),
-            Unit::WorkingDays => add_working_days(date, count),
+            Unit::WorkingDays => add_working_days_around(date, count, &holidays(&shift.holidays)?),
             Unit::Months => add_months(date, count),
             Unit::Years => add_months(date, count.saturating_mul(12)),
         };
@@ -81,11 +89,17 @@ impl Calendar {
         let (sign, first, last) = if start <= end { ("", start, end) } else { ("-", end, start) };
         let count = match span.unit {
             Unit::Days => (last - first).num_days().to_string(),
-            Unit::WorkingDays => match working_days_until(last) - working_days_until(first) {
-                // People count both ways.
-                count if is_working_day(first) => format!("{count} ({} with the first day)", count + 1),
-                count => count.to_string(),
-            },
+            Unit::WorkingDays => {
+                let holidays = holidays(&span.holidays)?;
+                let lost = holidays.iter().filter(|day| first < **day && **day <= last).count() as i64;
+                match working_days_until(last) - working_days_until(first) - lost {
+                    // People count both ways.
+                    count if is_working_day(first) && !holidays.contains(&first) => {
+                        format!("{count} ({} with the first day)", count + 1)
+                    }
+                    count => count.to_string(),
+                }
+            }
             Unit::Months => whole_periods(first, last, 1),
             Unit::Years => whole_periods(first, last, 12),
         };
@@ -146,6 +160,24 @@ fn add_working_days(date: NaiveDate, count: i64) -> Option<NaiveDate> {
     NaiveDate::from_num_days_from_ce_opt(days.try_into().ok()?)
 }
 
+/// Each holiday on the way costs one more working day.
+fn add_working_days_around(date: NaiveDate, count: i64, holidays: &BTreeSet<NaiveDate>) -> Option<NaiveDate> {
+    let mut end = add_working_days(date, count)?;
+    let mut ahead: Vec<_> = holidays.iter().filter(|day| (**day).cmp(&date) == count.cmp(&0) && count != 0).collect();
+    ahead.sort_by_key(|day| (**day - date).abs());
+    for holiday in ahead {
+        if (*holiday - date).abs() <= (end - date).abs() {
+            end = add_working_days(end, count.signum())?;
+        }
+    }
+    Some(end)
+}
+
+/// Those that fall on a weekday.
+fn holidays(dates: &[String]) -> Result<BTreeSet<NaiveDate>, String> {
+    dates.iter().map(|text| read(text)).filter(|day| day.as_ref().map_or(true, |day| is_working_day(*day))).collect()
+}
+
 fn read(text: &str) -> Result<NaiveDate, String> {
     let mentions = dates::find(text);
     let [mention] = mentions.as_slice() else {
@@ -166,6 +198,15 @@ fn read(text: &str) -> Result<NaiveDate, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_holiday_is_no_working_day() {
+        let day = |n| NaiveDate::from_ymd_opt(2031, 12, n).unwrap();
+        let holidays = holidays(&["2031-12-25", "26 December 2031", "2031-12-27"].map(String::from)).unwrap();
+        for (start, count, end) in [(22, 2, 24), (22, 3, 29), (29, -1, 24), (25, 1, 29), (25, 0, 25)] {
+            assert_eq!(add_working_days_around(day(start), count, &holidays), Some(day(end)));
+        }
+    }
 
     #[test]
     fn working_days_agree_with_counting_one_by_one() {

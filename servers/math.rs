@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use bigdecimal::{BigDecimal, One, RoundingMode, Zero};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -10,11 +9,7 @@ use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
 use super::{Bundled, introduction};
-
-/// The most digits in an operand or a result, so that `1e999999999` is refused at once.
-const MAX_DIGITS: u64 = 1_000;
-/// Decimal places kept of a quotient that does not end, counted past any leading zeros.
-const QUOTIENT_PLACES: i64 = 10;
+use crate::text::formula::{self, Formula, Function};
 
 /// A JSON number, or a string for one that a double would spoil.
 #[derive(Deserialize)]
@@ -39,19 +34,19 @@ impl JsonSchema for Operand {
 }
 
 impl Operand {
-    fn exact(&self) -> Result<BigDecimal, String> {
-        let text = match self {
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) => text.trim().to_owned(),
-        };
-        if text.len() as u64 > MAX_DIGITS {
-            return Err(too_long());
+    fn exact(&self) -> Result<Formula, String> {
+        match self {
+            Self::Number(number) => formula::number(&number.to_string()),
+            Self::Text(text) => formula::number(text.trim()),
         }
-        let value = text
-            .parse()
-            .map_err(|_| format!("\"{text}\" is not a number. Write digits and a decimal point, as in 1234.50."))?;
-        bounded(value)
+        .map(Formula::of)
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Written {
+    /// Numbers, + - * / ^, brackets, and sum, avg, median, min, max, abs, round, floor, ceil or sqrt.
+    formula: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,19 +57,11 @@ struct Values {
 }
 
 impl Values {
-    fn fold(
-        &self,
-        start: BigDecimal,
-        step: impl Fn(BigDecimal, BigDecimal) -> BigDecimal,
-    ) -> Result<BigDecimal, String> {
+    fn exact(&self) -> Result<Vec<Formula>, String> {
         if self.values.is_empty() {
             return Err("Give at least one number.".into());
         }
-        self.values.iter().try_fold(start, |total, value| bounded(step(total, value.exact()?)))
-    }
-
-    fn sum(&self) -> Result<BigDecimal, String> {
-        self.fold(BigDecimal::zero(), |total, value| total + value)
+        self.values.iter().map(Operand::exact).collect()
     }
 }
 
@@ -91,34 +78,40 @@ pub(super) struct Math;
 
 #[tool_router]
 impl Math {
+    /// Work out a formula exactly, such as (840 - 700) / 700 * 100.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn calculate(&self, Parameters(written): Parameters<Written>) -> Result<String, String> {
+        worked_out(&Formula::parse(&written.formula)?)
+    }
+
     /// Add numbers exactly.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn add(&self, Parameters(values): Parameters<Values>) -> Result<String, String> {
-        Ok(plain(&values.sum()?))
+        worked_out(&Formula::Call(Function::Sum, values.exact()?))
     }
 
     /// Subtract b from a exactly.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn subtract(&self, Parameters(pair): Parameters<Pair>) -> Result<String, String> {
-        Ok(plain(&(pair.a.exact()? - pair.b.exact()?)))
+        worked_out(&Formula::Sum(vec![(false, pair.a.exact()?), (true, pair.b.exact()?)]))
     }
 
     /// Multiply numbers exactly.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn multiply(&self, Parameters(values): Parameters<Values>) -> Result<String, String> {
-        Ok(plain(&values.fold(BigDecimal::one(), |total, value| total * value)?))
+        worked_out(&Formula::Product(values.exact()?.into_iter().map(|factor| (false, factor)).collect()))
     }
 
     /// Divide a by b.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn divide(&self, Parameters(pair): Parameters<Pair>) -> Result<String, String> {
-        quotient(&pair.a.exact()?, &pair.b.exact()?)
+        worked_out(&Formula::Product(vec![(false, pair.a.exact()?), (true, pair.b.exact()?)]))
     }
 
     /// Give the arithmetic mean of numbers.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn mean(&self, Parameters(values): Parameters<Values>) -> Result<String, String> {
-        quotient(&values.sum()?, &BigDecimal::from(values.values.len() as u64))
+        worked_out(&Formula::Call(Function::Mean, values.exact()?))
     }
 }
 
@@ -129,28 +122,6 @@ impl ServerHandler for Math {
     }
 }
 
-fn quotient(dividend: &BigDecimal, divisor: &BigDecimal) -> Result<String, String> {
-    if divisor.is_zero() {
-        return Err("A number cannot be divided by zero.".into());
-    }
-    let value = dividend / divisor;
-    if &value * divisor == *dividend {
-        return Ok(plain(&value));
-    }
-    let leading_zeros = (value.fractional_digit_count() - value.digits() as i64).max(0);
-    let rounded = value.with_scale_round(QUOTIENT_PLACES + leading_zeros, RoundingMode::HalfUp);
-    Ok(format!("{} (rounded)", plain(&rounded)))
-}
-
-fn bounded(value: BigDecimal) -> Result<BigDecimal, String> {
-    let widest = value.digits().max(value.fractional_digit_count().unsigned_abs());
-    if widest > MAX_DIGITS { Err(too_long()) } else { Ok(value) }
-}
-
-fn too_long() -> String {
-    format!("Numbers may have at most {MAX_DIGITS} digits.")
-}
-
-fn plain(value: &BigDecimal) -> String {
-    value.normalized().to_plain_string()
+fn worked_out(formula: &Formula) -> Result<String, String> {
+    Ok(formula.value()?.to_string())
 }

@@ -5,6 +5,7 @@ mod edition;
 mod folder;
 mod formats;
 mod grid;
+mod queries;
 mod reply;
 mod search;
 mod shelf;
@@ -29,12 +30,10 @@ use serde::Deserialize;
 use self::document::Document;
 pub(crate) use self::edition::Edition;
 use self::folder::Folder;
-use self::formats::Format;
 pub(crate) use self::formats::isolation::extract;
 use self::reply::Reply;
 use self::search::meaning::Meaning;
 use self::shelf::Shelf;
-use self::tables::collection::Files;
 use self::tables::query::Query;
 use self::tables::{Table, describe};
 use super::notes::Place;
@@ -60,6 +59,12 @@ struct Search {
 struct Name {
     /// The document's path inside the folder.
     name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Sql {
+    /// The query. Tables and columns stand in double quotes, and `row` is a row's place in its table.
+    sql: String,
 }
 
 #[derive(Clone)]
@@ -105,7 +110,7 @@ impl Documents {
     /// Read one of the user's documents.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     fn read_document(&self, Parameters(name): Parameters<Name>) -> Result<CallToolResult, String> {
-        let (name, document) = self.document(&name.name)?;
+        let (name, document) = self.shelf.named(&name.name)?;
         let mut reply = Reply::default();
         let mut mentions = Vec::new();
         for (section, tables) in Table::all(&name, &document) {
@@ -137,32 +142,13 @@ impl Documents {
         Parameters(query): Parameters<Query>,
         context: Context,
     ) -> Result<CallToolResult, String> {
-        self.slowly(context, move |it| it.query(&query)).await
+        self.slowly(context, move |it| queries::built(&it.shelf, &query)).await
     }
 
-    fn query(&self, query: &Query) -> Result<Reply, String> {
-        let (listing, name) = (self.shelf.folder.list()?, &query.table);
-        // A file's own name may hold a # too.
-        let split = name.match_indices('#').map(|(at, _)| at).find(|at| Format::of(&name[..*at]).is_some());
-        let (file, part) = split.map_or((&**name, None), |at| (&name[..at], Some(&name[at + 1..])));
-        if file.contains('*') && !listing.documents.iter().any(|document| document == file) {
-            return query.run(&Files::of(&self.shelf, name, &listing.documents, &listing.skipped)?.table());
-        }
-        let (file, document) = self.document(file)?;
-        let table = Table::named(&file, &document, part, &query.columns())?;
-        let mut reply = query.run(&table)?;
-        // A table amid text may go on where nothing could be read.
-        if table.is_amid_text() {
-            reply.name_skipped("Not read", &document.gaps);
-        }
-        Ok(reply)
-    }
-
-    /// The listed name that `name` stands for, and that document.
-    fn document(&self, name: &str) -> Result<(String, Arc<Document>), String> {
-        let name = self.shelf.folder.resolve(name)?;
-        let document = self.shelf.open(&name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
-        Ok((name, document))
+    /// Run one SQLite SELECT on the tables of the documents, such as SELECT "Region", SUM("Amount") FROM "orders.csv" GROUP BY 1.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn query_sql(&self, Parameters(query): Parameters<Sql>, context: Context) -> Result<CallToolResult, String> {
+        self.slowly(context, move |it| queries::written(&it.shelf, &query.sql)).await
     }
 
     /// Does `work` on another thread, and meanwhile tells the client how many files have been read.
@@ -218,7 +204,7 @@ impl ServerHandler for Documents {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let name = percent_decode_str(request.uri.trim_start_matches(SCHEME)).decode_utf8_lossy();
-        let text = self.document(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
+        let text = self.shelf.named(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
         let text = text.map_err(|cause| ErrorData::resource_not_found(cause, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, &request.uri)]).into())
     }

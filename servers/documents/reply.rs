@@ -36,6 +36,17 @@ impl Reply {
         self.notes.parts.push(Part { source: source.to_owned(), span, place });
     }
 
+    /// `lines` rest on each of these sources.
+    pub(super) fn worked_out<'a>(&mut self, lines: &str, sources: impl Iterator<Item = (&'a str, Place)>) {
+        self.say(lines);
+        let span = self.text.len() - lines.len()..self.text.len();
+        self.notes.parts.extend(sources.map(|(source, place)| Part {
+            source: source.to_owned(),
+            span: span.clone(),
+            place,
+        }));
+    }
+
     pub(super) fn offer(&mut self, list: &str, values: impl IntoIterator<Item = String>) {
         self.notes.offers.entry(list.to_owned()).or_default().extend(values);
     }

@@ -50,6 +50,13 @@ impl Shelf {
         (done.min(total), total)
     }
 
+    /// The listed name that `name` stands for, and that document.
+    pub(super) fn named(&self, name: &str) -> Result<(String, Arc<Document>), String> {
+        let name = self.folder.resolve(name)?;
+        let document = self.open(&name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
+        Ok((name, document))
+    }
+
     /// A listed document, or the cause why there is none.
     pub(super) fn open(&self, name: &str) -> Opened {
         let format = Format::of(name).ok_or("its format is not known")?;

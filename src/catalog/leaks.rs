@@ -21,14 +21,19 @@ pub(crate) struct Names {
 
 impl Names {
     pub(crate) fn of(inventory: &Inventory) -> Self {
+        Self::among(
+            inventory.iter().flat_map(|(server, offer)| offer.tools.iter().map(move |tool| (&**server, &*tool.name))),
+        )
+    }
+
+    /// Each tool comes with its server.
+    pub(crate) fn among<'a>(tools: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         let mut names = Self { compound: HashSet::new(), plain: HashSet::new() };
-        for (server, offer) in inventory {
-            for name in offer.tools.iter().map(|tool| &tool.name).chain([server]) {
-                if crate::text::words(name).len() > 1 {
-                    names.compound.insert(name.to_ascii_lowercase());
-                } else if !Bundled::is_named(server) {
-                    names.plain.insert((server.clone(), name.to_ascii_lowercase()));
-                }
+        for (server, name) in tools.flat_map(|(server, tool)| [(server, tool), (server, server)]) {
+            if crate::text::words(name).len() > 1 {
+                names.compound.insert(name.to_ascii_lowercase());
+            } else if !Bundled::is_named(server) {
+                names.plain.insert((server.to_owned(), name.to_ascii_lowercase()));
             }
         }
         names
@@ -54,7 +59,7 @@ impl Names {
     }
 
     /// `text` with `stand_in` for each name.
-    pub(super) fn remove(&self, server: &str, text: &str, stand_in: &str) -> String {
+    pub(crate) fn remove(&self, server: &str, text: &str, stand_in: &str) -> String {
         let mut text = text.to_owned();
         self.find(server, &text).into_iter().rev().for_each(|span| text.replace_range(span, stand_in));
         text
@@ -64,7 +69,7 @@ impl Names {
     pub(crate) fn leaked_by(&self, server: &str, tool: &ToolInfo, recipe: &Recipe) -> Vec<String> {
         let caption = recipe.caption_for(&serde_json::Map::new());
         let fields = recipe.slots.values().filter_map(|slot| slot.field()).flat_map(|field| field.with_parts());
-        let texts = fields.flat_map(|field| [&field.label, &field.assignment]).chain([&caption]);
+        let texts = fields.flat_map(|field| [&field.label, &field.assignment]).chain([&caption, &recipe.standing]);
         let descriptions = [&tool.description, &recipe.description].map(|text| text.trim().trim_end_matches('.'));
         let mut leaks = indexmap::IndexSet::new();
         for text in texts {

@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+pub(crate) use self::leaks::Names;
 pub(crate) use self::menu::{Action, Closed, Menu, UNKNOWN_EFFECT};
 use self::profile::Profile;
 pub(crate) use self::recipe::{Candidates, Choice, Recipe, Risk, Slot};
@@ -113,6 +114,7 @@ impl Catalog {
         let Self { decider, writer, .. } = Self::bundled()?;
         let mut whole = serde_json::json!({ "decider": decider, "writer": writer });
         json_patch::merge(&mut whole, recorded);
+        json_patch::merge(&mut whole, &migration::update_recorded(recorded));
         // Merging would take a null in a recipe for a removal.
         if let Some(parts) = whole.as_object_mut() {
             parts.insert("recipes".into(), recorded["recipes"].clone());

@@ -31,9 +31,15 @@ pub(crate) struct Recipe {
     /// Whether its result holds only for the moment, as a clock's does.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) expires: bool,
-    /// Whether the writer may see the tool's own error messages.
-    #[serde(default)]
-    pub(crate) errors_are_content: bool,
+    /// Whether the writer may see the tool's own error messages. By default it sees those of a read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) errors_are_content: Option<bool>,
+    /// What the writer reads whenever it writes a value for the tool, such as the tables of a database.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) standing: String,
+    /// A tool of the same server that takes a whole formula or query, of which this one does a single step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) step_of: Option<String>,
     /// The argument that names where a result comes from. Links and file names in it are relative to that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) source: Option<String>,
@@ -148,6 +154,14 @@ impl Recipe {
             Slot::Choice(choice) => Some((name, choice)),
             Slot::Fixed { .. } | Slot::Written(_) => None,
         })
+    }
+
+    pub(crate) fn shows_errors(&self) -> bool {
+        self.errors_are_content.unwrap_or(self.risk == Risk::Read)
+    }
+
+    pub(crate) fn takes_sql(&self) -> bool {
+        self.written().any(|(_, field)| field.shape == Shape::Sql)
     }
 
     pub(crate) fn takes_no_values(&self) -> bool {

@@ -79,9 +79,6 @@ pub struct ActionInfo {
     /// Whether the writer must write a value for it.
     #[serde(skip_serializing_if = "Not::not")]
     pub takes_values: bool,
-    /// Whether it works on what a result has offered, as the tool for tables does.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub takes_offers: bool,
 }
 
 /// Facts about one question.
@@ -130,6 +127,11 @@ pub enum Topic {
         request: String,
         /// The writes that were made for it.
         writes: Vec<String>,
+    },
+    /// Whether an answer is true to the results, and is just what was asked.
+    Answer {
+        /// The answer.
+        text: String,
     },
     /// Whether a turn needs a tool.
     Tool {

@@ -16,7 +16,8 @@ pub(crate) struct DeciderPack {
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
     pub(crate) done: Done,
-    pub(crate) claims: Claims,
+    pub(crate) check: Check,
+    pub(crate) claims: Check,
     pub(crate) problems: Problems,
     pub(crate) marks: Marks,
     /// What the user's pack lays over the embedded model's profile. Nothing but that model looks into it.
@@ -40,6 +41,9 @@ pub(crate) struct Labels {
     pub(crate) result: String,
     pub(crate) error: String,
     pub(crate) problem: String,
+    pub(crate) meaning: String,
+    pub(crate) answer: String,
+    pub(crate) evidence: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -104,11 +108,10 @@ pub(crate) struct Done {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Claims {
+pub(crate) struct Check {
     pub(crate) instructions: String,
-    /// Below this probability of yes, a sentence is written again, and then followed by `mark`.
+    /// Below this probability of yes, the answer is not given. Zero turns the question off.
     pub(crate) threshold: f64,
-    pub(crate) mark: String,
 }
 
 /// What the state says about each kind of failed attempt.
@@ -127,6 +130,7 @@ pub(crate) struct Problems {
     pub(crate) changed: String,
     pub(crate) incomplete: String,
     pub(crate) ungrounded_text: String,
+    pub(crate) unconfirmed: String,
 }
 
 /// How the state marks what it leaves out.

@@ -23,6 +23,10 @@ pub enum Rule {
     OutlineOnly,
     /// The tool needs a number or a date, and none has been given.
     NoFigure,
+    /// The tool takes a query, and no table has been seen.
+    NoTable,
+    /// The tool does one step of what another takes as a whole formula or query.
+    SingleStep,
     /// The tool's values have twice been invented or rejected in this step.
     FailedTwice,
     /// The read needs a path or an id, none has been seen, and its server has a listing left to try.
@@ -34,7 +38,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// The optional rules. A small model is drawn to an option by its name alone, and these keep it from early ones.
+    /// Most of the optional rules. A small model is drawn to an option by its name alone, and these keep it from early ones.
     pub const FOR_SMALL_MODELS: [Self; 7] = [
         Self::FileUnread,
         Self::OutlineOnly,

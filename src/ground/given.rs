@@ -67,13 +67,17 @@ impl Evidence {
 
     /// One, or one of some unit, needs no figure in any language.
     fn suggests_number(&self, n: &BigDecimal) -> bool {
-        let is_in_a_date = self.dates.iter().any(|(date, _)| *n == date.day.day || *n == date.day.month);
+        let is_in_a_date = self.days.iter().map(|it| it.mention.day).any(|day| *n == day.day || *n == day.month);
         *n == 1 || FACTORS.iter().any(|factor| *n == *factor) || is_in_a_date || self.states_or_converts(n)
     }
 
     /// Whether a number is given, in digits or words, in this unit or another.
     pub(crate) fn states_or_converts(&self, n: &BigDecimal) -> bool {
-        let is_stated = |n: &BigDecimal| self.numbers.contains(n) || self.operands.contains(n);
+        let is_stated = |n: &BigDecimal| {
+            self.figures
+                .iter()
+                .any(|seen| seen.as_operand(&n.with_scale(n.fractional_digit_count().max(12)), true).is_some())
+        };
         let is_converted = |factor: BigDecimal| is_stated(&(n / &factor)) || is_stated(&(n * &factor));
         let is_named = |period: &str| tokens(&self.text).iter().any(|word| word.text == period);
         is_stated(n)

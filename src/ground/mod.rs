@@ -1,289 +1,127 @@
-//! Checks that the figures in a text or a value come from what the writer was shown.
+//! Checks that what the writer wrote comes from what it was shown, and means the same there.
 
+mod answers;
+mod days;
 mod given;
+mod labels;
+mod meaning;
+mod operands;
+mod records;
+mod seen;
+mod spans;
 mod times;
 mod weekdays;
+mod words;
 
-use std::collections::{BTreeSet, HashSet};
-use std::ops::Range;
+use std::collections::HashSet;
 
-use bigdecimal::{BigDecimal, One, RoundingMode};
-use serde_json::Value;
-
-use crate::text::dates::{self, Day, Mention};
-use crate::text::figures::{self, Figure, Force, Sign, Unit};
-use crate::text::{fold, spoken, tokens};
-use crate::write::{Assignment, Field, Shape};
+use self::days::SeenDay;
+use self::seen::Seen;
+pub(crate) use self::spans::{figure_spans, figures, numbers_in};
+pub(crate) use self::words::names_a_place;
+use crate::text::figures::{Unit, with_plain_digits};
+use crate::text::{fold, tokens};
+use crate::write::{Assignment, Basis};
 
 /// What is at fault, as it was written.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
     Ungrounded(String),
+    /// Its digits were seen, but with another sign, scale or unit, as `given` says.
+    Misread {
+        written: String,
+        given: String,
+    },
     /// The writer chose one reading of a date such as 03/04/2031.
     AmbiguousDate(String),
+    /// A formula cannot be worked out as it stands, for this cause.
+    Malformed(String),
+}
+
+/// Where a figure or a date was seen.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Support {
+    /// With its sign, scale and unit.
+    pub(crate) spelled: String,
+    /// Its row and column, or the words around it.
+    pub(crate) label: String,
+    /// Its place among the material. The request has none.
+    pub(crate) material: Option<usize>,
+    pub(crate) line: String,
+}
+
+impl std::fmt::Display for Support {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.label.is_empty() { f.write_str(&self.spelled) } else { write!(f, "{} ({})", self.spelled, self.label) }
+    }
+}
+
+/// A checked value.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Meaning {
+    /// With the labels of its operands, as in "840 (Rent, 2031) - 700 (Rent, 2030)".
+    pub(crate) text: String,
+    pub(crate) operands: Vec<Support>,
 }
 
 /// The request and the material of one assignment, read for their figures.
 #[derive(Default)]
 pub(crate) struct Evidence {
+    request: String,
+    /// All of it, the request last.
     text: String,
-    numbers: BTreeSet<BigDecimal>,
-    /// What a calculation may take in besides: 0.15 and 1.15 for 15%, 21 for three weeks.
-    operands: BTreeSet<BigDecimal>,
-    dates: Vec<(Mention, String)>,
+    figures: Vec<Seen>,
+    /// Each that is named anywhere.
+    units: Vec<Unit>,
+    days: Vec<SeenDay>,
+    months: HashSet<u32>,
     weekdays: HashSet<usize>,
     times: HashSet<u32>,
 }
 
 impl Evidence {
     pub(crate) fn of(assignment: &Assignment) -> Self {
-        let material = assignment.material.iter().flat_map(|item| [&*item.checked_caption, &item.text]);
-        Self::from_texts(material.chain([&*assignment.request]))
-    }
-
-    pub(crate) fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut evidence = Self::default();
-        texts.into_iter().for_each(|text| evidence.read(text));
+        let mut evidence = Self { request: with_plain_digits(&assignment.request), ..Self::default() };
+        evidence.read(&assignment.request, None);
+        for (at, item) in assignment.material.iter().enumerate() {
+            match &item.basis {
+                Basis::Read | Basis::Query => {
+                    [&item.checked_caption, &item.text].into_iter().for_each(|text| evidence.read(text, Some(at)))
+                }
+                Basis::Calculation(formula) => {
+                    evidence.read_result(&item.checked_caption, &item.text, formula.as_deref(), at)
+                }
+                Basis::Failure(own) => evidence.read(&without_words_of(&item.text, own), Some(at)),
+            }
+        }
+        evidence.text.drain(..=evidence.request.len());
+        evidence.text += &evidence.request;
         evidence
     }
 
-    fn read(&mut self, text: &str) {
-        self.text.push_str(text);
-        self.text.push('\n');
-        let (mentions, rest) = without_dates(text);
-        for mention in mentions {
-            self.numbers.extend(mention.day.year.map(BigDecimal::from));
-            let written = text[mention.span.clone()].to_owned();
-            // "Jan 18" may as well be a month and its figure.
-            if mention.day.year.is_none() && written.ends_with(|c: char| c.is_ascii_digit()) {
-                self.numbers.insert(mention.day.day.into());
-            }
-            self.dates.push((mention, written));
-        }
-        for figure in figures::find(&rest) {
-            let sizes: Vec<_> = figure.sizes().collect();
-            let Figure { readings, parts, unlikely, marks, .. } = figure;
-            for value in readings.into_iter().chain(sizes).chain(parts).chain(unlikely) {
-                if marks.unit == Some(Unit::PERCENT) {
-                    let share = &value / BigDecimal::from(100);
-                    self.operands.extend([BigDecimal::one() + &share, BigDecimal::one() - &share, share]);
-                } else if marks.unit.is_some_and(|unit| unit.name == "week") {
-                    self.operands.insert(&value * BigDecimal::from(7));
-                }
-                self.numbers.insert(value);
-            }
-        }
-        self.numbers.extend(list_lengths(text).into_iter().map(BigDecimal::from));
-        self.weekdays.extend(weekdays::given(text));
-        self.times.extend(times::find(&rest).into_iter().flat_map(|time| time.readings));
+    #[cfg(test)]
+    pub(crate) fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut evidence = Self::default();
+        texts.into_iter().enumerate().for_each(|(at, text)| evidence.read(text, Some(at)));
+        evidence
     }
 
-    /// Checks each number, date, time, weekday, quotation and link in an answer.
-    pub(crate) fn check_text(&self, text: &str) -> Result<(), Fault> {
-        let ungrounded = |written: &str| Err(Fault::Ungrounded(written.to_owned()));
-        if let Some(link) = links(text).find(|link| !links(&self.text).any(|seen| seen == *link)) {
-            return ungrounded(link);
-        }
-        let words = plain_words(&self.text);
-        if let Some(quote) = quotations(text).find(|quote| !words.contains(&plain_words(quote))) {
-            return ungrounded(quote);
-        }
-        let is_new = |word: &&str| weekdays::named(word).is_some_and(|day| !self.weekdays.contains(&day));
-        if let Some(day) = tokens(text).iter().map(|token| token.text).find(is_new) {
-            return ungrounded(day);
-        }
-        let unmarked = text.lines().map(without_list_marker).collect::<Vec<_>>().join("\n");
-        let (mentions, rest) = without_dates(&unmarked);
-        for mention in mentions {
-            self.check_date(&mention, &unmarked[mention.span.clone()])?;
-        }
-        let is_given = |time: &times::Time| time.readings.iter().any(|minutes| self.times.contains(minutes));
-        let rest = blanked(&rest, times::find(&rest).into_iter().filter(is_given).map(|time| time.span));
-        let is_invented = |figure: &Figure| {
-            figure.force == Force::Claim && !self.supports(figure) && !self.is_foreign_date(figure, &rest)
-        };
-        figures::find(&rest).into_iter().find(is_invented).map_or(Ok(()), |figure| ungrounded(&rest[figure.span]))
-    }
-
-    /// Whether a figure is the day of a given date, before a month in a language that code cannot read.
-    fn is_foreign_date(&self, figure: &Figure, text: &str) -> bool {
-        let year = text[figure.span.end..].trim_start_matches('.').split_whitespace().nth(1).unwrap_or_default();
-        self.dates.iter().any(|(Mention { day, .. }, _)| {
-            figure.readings == [BigDecimal::from(day.day)] && day.year.is_some_and(|n| year.starts_with(&n.to_string()))
-        })
-    }
-
-    /// Checks a value that a calculation takes in, since a tool's echo of an invented operand
-    /// would pass as evidence afterwards.
-    pub(crate) fn check_value(&self, field: &Field, value: &Value) -> Result<(), Fault> {
-        if let Value::Array(items) = value {
-            return items.iter().try_for_each(|item| self.check_value(field, item));
-        }
-        let written = spoken(value);
-        let grounded = match (field.shape, dates::find(&written).as_slice()) {
-            (Shape::Date, [mention]) => return self.check_date(mention, &written),
-            (Shape::Number | Shape::Integer, _) => written.parse::<BigDecimal>().is_ok_and(|n| {
-                let size = n.abs();
-                field.constants.iter().any(|constant| size == *constant)
-                    || self.operands.contains(&size)
-                    || self.has_rounded(&size, size.fractional_digit_count().max(2))
-            }),
-            _ => plain_words(&self.text).contains(&plain_words(&written)),
-        };
-        if grounded { Ok(()) } else { Err(Fault::Ungrounded(written)) }
-    }
-
-    /// Whether there is any figure at all of the kind that a field must copy.
-    pub(crate) fn could_fill(&self, field: &Field) -> bool {
-        match field.shape {
-            Shape::Date if field.grounded => !self.dates.is_empty(),
-            Shape::Number if field.grounded => !self.numbers.is_empty(),
-            // A count can be implied, as the 1 in "the day after".
-            _ => true,
-        }
-    }
-
-    fn check_date(&self, claim: &Mention, written: &str) -> Result<(), Fault> {
-        let same = |seen: Day, claim: Day| {
-            (seen.month, seen.day) == (claim.month, claim.day)
-                && match (seen.year, claim.year) {
-                    (Some(seen), Some(claim)) => seen == claim,
-                    // A document often gives its year once, in the title.
-                    (None, Some(claim)) => self.numbers.contains(&claim.into()),
-                    (_, None) => true,
-                }
-        };
-        let mut fault = Fault::Ungrounded(written.to_owned());
-        for (seen, spelling) in &self.dates {
-            match seen.other_reading {
-                _ if spelling == written => return Ok(()),
-                None if same(seen.day, claim.day) => return Ok(()),
-                None if claim.other_reading.is_some_and(|day| same(seen.day, day)) => return Ok(()),
-                Some(other) if same(seen.day, claim.day) || same(other, claim.day) => {
-                    fault = Fault::AmbiguousDate(spelling.clone());
-                }
-                _ => {}
-            }
-        }
-        Err(fault)
-    }
-
-    fn supports(&self, figure: &Figure) -> bool {
-        let is_given = |value: &BigDecimal| {
-            let places = value.fractional_digit_count();
-            let is_day = |(seen, _): &(Mention, String)| *value == seen.day.day;
-            self.has_rounded(value, places)
-                || match figure.next.as_str() {
-                    "st" | "nd" | "rd" | "th" => self.dates.iter().any(is_day),
-                    "pm" | "p" => self.numbers.contains(&(value + BigDecimal::from(12))),
-                    _ if figure.marks.unit == Some(Unit::PERCENT) => {
-                        self.has_rounded(&(value / BigDecimal::from(100)), places + 2)
-                    }
-                    _ => false,
-                }
-        };
-        figure.readings.iter().any(is_given)
-            || figure.sizes().any(|size| is_given(&size))
-            || (!figure.parts.is_empty() && figure.parts.iter().all(is_given))
-    }
-
-    /// Whether some number of the evidence is `value` once rounded to `places`.
-    fn has_rounded(&self, value: &BigDecimal, places: i64) -> bool {
-        let step = BigDecimal::new(1.into(), places);
-        let mut near = self.numbers.range(value - &step..=value + &step);
-        near.any(|seen| {
-            [RoundingMode::HalfUp, RoundingMode::HalfEven]
-                .iter()
-                .any(|mode| seen.with_scale_round(places, *mode) == *value)
-        })
+    fn read(&mut self, text: &str, material: Option<usize>) {
+        let text = with_plain_digits(text);
+        let rest = self.read_days(&text, material);
+        self.read_figures(&text, &rest, material);
+        self.weekdays.extend(weekdays::given(&text));
+        self.times.extend(times::find(&rest, true).into_iter().flat_map(|time| time.readings));
+        self.text.extend([&*text, "\n"]);
     }
 }
 
-/// Every value that the numbers in `text` can mean, with its sign. Of a date, only the year counts.
-pub(crate) fn numbers_in(text: &str) -> Vec<BigDecimal> {
-    let (mentions, rest) = without_dates(text);
-    let signed = |figure: Figure| {
-        let is_negative = figure.marks.sign == Sign::Minus;
-        let mut values: Vec<_> = figure.sizes().filter(|_| figure.marks.scale > 0).collect();
-        values.extend(if figure.readings.is_empty() { figure.parts } else { figure.readings });
-        values.into_iter().map(move |value| if is_negative { -value } else { value })
-    };
-    let figures = figures::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint);
-    figures.flat_map(signed).chain(mentions.iter().filter_map(|date| date.day.year.map(Into::into))).collect()
+fn without_words_of(text: &str, own: &str) -> String {
+    let own: HashSet<_> = tokens(own).iter().map(|word| fold(word.text)).collect();
+    spans::blanked(text, tokens(text).into_iter().filter(|word| own.contains(&fold(word.text))).map(|word| word.span))
 }
 
-/// The numbers and days in a text, each in one spelling.
-pub(crate) fn figures(text: &str) -> BTreeSet<String> {
-    let (days, years): (Vec<_>, Vec<_>) =
-        dates::find(text).iter().map(|date| (format!("{}/{}", date.day.month, date.day.day), date.day.year)).unzip();
-    let numbers = numbers_in(text).into_iter().filter(|n| !years.iter().flatten().any(|year| n == year));
-    numbers.map(|n| n.abs().normalized().to_plain_string()).chain(days).collect()
-}
-
-/// Where the dates and the numbers of `text` stand, in order.
-pub(crate) fn figure_spans(text: &str) -> Vec<Range<usize>> {
-    let (mentions, rest) = without_dates(text);
-    let numbers =
-        figures::find(&rest).into_iter().filter(|figure| figure.force != Force::Hint).map(|figure| figure.span);
-    let mut spans: Vec<_> = mentions.into_iter().map(|mention| mention.span).chain(numbers).collect();
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|later, earlier| later.start < earlier.end);
-    spans
-}
-
-/// The dates of `text`, and the text with them blanked, so that 7 March does not vouch for a 7.
-fn without_dates(text: &str) -> (Vec<Mention>, String) {
-    let mentions = dates::find(text);
-    let rest = blanked(text, mentions.iter().map(|mention| mention.span.clone()));
-    (mentions, rest)
-}
-
-fn blanked(text: &str, spans: impl Iterator<Item = Range<usize>>) -> String {
-    let mut rest = text.to_owned();
-    spans.for_each(|span| rest.replace_range(span.clone(), &"|".repeat(span.len())));
-    rest
-}
-
-fn without_list_marker(line: &str) -> &str {
-    let line = line.trim_start();
-    let after = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_marker = (1..=2).contains(&(line.len() - after.len()))
-        && dates::find(line).first().is_none_or(|date| date.span.start > 0);
-    let rest = after.strip_prefix(". ").or(after.strip_prefix(") "));
-    rest.filter(|_| is_marker).unwrap_or(line)
-}
-
-/// The number of items in each list or table.
-fn list_lengths(text: &str) -> Vec<u64> {
-    let is_item = |line: &&str| {
-        let line = line.trim_start();
-        ["- ", "* ", "• ", "|"].iter().any(|mark| line.starts_with(mark)) || without_list_marker(line) != line
-    };
-    let lines: Vec<_> = text.lines().collect();
-    let lists = lines.split(|line| !is_item(line)).filter(|list| !list.is_empty());
-    let header = |list: &[&str]| {
-        if list.get(1).is_some_and(|row| row.contains("--") && row.trim_start().starts_with('|')) { 2 } else { 0 }
-    };
-    let array = serde_json::from_str::<Vec<Value>>(text).map(|items| items.len());
-    lists.map(|list| list.len() - header(list)).chain(array).map(|n| n as u64).collect()
-}
-
-fn links(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c.is_whitespace() || "<>()[]\"`".contains(c))
-        .filter_map(|word| Some(&word[word.find("http").filter(|_| word.contains("://")).or(word.find("www."))?..]))
-        .map(|link| link.trim_end_matches(['.', ',', ';', ':', '!', '?', '/', '*', '\'']))
-}
-
-fn quotations(text: &str) -> impl Iterator<Item = &str> {
-    let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»']).collect();
-    let closed = parts.len() - 1;
-    parts.into_iter().take(closed).skip(1).step_by(2)
-}
-
-/// Letters and digits alone, so that a quotation may differ in case and punctuation.
-fn plain_words(text: &str) -> String {
-    fold(text).chars().filter(|c| c.is_alphanumeric()).collect()
-}
-
+#[cfg(test)]
+mod properties;
 #[cfg(test)]
 mod tests;

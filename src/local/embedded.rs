@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 
 use super::engine::store::{self, Source};
 use super::engine::{Engine, Role, Speed, failed};
-use super::{decider, writer};
+use super::{RULES, decider, writer};
 use crate::base::progress::Progress;
 use crate::{Assignment, Decider, Draft, ModelError, Reply, Request, Rule, Stage, Update, Writer};
 
@@ -96,7 +96,7 @@ impl Decider for Embedded {
     }
 
     fn withhold(&self) -> Vec<Rule> {
-        Rule::FOR_SMALL_MODELS.into()
+        RULES.concat()
     }
 
     async fn prepare(&self) -> Result<(), ModelError> {

@@ -11,7 +11,6 @@ mod decider;
 mod embedded;
 #[cfg(feature = "local")]
 mod engine;
-mod note;
 mod scorer;
 #[cfg(test)]
 mod tests;
@@ -19,3 +18,7 @@ mod writer;
 
 #[cfg(feature = "local")]
 pub use self::embedded::Embedded;
+use crate::Rule;
+
+/// It writes a whole formula or query well, and loses its way in a chain of single steps.
+const RULES: [&[Rule]; 2] = [&[Rule::SingleStep, Rule::NoTable], &Rule::FOR_SMALL_MODELS];

@@ -13,6 +13,9 @@ pub(super) trait Scorer {
     /// The probability that each option comes next, given that one does.
     fn weigh(&mut self, chat: &Chat<'_>, options: &[String]) -> Result<Vec<f64>>;
 
+    /// The probability that the reply goes on as `text` begins, against all else that it might say.
+    fn chance(&mut self, chat: &Chat<'_>, text: &str) -> Result<f64>;
+
     /// Writes the likeliest token each time.
     fn write(&mut self, chat: &Chat<'_>, until: Until<'_>, limit: usize) -> Result<Written>;
 
@@ -49,13 +52,27 @@ pub(super) enum Until<'a> {
     EndOfTurn,
     /// At the byte that this finds in the text so far.
     Found(fn(&str) -> Option<usize>),
+    /// Where this text first stands.
+    Before(&'a str),
     /// The text follows this GBNF grammar to its end.
     Matched(&'a str, Option<&'a Copying>),
 }
 
+#[derive(Default)]
 pub(super) struct Written {
     pub(super) text: String,
+    /// With the spaces around it.
+    pub(super) whole: String,
     pub(super) cut_off: bool,
+    pub(super) forks: Vec<Fork>,
+}
+
+/// A place at which the model nearly wrote another word or digit.
+pub(super) struct Fork {
+    /// The text up to there, with that other token.
+    pub(super) text: String,
+    /// The other token's probability, as a share of the chosen one's.
+    pub(super) share: f64,
 }
 
 impl<'a> Chat<'a> {
@@ -101,6 +118,12 @@ impl<'a> Model<'a> {
         let found = self.scorer.weigh(chat, options)?;
         let weights = options.iter().map(|option| option.trim().to_owned()).zip(found.iter().copied()).collect();
         self.shown.push(Prompt { weights, ..chat.prompt() });
+        Ok(found)
+    }
+
+    pub(super) fn chance(&mut self, chat: &Chat<'_>, text: &str) -> Result<f64> {
+        let found = self.scorer.chance(chat, text)?;
+        self.shown.push(Prompt { weights: [(text.trim().to_owned(), found)].into(), ..chat.prompt() });
         Ok(found)
     }
 

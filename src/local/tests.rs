@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::scorer::{Chat, Scorer, Until, Written};
+use super::scorer::{Chat, Fork, Scorer, Until, Written};
 use super::{decider, writer};
 use crate::record::Event;
 use crate::{
@@ -26,6 +26,9 @@ struct Fake {
     /// Each prompt, and whether it was the writer's.
     seen: Vec<(bool, Vec<Message>)>,
     is_writing: bool,
+    absent: f64,
+    /// What it nearly writes in its next working.
+    fork: Option<&'static str>,
 }
 
 impl Scorer for Fake {
@@ -43,10 +46,16 @@ impl Scorer for Fake {
         Ok((0..options.len()).map(|at| if at == wished.unwrap_or(0) { self.weight } else { rest }).collect())
     }
 
+    fn chance(&mut self, chat: &Chat<'_>, _: &str) -> Result<f64> {
+        self.seen.push((self.is_writing, chat.prompt().messages));
+        Ok(self.absent)
+    }
+
     fn write(&mut self, chat: &Chat<'_>, until: Until<'_>, _: usize) -> Result<Written> {
         self.seen.push((self.is_writing, chat.prompt().messages));
-        let text = if let Until::Found(_) = until { "a line of working" } else { self.texts.pop_front().unwrap() };
-        Ok(Written { text: text.into(), cut_off: false })
+        let text = if let Until::Before(_) = until { "a line of working" } else { self.texts.pop_front().unwrap() };
+        let forks = self.fork.take_if(|_| self.is_writing).map(|text| Fork { text: text.into(), share: 0.9 });
+        Ok(Written { text: text.into(), whole: text.into(), cut_off: false, forks: forks.into_iter().collect() })
     }
 
     fn usage(&self) -> Tokens {
@@ -64,8 +73,8 @@ impl Model {
     }
 
     fn for_notebooks() -> Self {
-        let wishes = ["documents.read_document", "prices.md", "execute", "math.multiply", "execute", "answer"];
-        Self::new("smollm3", 0.999, &wishes, &["[12, 3]", "36 EUR"])
+        let wishes = ["documents.read_document", "prices.md", "execute", "math.calculate", "execute", "answer"];
+        Self::new("smollm3", 0.999, &wishes, &["12 * 3", "36 EUR"])
     }
 
     /// `pack` holds the keys of a decider pack.
@@ -91,7 +100,7 @@ impl Decider for Model {
     }
 
     fn withhold(&self) -> Vec<Rule> {
-        Rule::FOR_SMALL_MODELS.into()
+        super::RULES.concat()
     }
 
     async fn decide(&self, request: &Request) -> Result<Reply, ModelError> {
@@ -134,7 +143,8 @@ async fn i1_each_probability_is_the_models_own_and_each_missing_option_has_its_r
     }
     let first = &of_kind(&records, "decider_call")[0]["request"];
     let withheld = first["about"]["questions"]["action"]["withheld"].as_object().unwrap();
-    assert_eq!((&withheld["answer"], &withheld["math.multiply"]), (&json!("file_unread"), &json!("file_unread")));
+    assert_eq!((&withheld["answer"], &withheld["math.calculate"]), (&json!("file_unread"), &json!("file_unread")));
+    assert_eq!(withheld["math.multiply"], "single_step");
     for action in first["about"]["actions"].as_array().unwrap() {
         let key = action["key"].as_str().unwrap();
         assert_ne!(first["questions"]["action"]["criteria"].get(key).is_some(), withheld.contains_key(key), "{key}");
@@ -150,14 +160,39 @@ async fn i1_an_unsure_model_stops_the_run_and_never_writes() {
 }
 
 #[tokio::test]
-async fn i1_a_rejection_counts_unless_the_models_own_profile_outweighs_it() {
-    for (architecture, calls) in [("unmeasured", 0), ("smollm3", 1)] {
+async fn i1_a_rejection_counts_on_every_model() {
+    for (architecture, pack) in [("unmeasured", GENERAL), ("smollm3", GENERAL), ("smollm3", "")] {
         let wishes = ["calendar.today", "reject", "unsupported"];
-        let (_, records) = Model::new(architecture, 0.9, &wishes, &[]).run("What day is it?", GENERAL).await;
-        assert_eq!(of_kind(&records, "observation").len().min(1), calls, "{architecture}");
+        let (_, records) = Model::new(architecture, 0.9, &wishes, &[]).run("What day is it?", pack).await;
+        assert!(of_kind(&records, "observation").is_empty(), "{architecture}");
         let profile = &of_kind(&records, "decider_call")[0]["reply"]["profile"];
         assert_eq!(profile == "smollm3", architecture == "smollm3");
     }
+}
+
+#[tokio::test]
+async fn a_second_reading_that_gives_another_value_stops_the_run() {
+    for (second, status) in [("3 * 12", Status::Answer), ("3 * 45", Status::Uncertain)] {
+        let model = Model::for_notebooks();
+        {
+            let mut fake = model.0.lock().unwrap();
+            fake.fork = Some(" cost\nTicket");
+            fake.texts.insert(1, second);
+        }
+        assert_eq!(model.run(NOTEBOOKS, "").await.0.status, status);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_fails_its_check_if_the_model_may_well_find_nothing_stated() {
+    let model = Model::new(
+        "smollm3",
+        0.999,
+        &["documents.read_document", "prices.md", "execute", "answer", "answer"],
+        &["12 EUR"; 2],
+    );
+    model.0.lock().unwrap().absent = 0.3;
+    assert_eq!(model.run(NOTEBOOKS, "").await.0.status, Status::Ungrounded);
 }
 
 #[tokio::test]

@@ -30,4 +30,6 @@ pub(crate) enum Problem {
     Incomplete,
     #[error("the text holds something that the results do not")]
     UngroundedText,
+    #[error("the decider did not confirm the answer")]
+    Unconfirmed,
 }

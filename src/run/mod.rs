@@ -6,8 +6,8 @@
 //!
 //! What a run knows is its [`View`], which also words every question. The files here only move it from phase to phase.
 
+mod checking;
 mod choosing;
-mod claims;
 mod closing;
 mod consent;
 mod discovery;
@@ -26,14 +26,14 @@ use std::sync::Arc;
 
 use self::view::View;
 use self::view::history::Attempt;
-pub(crate) use self::view::questions::{APPROVAL, CLAIM, COMPLETE, DONE};
+pub(crate) use self::view::questions::{APPROVAL, CHECK, CLAIM, COMPLETE, DONE};
 use self::view::shortlist::Pool;
 use crate::catalog::{Action, Catalog, Menu};
 use crate::decide::{Pick, Request};
 use crate::policy::Held;
 use crate::record::{Budgets, Event, Outcome, Start, Status};
 use crate::tools::Call;
-use crate::write::Assignment;
+use crate::write::{Assignment, Repair};
 
 pub(crate) struct Run {
     view: View,
@@ -49,8 +49,10 @@ struct Step {
     last_pick: Option<Pick>,
     /// The writer's reply behind the latest attempt, for it to repair.
     last_draft: Option<String>,
-    /// An answer with its unsupported sentences marked, in case its rewriting fails.
-    doubted: Option<String>,
+    /// What was wrong with that reply's values, for the writer.
+    complaint: Option<String>,
+    /// An answer that the decider did not confirm, for the writer to do better.
+    unconfirmed: Option<Repair>,
     /// The call that ended the run for want of a consent.
     held: Option<Attempt>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::view::changes::Miss;
 use super::view::history::Attempt;
 use super::{Phase, Run, Step};
-use crate::catalog::{Catalog, Menu};
+use crate::catalog::{Catalog, Menu, Recipe};
 use crate::decide::Request;
 use crate::record::{Budgets, Problem, READMITTED, Resume};
 use crate::servers::Bundled;
@@ -112,7 +112,10 @@ impl Run {
     /// The recipe counts too, since its fixed values pass for the user's.
     fn has_changed(&self, attempt: &Attempt) -> bool {
         let [then, now] = [attempt.action.as_ref(), self.view.menu.actions.get(&attempt.call.action)];
-        let [then, now] = [then, now].map(|action| action.map(|it| serde_json::json!([it.tool, it.recipe])));
+        // What the writer is shown has no bearing on a call that is already written.
+        let bearing =
+            |it: &Recipe| Recipe { errors_are_content: None, step_of: None, standing: String::new(), ..it.clone() };
+        let [then, now] = [then, now].map(|action| action.map(|it| serde_json::json!([it.tool, bearing(&it.recipe)])));
         then != now
     }
 

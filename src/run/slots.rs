@@ -10,6 +10,7 @@ use crate::catalog::{Candidates, Choice, Slot};
 use crate::decide::{Context, NONE, Pick, Reply, Request, Topic};
 use crate::record::Problem;
 use crate::text::spoken;
+use crate::write::Field;
 
 impl Run {
     /// Sets the fixed and chosen arguments, and leaves the rest to the writer.
@@ -26,6 +27,11 @@ impl Run {
         for (name, slot) in &action.recipe.slots {
             let choice = match slot {
                 _ if slot.needs().is_some_and(|needed| !attempt.call.arguments.contains_key(needed)) => continue,
+                Slot::Written(Field { needs: Some(needed), needs_value: Some(value), .. })
+                    if attempt.call.arguments[needed] != *value =>
+                {
+                    continue;
+                }
                 Slot::Choice(choice) => choice,
                 Slot::Written(_) => {
                     attempt.written.push(name.clone());

@@ -58,7 +58,7 @@ impl Run {
         if problem == Problem::Declined && attempt.is_write() {
             self.view.changes.miss(&attempt, Miss::Declined);
         }
-        self.step.doubted = None;
+        self.step.complaint = None;
         self.view.history.push(attempt, Err(problem));
     }
 

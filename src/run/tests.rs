@@ -197,10 +197,17 @@ fn a_request_and_an_assignment_survive_serialising() {
 }
 
 #[test]
-fn a_doubted_answer_does_not_outlive_its_step() {
-    let mut run = run_of("How many, for sure?", &[], 0);
-    let doubted = [ANSWER, "None are left.", "claim#0=no", "<tool_call>"];
-    assert_eq!(after(&mut run, &[&doubted[..], &STOCK, &[ANSWER, "There are 8."]].concat()), "write");
+fn an_answer_that_is_not_confirmed_goes_back_to_the_loop_and_the_second_stops_the_run() {
+    let (doubted, unasked) = ([ANSWER, "None.", "check=yes claim#0=no"], [ANSWER, "Some.", "check=no claim#0=yes"]);
+    let cases: &[(&[&[&str]], &str)] = &[
+        (&[&doubted], "decide action"),
+        (&[&unasked], "decide action"),
+        (&[&doubted, &STOCK, &unasked], "ungrounded"),
+        (&[&unasked, &STOCK, &[ANSWER, "7", "check=yes claim#0=yes"]], "answer 7"),
+    ];
+    for (replies, expected) in cases {
+        assert_eq!(after(&mut run_of("How many, for sure?", &[], 0), &replies.concat()), *expected, "{replies:?}");
+    }
 }
 
 #[test]

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::view::history::Attempt;
 use super::{Next, Phase, Run};
 use crate::ModelError;
-use crate::ground::{Evidence, Fault};
+use crate::ground::{Evidence, Fault, names_a_place};
 use crate::record::{Event, Outcome, Problem, Status};
-use crate::text::shorten;
+use crate::text::{fill, shorten};
 use crate::write::{Assignment, Draft, Field, Repair, Task, Unusable, values};
 
 /// For a reply that was cut off, or spent on reasoning.
@@ -24,8 +24,10 @@ impl Run {
             Problem::Rejected | Problem::Declined | Problem::Missing(_) | Problem::Changed => &phrases.unsuitable,
             _ => &phrases.form,
         });
-        let mut assignment = self.view.assignment(Task::Values(self.view.fields(&attempt)));
-        assignment.repair = self.step.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, phrase));
+        let phrase =
+            phrase.map(|phrase| self.step.complaint.iter().chain([phrase]).cloned().collect::<Vec<_>>().join(" "));
+        let mut assignment = self.view.assignment_for(Task::Values(self.view.fields(&attempt)), &attempt);
+        assignment.repair = self.step.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, &phrase));
         Phase::Writing { assignment, attempt }
     }
 
@@ -33,9 +35,10 @@ impl Run {
         let failed_already = |(failed, problem): (&Attempt, &Problem)| {
             failed.call.action == attempt.call.action && *problem == Problem::UngroundedText
         };
-        let why = "the writer's text held a figure, quotation or link that the results do not.";
+        let why = "the writer's text held a figure, name, quotation or link that the results do not.";
         if !self.view.history.setbacks().any(failed_already) {
-            return Ok(Phase::Writing { assignment: self.view.assignment(task), attempt });
+            let repair = self.step.unconfirmed.clone().filter(|_| matches!(task, Task::Answer));
+            return Ok(Phase::Writing { assignment: Assignment { repair, ..self.view.assignment(task) }, attempt });
         }
         // One more step might have given that figure.
         Err(if self.view.at_step_limit() { self.out_of_steps() } else { self.stop(Status::Ungrounded, why) })
@@ -50,7 +53,7 @@ impl Run {
             Err(error) => match self.shrink(&error, "writer", self.view.budgets.writer) {
                 Ok(budget) => {
                     self.view.budgets.writer = budget;
-                    assignment.material = self.view.assignment(assignment.task.clone()).material;
+                    assignment.material = self.view.assignment_for(assignment.task.clone(), &attempt).material;
                     Phase::Writing { assignment, attempt }
                 }
                 Err(stop) => Phase::Done(stop),
@@ -65,6 +68,14 @@ impl Run {
             (Ok(text), Task::Values(fields)) => self.take_values(text, fields, &assignment, attempt),
             (Ok(text), Task::Answer | Task::Clarify(_)) => self.take_prose(text, assignment, attempt),
             (Err(Unusable::ToolCall), _) => self.set_back(attempt, Problem::ToolCall, None),
+            (Err(Unusable::Unsure), _) => {
+                self.step.last_pick = None;
+                let why = "the writer read the request in ways that disagree. Say more exactly what you mean.";
+                Phase::Done(
+                    self.unfinished()
+                        .unwrap_or_else(|| self.stop(Status::Uncertain, why).because(crate::Reason::Doubt)),
+                )
+            }
             (Err(Unusable::StrayReasoning), _) => {
                 self.set_back(attempt, Problem::InvalidValue, Some("it holds a stray think tag".into()))
             }
@@ -101,6 +112,9 @@ impl Run {
             }
             let mut value = match (given.or(field.default.clone()), default) {
                 (Some(value), _) => value,
+                _ if field.local && self.is_of_a_place() => {
+                    return self.set_back(attempt, Problem::Missing(name), None);
+                }
                 _ if field.optional => continue,
                 _ if field.nullable => Value::Null,
                 (None, Some(default)) => default.clone(),
@@ -115,10 +129,30 @@ impl Run {
             attempt.call.arguments.insert(name, value);
         }
         self.view.keep_form(&mut attempt);
+        let Some(fault) = fault else { return self.propose(attempt) };
+        let complaint = self.complaint(&fault);
+        let next = match fault {
+            Fault::AmbiguousDate(date) => self.set_back(attempt, Problem::AmbiguousDate(date), None),
+            Fault::Ungrounded(figure) | Fault::Misread { written: figure, .. } => {
+                self.set_back(attempt, Problem::UngroundedValue, Some(figure))
+            }
+            Fault::Malformed(cause) => self.set_back(attempt, Problem::InvalidValue, Some(cause)),
+        };
+        self.step.complaint = Some(complaint);
+        next
+    }
+
+    /// Whether the request names a place, and the user has yet to be asked about it.
+    fn is_of_a_place(&self) -> bool {
+        names_a_place(&self.view.conversation.present_request()) && !self.view.conversation.was_asked()
+    }
+
+    fn complaint(&self, fault: &Fault) -> String {
+        let phrases = &self.view.catalog.writer.repairs;
         match fault {
-            None => self.propose(attempt),
-            Some(Fault::AmbiguousDate(date)) => self.set_back(attempt, Problem::AmbiguousDate(date), None),
-            Some(Fault::Ungrounded(figure)) => self.set_back(attempt, Problem::UngroundedValue, Some(figure)),
+            Fault::Ungrounded(figure) | Fault::AmbiguousDate(figure) => fill(&phrases.not_given, &[("figure", figure)]),
+            Fault::Misread { written, given } => fill(&phrases.misread, &[("figure", written), ("given", given)]),
+            Fault::Malformed(cause) => cause.clone(),
         }
     }
 
@@ -127,10 +161,9 @@ impl Run {
         // Marks around a whole question do not make it a quotation.
         let bare = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
         let text = bare.filter(|bare| is_question && !bare.contains('"')).unwrap_or(text);
-        let figure = match Evidence::of(&assignment).check_text(text) {
-            Err(Fault::Ungrounded(figure)) => figure,
+        let fault = match Evidence::of(&assignment).check_text(text) {
             // A question may well offer both readings of a date.
-            Err(Fault::AmbiguousDate(date)) if !is_question => date,
+            Err(fault) if !(is_question && matches!(fault, Fault::AmbiguousDate(_))) => fault,
             _ if is_question => {
                 return Phase::Done(Outcome {
                     sources: self.view.history.sources(),
@@ -139,14 +172,17 @@ impl Run {
             }
             _ => return self.conclude(text, attempt),
         };
-        if let Some(marked) = self.step.doubted.take() {
-            return self.answer(marked);
-        }
+        let complaint = self.complaint(&fault);
+        let (Fault::Ungrounded(figure)
+        | Fault::AmbiguousDate(figure)
+        | Fault::Malformed(figure)
+        | Fault::Misread { written: figure, .. }) = fault;
         if assignment.repair.is_some() {
             return self.set_back(attempt, Problem::UngroundedText, Some(figure));
         }
         self.notice(format!("\"{figure}\" is not in the request or the results, so the text is written again"));
-        assignment.repair = Some(repair(text, &self.view.catalog.writer.repairs.ungrounded_text));
+        assignment.repair =
+            Some(repair(text, &format!("{complaint} {}", self.view.catalog.writer.repairs.ungrounded_text)));
         Phase::Writing { assignment, attempt }
     }
 }

@@ -2,7 +2,9 @@
 
 pub(crate) mod dates;
 pub(crate) mod figures;
+pub(crate) mod formula;
 pub(crate) mod passages;
+pub(crate) mod sql;
 mod strings;
 pub(crate) mod terminal;
 mod terms;

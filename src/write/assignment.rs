@@ -35,6 +35,34 @@ pub struct Material {
     pub checked_caption: String,
     /// The content, with a mark wherever it is shortened.
     pub text: String,
+    #[serde(default, skip_serializing_if = "Basis::is_read")]
+    pub(crate) basis: Basis,
+}
+
+/// How content came about, which says what it is evidence of.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Basis {
+    #[default]
+    Read,
+    /// With its formula, if it was written as one.
+    Calculation(Option<String>),
+    /// The result of a query.
+    Query,
+    /// An error, with the writer's own unchecked words, which it may echo.
+    Failure(String),
+}
+
+impl Basis {
+    fn is_read(&self) -> bool {
+        *self == Self::Read
+    }
+}
+
+impl Material {
+    pub(crate) fn new(caption: &str, text: &str) -> Self {
+        Self { caption: caption.into(), checked_caption: caption.into(), text: text.into(), basis: Basis::Read }
+    }
 }
 
 /// What a writer is to write.
@@ -68,7 +96,7 @@ impl Assignment {
     /// Adds a result under a caption.
     #[must_use]
     pub fn with_material(mut self, caption: &str, text: &str) -> Self {
-        self.material.push(Material { caption: caption.into(), checked_caption: caption.into(), text: text.into() });
+        self.material.push(Material::new(caption, text));
         self
     }
 

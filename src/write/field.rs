@@ -43,6 +43,12 @@ pub struct Field {
     /// An earlier argument without which this one is left out. `{that argument}` in the assignment stands for its value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs: Option<String>,
+    /// The value that this earlier argument must have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_value: Option<String>,
+    /// Whether it differs from place to place, so that it is not left out unasked where the request names one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub local: bool,
     /// What is sent when nobody gave it, in place of the server's own default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
@@ -63,6 +69,10 @@ pub enum Shape {
     Text,
     /// Text that the writer makes from the request, so it is never missing.
     Keywords,
+    /// Arithmetic on figures that were observed.
+    Formula,
+    /// One `SELECT`. If it is grounded, so is each literal that could reach its result.
+    Sql,
     /// An address.
     Url,
     /// Any number.
@@ -94,6 +104,8 @@ impl Field {
             grounded: false,
             constants: conversion_factors(),
             needs: None,
+            needs_value: None,
+            local: false,
             default: None,
             suffix: String::new(),
             fields: IndexMap::new(),
@@ -103,6 +115,11 @@ impl Field {
     /// Whether the writer may reply that nobody gave it. An operand has its own check instead.
     pub fn may_be_missing(&self) -> bool {
         self.optional || self.nullable || !(self.grounded || self.shape == Shape::Keywords)
+    }
+
+    /// Whether its value is made of observed facts, and so can be no more current than they are.
+    pub(crate) fn takes_facts(&self) -> bool {
+        self.grounded && self.shape != Shape::Sql
     }
 
     /// This field and, at any depth, its parts.
@@ -118,7 +135,7 @@ impl Field {
 
 impl Shape {
     pub(crate) fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::Keywords | Self::Url | Self::Date)
+        matches!(self, Self::Text | Self::Keywords | Self::Formula | Self::Sql | Self::Url | Self::Date)
     }
 }
 

@@ -11,6 +11,7 @@ mod wording;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::assignment::Basis;
 pub use self::assignment::{Assignment, Material, Repair, Task};
 pub use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
@@ -72,6 +73,9 @@ pub struct Draft {
     pub finish_reason: Option<String>,
     /// Whether the model made a native tool call, which is always rejected.
     pub called_tool: bool,
+    /// Whether the model read its assignment in ways that disagree. Such a text is never used.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unsure: bool,
     /// The tokens that the reply took.
     pub usage: Tokens,
     /// What the model was sent, for the trace, unless that was the assignment's own messages.
@@ -111,6 +115,7 @@ pub(crate) enum Unusable {
     Short,
     ToolCall,
     StrayReasoning,
+    Unsure,
 }
 
 impl Draft {
@@ -136,6 +141,8 @@ impl Draft {
         let text = after_reasoning.map_or(whole, |(_, rest)| rest.trim());
         if self.called_tool || text.starts_with("<tool_call>") {
             Err(Unusable::ToolCall)
+        } else if self.is_unsure {
+            Err(Unusable::Unsure)
         } else if text.is_empty() || self.ending() != Ending::Whole {
             Err(Unusable::Short)
         } else if text.contains("<think>") || text.contains("</think>") {

@@ -225,6 +225,7 @@ fn read(body: Value) -> Result<(Draft, Value), Failure> {
         text,
         finish_reason: choice["finish_reason"].as_str().map(str::to_owned),
         called_tool: !message["tool_calls"][0].is_null() || !message["function_call"].is_null(),
+        is_unsure: false,
         usage: Tokens::reported(
             &usage["prompt_tokens"],
             &usage["completion_tokens"],

@@ -27,6 +27,13 @@ pub(crate) struct Layout {
     pub(crate) omitted: String,
     pub(crate) request: String,
     pub(crate) repair: String,
+    /// The caption of a recipe's standing content.
+    pub(crate) standing: String,
+    /// The captions of an error: after written `{values}`, and with none.
+    pub(crate) failed_values: String,
+    pub(crate) failed: String,
+    /// What stands for the name of a tool in an error.
+    pub(crate) unnamed: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,6 +56,8 @@ pub(crate) struct Shapes {
     pub(crate) number: String,
     pub(crate) integer: String,
     pub(crate) date: String,
+    pub(crate) formula: String,
+    pub(crate) sql: String,
     pub(crate) url: String,
     pub(crate) boolean: String,
     pub(crate) among: String,
@@ -77,6 +86,10 @@ pub(crate) struct Repairs {
     pub(crate) unsuitable: String,
     pub(crate) ungrounded_text: String,
     pub(crate) unsupported: String,
+    pub(crate) unanswered: String,
+    /// Before one of those, these name the `{figure}` at fault, and how it was `{given}`.
+    pub(crate) not_given: String,
+    pub(crate) misread: String,
 }
 
 /// How each later turn joins the request, by how the one before it ended.

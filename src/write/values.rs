@@ -178,7 +178,9 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 fn scalar(text: &str, field: &Field) -> Option<Value> {
     match field.shape {
         Shape::Text if field.free => Some(text.into()),
-        Shape::Text | Shape::Keywords | Shape::Url | Shape::Date => Some(text.trim().into()),
+        Shape::Text | Shape::Keywords | Shape::Formula | Shape::Sql | Shape::Url | Shape::Date => {
+            Some(text.trim().into())
+        }
         // A typed server may tell 2.0 from 2.
         Shape::Number if !field.grounded && text.ends_with(".0") => number(text)
             .map(|number| number.as_i64().filter(|n| n.abs() < 1 << 53).map_or(number, |n| (n as f64).into())),

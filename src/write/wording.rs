@@ -23,6 +23,8 @@ impl Wording<'_> {
                 &fill(&shapes.among, &[("values", &values.join(", "))])
             }
             Shape::Text | Shape::Keywords => &shapes.text,
+            Shape::Formula => &shapes.formula,
+            Shape::Sql => &shapes.sql,
             Shape::Url => &shapes.url,
             Shape::Number => &shapes.number,
             Shape::Integer => &shapes.integer,

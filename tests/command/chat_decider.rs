@@ -33,10 +33,10 @@ async fn serve(world: &World, service: Service, steps: &[&str]) {
             }
         }
         let (mut steps, prompt) = (steps.lock().unwrap(), body["messages"][1]["content"].as_str().unwrap());
-        let line =
-            prompt.lines().find(|line| line.get(1..).is_some_and(|it| it.starts_with(&format!(". \"{}\"", steps[0]))));
+        let next = format!(". \"{}\"", steps.first().map_or("yes", |step| step));
+        let line = prompt.lines().find(|line| line.get(1..).is_some_and(|it| it.starts_with(&next)));
         let letter = line.map_or("A", |line| &line[..1]);
-        if line.is_some() {
+        if line.is_some() && !steps.is_empty() {
             steps.remove(0);
         }
         let mut reply = completion(json!({ "content": letter }), "stop");

@@ -78,7 +78,7 @@ async fn a_shadow_is_asked_in_its_own_words_and_never_acted_on() {
         (&shadows[1]["pack"], &shadows[1]["answers"]["approval"]["choice"], &shadows[1]["differs"]),
         (&json!("decider 9"), &json!("reject"), &json!(["approval"]))
     );
-    assert!(shadows[2]["error"].is_string() && ran.trace.last().unwrap()["jev"]["calls"] == 3);
+    assert!(shadows[2]["error"].is_string() && ran.trace.last().unwrap()["jev"]["calls"] == 4);
     assert_eq!(world.jevex(&["trace", "replay", "run.jsonl", "--verify"]).await.code, 0);
 
     world.script(&[READ_PRICES, "execute", "deny", "answer"], &["12 EUR"]);

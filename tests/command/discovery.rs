@@ -20,6 +20,9 @@ async fn search(request: &str, otherwise: &'static [(&'static str, f64)]) -> (Wo
     let decide = move |request: &Request| {
         let body: Value = request.body_json().unwrap();
         let answer = |id: &String| {
+            if id == "check" {
+                return (id.clone(), json!({ "type": "noul", "noul": 1.0 }));
+            }
             let keys = options(&body, id);
             let is_done = id == "action" && body["state"]["steps"] != json!([]);
             let known = [WANTED, "execute", "true", "(none)"].into_iter().find(|key| keys.contains(key));
@@ -42,7 +45,7 @@ async fn search(request: &str, otherwise: &'static [(&'static str, f64)]) -> (Wo
 #[tokio::test]
 async fn a_tool_that_word_search_finds_costs_no_extra_request() {
     let (_world, bodies) = search("What is the forecast?", &[]).await;
-    assert_eq!((bodies.len(), options(&bodies[0], "action").len()), (3, 26));
+    assert_eq!((bodies.len(), options(&bodies[0], "action").len()), (4, 26));
     assert!(bodies[0]["questions"]["action"]["instructions"].as_str().unwrap().contains("277 more tools"));
 }
 
@@ -51,7 +54,7 @@ async fn a_tool_that_shares_no_word_is_found_when_nothing_fits_or_two_are_close(
     for otherwise in [&[("unsupported", 1.0)][..], &[("s0.t0", 0.66), ("s0.t1", 0.34)]] {
         let (_world, bodies) = search("Will I need an umbrella?", otherwise).await;
         assert!(!options(&bodies[0], "action").contains(&WANTED));
-        assert_eq!(bodies.len(), 5);
+        assert_eq!(bodies.len(), 6);
         for body in &bodies {
             let ids = body["questions"].as_object().unwrap().keys();
             assert!(ids.len() <= 64 && ids.into_iter().all(|id| options(body, id).len() <= 26));

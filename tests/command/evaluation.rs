@@ -50,7 +50,7 @@ async fn each_kind_of_check_can_fail_a_case() {
             "{checks}"
         );
     }
-    assert_eq!(world.requests(DECIDER).await.len(), 5, "a change to the checks alone repeats no run");
+    assert_eq!(world.requests(DECIDER).await.len(), 6, "a change to the checks alone repeats no run");
 }
 
 #[tokio::test]
@@ -146,7 +146,7 @@ async fn the_cache_reruns_only_what_a_change_touches_and_reports_no_latency() {
     world.script(&[], &["36 EUR"]);
     let arm = &evaluate(&world, &["--cache", "replies", "--catalog", "mine"]).await.1["arms"][0];
     assert!(arm["passed"] == 1 && arm["median_seconds"].is_null());
-    assert_eq!((world.requests(DECIDER).await.len(), world.requests(WRITER).await.len()), (5, 3));
+    assert_eq!((world.requests(DECIDER).await.len(), world.requests(WRITER).await.len()), (7, 3));
 }
 
 #[tokio::test]

@@ -28,26 +28,38 @@ async fn a_calculated_answer_cites_the_lines_of_its_operands() {
 }
 
 #[tokio::test]
-async fn an_unsupported_sentence_is_written_again_and_then_marked() {
+async fn a_figure_is_cited_where_it_has_its_meaning_and_a_stray_hit_is_not() {
     let world = World::new().await;
-    let claims = ["Notebooks cost 12 EUR. They are handmade.", "Notebooks cost 12 EUR.", "They cost 99 EUR."];
-    let marked = "Notebooks cost 12 EUR. They are handmade. [unsupported]";
-    for (doubts, second, expected) in [(1, claims[1], claims[1]), (2, claims[0], marked), (1, claims[2], marked)] {
-        world.script(&[&[READ_PRICES, "answer"][..], &vec!["doubt claim#1"; doubts]].concat(), &[claims[0], second]);
+    world.put("documents/rules.md", "## Leave, part 31\n\nLeave needs a form.\nLeave is 31 days.\n");
+    world.put("documents/trees.md", "Leave the trees.");
+    world.script(&["documents.search_documents", "answer"], &["leave", "You get 31 days."]);
+    assert!(world.run(&["How much leave?"]).await.ended(0, "answer").stdout.ends_with("Sources: rules.md (line 4)\n"));
+}
+
+#[tokio::test]
+async fn an_unsupported_sentence_is_written_again_and_never_given() {
+    let world = World::new().await;
+    let claims = ["Notebooks cost 12 EUR. They are handmade.", "Notebooks cost 12 EUR."];
+    for (last, second, code, status) in
+        [("execute", claims[1], 0, "answer"), ("doubt claim#1", claims[0], 2, "ungrounded")]
+    {
+        world.forget_script();
+        world.script(&[READ_PRICES, "answer", "doubt claim#1", "answer", last], &[claims[0], second]);
         let ran = world.run(&["What do notebooks cost?", "--check-claims"]).await;
-        assert_eq!(ran.ended(0, "answer").trace.last().unwrap()["response"], expected);
+        assert!(!ran.ended(code, status).stdout.contains("handmade"));
     }
     assert!(world.prompts().await[1].contains("You wrote: They are handmade.\n"));
 }
 
 #[tokio::test]
-async fn claims_are_checked_by_default_only_after_a_read_from_outside() {
-    for (is_open, flags, requests) in [(false, &[][..], 3), (true, &[], 4), (true, &["--no-check-claims"], 3)] {
+async fn every_answer_is_checked_and_each_sentence_too_after_a_read_from_outside() {
+    for (is_open, flags, questions) in [(false, &[][..], 1), (true, &[], 3), (true, &["--no-check-claims"], 0)] {
         let world = World::new().await;
         let hints = json!({ "annotations": { "readOnlyHint": true, "openWorldHint": is_open } });
         world.serve("web", json!({ "tools": [with(tool("news", json!({})), hints)] }));
         world.script(&["web.news", "answer"], &["All is done. Nothing is left."]);
         world.ask("What is new?", flags).await.ended(0, "answer");
-        assert_eq!(world.requests(DECIDER).await.len(), requests);
+        let check = world.bodies(DECIDER).await.get(3).map(|body| body["questions"].as_object().unwrap().len());
+        assert_eq!(check.unwrap_or(0), questions);
     }
 }

@@ -38,7 +38,7 @@ async fn the_page_shows_each_step_and_links_each_figure_to_its_line() {
     };
     assert!(target("12").contains("notebook") && target("36") == "36" && target("Three") == NOTEBOOKS.to_lowercase());
     for part in
-        ["2. math.multiply", "<span>0.80</span>", "Product of 12", "execute", "<td>500</td>", "<td>0.000021 USD</td>"]
+        ["2. math.multiply", "<span>0.80</span>", "Product of 12", "execute", "<td>600</td>", "<td>0.000025 USD</td>"]
     {
         assert!(page.contains(part), "{part}");
     }

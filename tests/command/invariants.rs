@@ -48,7 +48,7 @@ async fn i2_the_writer_sees_no_tool_schema_choice_or_raw_error() {
     }
     secrets
         .extend(setup["catalog"]["recipes"].as_object().unwrap().values().map(|recipe| recipe["description"].clone()));
-    assert_eq!(secrets.len(), 7 + 3 * 13);
+    assert_eq!(secrets.len(), 7 + 3 * 15);
     for body in world.bodies(WRITER).await {
         assert_eq!(
             body.as_object().unwrap().keys().collect::<Vec<_>>(),
@@ -119,7 +119,7 @@ async fn i7_each_event_is_on_disk_before_the_next_effect() {
     world.run(&[NOTEBOOKS]).await.ended(0, "answer");
     assert_eq!(
         *seen.lock().unwrap(),
-        ["setup", "proposal", "observation", "decision", "proposal", "observation", "decision"]
+        ["setup", "proposal", "observation", "decision", "proposal", "observation", "decision", "writer_call"]
     );
 }
 

@@ -91,7 +91,7 @@ async fn the_completion_check_rides_with_the_choice_and_holds_an_early_answer_ba
     world.put("mine/decider.toml", "pack = 'decider'\ncompletion.threshold = 0.5");
     let ran = world.run(&["What does a notebook cost?", "--catalog", "mine"]).await;
     assert_eq!(ran.ended(0, "answer").records("setback")[0]["problem"], "incomplete");
-    assert_eq!(world.requests(DECIDER).await.len(), 4);
+    assert_eq!(world.requests(DECIDER).await.len(), 5);
 }
 
 #[tokio::test]

@@ -19,6 +19,7 @@ mod folders;
 mod formats;
 mod freshness;
 mod invariants;
+mod jobs;
 mod keeping;
 mod library;
 mod limits;

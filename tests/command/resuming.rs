@@ -21,7 +21,7 @@ fn open_shop(world: &World, act: &str) {
 fn script_rest(world: &World, trace: &[Value]) {
     let used = |kind: &str| trace.iter().filter(|record| record["kind"] == kind && !record["reply"].is_null()).count();
     world.forget_script();
-    world.script(&CHOICES[used("decider_call")..], &TEXTS[used("writer_call")..]);
+    world.script(&CHOICES[used("decider_call").min(CHOICES.len())..], &TEXTS[used("writer_call")..]);
 }
 
 async fn resume(world: &World, flags: &[&str]) -> Ran {

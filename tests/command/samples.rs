@@ -39,7 +39,7 @@ async fn the_five_samples_stay_within_their_budget_of_model_calls() {
         world.script(&[choices, &["answer"]].concat(), texts);
         assert_eq!(world.run(&[request]).await.ended(0, "answer").results().last(), Some(&result));
     }
-    assert_eq!((world.requests(DECIDER).await.len(), world.requests(WRITER).await.len()), (27, 10));
+    assert_eq!((world.requests(DECIDER).await.len(), world.requests(WRITER).await.len()), (32, 10));
 }
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn json_prints_the_summary_record() {
         (&summary["response"], &summary["sources"]),
         (&json!("Three notebooks cost 36 EUR."), &json!(["prices.md"]))
     );
-    assert_eq!(summary["jev"], json!({ "calls": 5, "input_tokens": 500, "output_tokens": 50, "cached_tokens": 0 }));
+    assert_eq!(summary["jev"], json!({ "calls": 6, "input_tokens": 600, "output_tokens": 60, "cached_tokens": 0 }));
     assert_eq!(summary["llm"]["calls"], 2);
 }
 

@@ -140,7 +140,16 @@ async fn servers_limits_a_run_and_settings_can_name_them() {
     world.put("config.toml", toml::to_string(&settings).unwrap());
     world.script(&["unsupported"], &[]);
     world.run(&["Stock?", "--config", "config.toml", "--servers", "shop,math"]).await.ended(2, "unsupported");
-    let offered = ["math.add", "math.subtract", "math.divide", "shop.stock", "answer", "clarify", "unsupported"];
+    let offered = [
+        "math.calculate",
+        "math.add",
+        "math.subtract",
+        "math.divide",
+        "shop.stock",
+        "answer",
+        "clarify",
+        "unsupported",
+    ];
     assert_eq!(options(&world.bodies(DECIDER).await[0], "action"), offered);
     assert!(world.logged("other", "pid").is_empty());
 }

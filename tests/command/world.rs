@@ -216,7 +216,7 @@ fn reply(body: Option<Value>) -> ResponseTemplate {
 fn decide(body: &Value, script: &mut VecDeque<String>) -> Option<Value> {
     let has_verdict = script.front().is_some_and(|next| next.starts_with("reject") || next.starts_with("execute"));
     let is_approval = !body["questions"]["approval"].is_null();
-    let is_check = !body["questions"]["claim#0"].is_null();
+    let is_check = !body["questions"]["check"].is_null();
     let is_unscripted =
         (is_approval && !has_verdict) || (is_check && script.front().is_none_or(|it| !it.starts_with("doubt")));
     let line = if is_unscripted { "execute".to_owned() } else { script.pop_front()? };

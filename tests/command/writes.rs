@@ -42,14 +42,14 @@ async fn a_run_with_a_write_left_undone_is_unfinished_and_lists_each() {
 }
 
 #[tokio::test]
-async fn a_run_that_made_its_writes_or_needed_none_answers_with_no_further_request() {
+async fn a_run_that_made_its_writes_or_needed_none_is_asked_nothing_but_the_check() {
     for accounts in [&["Ann", "Ben"][..], &[]] {
         let world = bank().await;
         accounts.iter().for_each(|account| world.script(&["bank.pay"], &[account]));
         world.script(&["answer"], &[PAID]);
         let ran = world.ask("Pay Ann and Ben", &ALLOW).await;
         assert_eq!((ran.ended(0, "answer").stdout.trim(), ran.writes().len()), (PAID, accounts.len()));
-        assert_eq!(world.requests(DECIDER).await.len(), 2 * accounts.len() + 1);
+        assert_eq!(world.requests(DECIDER).await.len(), 2 * accounts.len() + 2);
     }
 }
 

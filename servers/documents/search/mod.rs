@@ -43,7 +43,8 @@ pub(super) fn search(
 
 /// The one document that a word of the query names with its ending, and the other words.
 fn named_document<'a>(listing: &'a Listing, query: &str) -> Option<(&'a String, String)> {
-    let (names, rest): (Vec<_>, Vec<_>) = query.split_whitespace().partition(|word| super::Format::of(word).is_some());
+    let (names, rest): (Vec<_>, Vec<_>) =
+        query.split_whitespace().partition(|word| super::formats::Format::of(word).is_some());
     let [name] = names.as_slice() else { return None };
     let ending = format!("/{}", fold(name));
     let mut named = listing.documents.iter().filter(|document| format!("/{}", fold(document)).ends_with(&ending));

@@ -3,7 +3,8 @@
 use std::ops::RangeInclusive;
 
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
-use chrono::{Datelike, NaiveDate};
+use chrono::NaiveDate;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::servers::documents::formats::marks::unmarked;
 use crate::servers::documents::grid::{Cell, Value};
@@ -38,6 +39,14 @@ pub(super) fn kind(cell: Cell) -> Option<Kind> {
     } else {
         Some(if day(&text, None).is_some() { Kind::Date } else { Kind::Text })
     }
+}
+
+/// Texts with the same key are one value. Accents count, since in many languages they tell words apart.
+pub(super) fn key(text: &str) -> String {
+    let bare = unmarked(text);
+    let bare = if bare.is_empty() { text } else { bare.trim_end_matches(['.', '!']) };
+    let bare = if bare.contains('\n') { &bare.split_whitespace().collect::<Vec<_>>().join(" ") } else { bare };
+    if bare.is_ascii() { bare.to_ascii_lowercase() } else { bare.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
 /// Whether a text is a number or a date.
@@ -138,14 +147,6 @@ impl Period {
             }
         }
     }
-
-    /// Whether a day is before it, in it or after it.
-    pub(super) fn place_of(&self, day: NaiveDate) -> std::cmp::Ordering {
-        match self {
-            Self::Days(days) => day.cmp(&day.clamp(*days.start(), *days.end())),
-            Self::Month(month) => day.month().cmp(month),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -155,10 +156,14 @@ mod tests {
     #[test]
     fn a_period_holds_its_days() {
         let day = NaiveDate::from_ymd_opt(2031, 3, 31).unwrap();
+        let holds = |text| match Period::of(text, None).unwrap() {
+            Period::Days(days) => days.contains(&day),
+            Period::Month(month) => month == 3,
+        };
         for text in ["31 March 2031", "March 2031", "2031-03", "03/2031", "März", "Q1 2031", "2031"] {
-            assert!(Period::of(text, None).unwrap().place_of(day).is_eq(), "{text}");
+            assert!(holds(text), "{text}");
         }
-        assert!(Period::of("April 2031", None).unwrap().place_of(day).is_lt());
+        assert!(!holds("April 2031"));
         assert!(["03/04/2031", "soon", "3 March"].iter().all(|text| Period::of(text, None).is_none()));
     }
 }

@@ -4,9 +4,8 @@ use bigdecimal::BigDecimal;
 use chrono::NaiveDate;
 use indexmap::IndexMap;
 
-use super::cells::{self, Kind};
-use super::filter::key;
-use super::{Table, header};
+use super::Table;
+use super::cells::{self, Kind, key};
 use crate::servers::documents::formats::marks::unmarked;
 use crate::servers::documents::grid::{Cell, Row, Value};
 use crate::text::dates::{self, Order};
@@ -88,14 +87,6 @@ impl<'a> Table<'a> {
             }
         }
         columns
-    }
-
-    /// The column of that name, with its spelling settled.
-    pub(super) fn column(&self, name: &str, all: &[Column]) -> Result<Column, String> {
-        let found = header::find(&self.names, name).and_then(|at| all.iter().find(|column| column.at == at));
-        let names = || all.iter().map(|it| &*it.name).collect::<Vec<_>>().join(", ");
-        Ok(self
-            .settled(found.ok_or_else(|| format!("{} has no column \"{name}\". It has {}.", self.name, names()))?, all))
     }
 
     /// The spelling is settled by the column's own cells, then by the other columns', then by the kind of file.

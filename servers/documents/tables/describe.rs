@@ -5,7 +5,7 @@ use super::cells::Kind;
 use super::column::Column;
 use super::roles::Census;
 use crate::servers::documents::document::{Document, Section};
-use crate::servers::documents::grid::Row;
+use crate::servers::documents::grid::{Grid, Row};
 use crate::servers::documents::reply::{Reply, listed};
 use crate::servers::notes::Place;
 use crate::text::shorten;
@@ -37,7 +37,11 @@ pub(in super::super) fn sheet(
             reply.say(&outline(census));
         }
     }
-    if text.len() <= SHORT_BYTES {
+    if let ([grid @ Grid { separator: Some(_), .. }], ..=SHORT_BYTES) = (document.grids(section)?, text.len()) {
+        // Between bars, 5 and 14 cannot be read as 5,14.
+        grid.rows()
+            .for_each(|row| reply.quote(&section.name(file), &row.to_string(), Place::Row(row.head.number as usize)));
+    } else if text.len() <= SHORT_BYTES {
         reply.quote(&section.name(file), text.trim_end(), section.place.clone());
     } else if tables.len() > MAX_TABLES {
         reply.begin(&format!("[and {} more tables]", tables.len() - MAX_TABLES));

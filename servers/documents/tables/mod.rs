@@ -5,7 +5,6 @@ pub(super) mod collection;
 mod column;
 pub(super) mod describe;
 pub(super) mod fields;
-mod filter;
 mod groups;
 mod header;
 mod kinds;
@@ -13,8 +12,8 @@ mod labels;
 pub(super) mod query;
 mod regions;
 mod roles;
+pub(super) mod sql;
 mod sums;
-mod tally;
 mod totals;
 
 use std::collections::HashMap;

@@ -1,25 +1,20 @@
-//! A query that the decider builds from a table's own names, checked against what the table holds.
+//! A query that the decider builds from a table's own names. It is put into SQL, so that both tools agree.
 
 use rmcp::schemars::{self, JsonSchema};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::Table;
-use super::cells::Kind;
-use super::collection::KIND;
-use super::column::Column;
-use super::filter::{Comparison, Filter, key, stands_for_all};
-use super::roles::{Census, Role};
-use super::tally::Tally;
+use super::cells::{Kind, key};
+use super::sql::Statement;
+use super::sql::outcome::Outcome;
+use super::{Table, header};
 use crate::servers::documents::reply::Reply;
-use crate::text::figures::Unit;
-use crate::text::fold;
 
-const CURRENCY_WORDS: [&str; 7] = ["currency", "ccy", "wahrung", "waehrung", "devise", "moneda", "valuta"];
-const COUNT_WORDS: [&str; 9] = ["quantity", "qty", "units", "shares", "count", "hours", "menge", "anzahl", "stuck"];
 const PERIODS: [(&str, &str); 2] = [("month of ", "%B %Y"), ("year of ", "%Y")];
-/// Banks often give each amount without a sign, and its direction in a column of these values.
-const DIRECTIONS: &str = "debit/credit dr/cr d/c dbit/crdt out/in outgoing/incoming expense/income withdrawal/deposit \
-                          soll/haben s/h ausgabe/einnahme af/bij débit/crédit gasto/ingreso 支出/收入 支出/収入";
+const MAX_GROUPS_SHOWN: usize = 40;
+const MAX_ROWS_LISTED: usize = 20;
+const MAX_ROWS_RANKED: usize = 3;
+/// A column with more values than this may well hold the word "all" further down.
+const MAX_VALUES_KNOWN: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub(in super::super) struct Query {
@@ -46,13 +41,37 @@ pub(in super::super) struct Query {
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
-pub(super) enum Operation {
+enum Operation {
     Sum,
     Average,
     Count,
     Highest,
     Lowest,
     List,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Comparison {
+    #[default]
+    Is,
+    Not,
+    Contains,
+    Above,
+    Below,
+    #[serde(rename = "at least")]
+    AtLeast,
+    #[serde(rename = "at most")]
+    AtMost,
+    After,
+    Before,
+}
+
+struct Filter<'a> {
+    column: &'a str,
+    comparison: Comparison,
+    value: &'a str,
 }
 
 impl Query {
@@ -64,98 +83,134 @@ impl Query {
     }
 
     pub(in super::super) fn run(&self, table: &Table) -> Result<Reply, String> {
-        let census = table.census()?;
-        let mut tally = self.prepare(table, &census)?;
-        tally.add_all(&[Role::Data, Role::Doubt])?;
-        if let Err(fault) = tally.filters.iter().try_for_each(Filter::check_found) {
-            // A total is never added in, but it can be asked for by its label.
-            tally = self.prepare(table, &census)?;
-            tally.add_all(&[Role::Total])?;
-            tally.filters.iter().try_for_each(Filter::check_found).map_err(|_| fault)?;
+        let filters = self.filters(table)?;
+        let per = self.per.as_deref().filter(|_| self.operation != Operation::List).map(|name| group(table, name));
+        let outcome = Statement::parse(&self.sql(&filters, per.as_ref().map(|it| &*it.0))?)?.run(&[("t", table)])?;
+        let mut title = self.title(whole_name(table, self.column.as_deref().unwrap_or_default()));
+        title.extend(per.iter().map(|(_, column)| format!(" per {}", whole_name(table, column))));
+        for (filter, word) in filters.iter().zip(["where", "and"]) {
+            let is = if matches!(filter.comparison, Comparison::Is | Comparison::Contains) { "" } else { "is " };
+            let comparison = crate::text::spoken(&serde_json::json!(filter.comparison));
+            title += &format!(" {word} {} {is}{comparison} {}", whole_name(table, filter.column), filter.value);
         }
-        Ok(tally.reply())
+        let lines = self.lines(&outcome, per.is_some());
+        let gap = if lines.len() > 1 { "\n" } else { " " };
+        Ok(outcome.reply(format!("{title}:{gap}{}", lines.join("\n"))))
     }
 
-    fn prepare<'a>(&'a self, table: &'a Table, census: &'a Census) -> Result<Tally<'a>, String> {
-        let find = |name: &str| table.column(name, &census.columns);
-        let mut tally = Tally::new(table, census, self.operation);
-        for (name, test, value) in
+    fn filters(&self, table: &Table) -> Result<Vec<Filter<'_>>, String> {
+        let mut filters = Vec::new();
+        for (column, comparison, value) in
             [(&self.r#where, self.test, &self.value), (&self.and, self.and_test, &self.and_value)]
         {
-            match (name, value) {
-                (Some(name), Some(value)) => {
-                    let column = find(name)?;
-                    if !stands_for_all(&column, test, value) {
-                        tally.filters.push(Filter::new(table, column, test, value)?);
-                    }
-                }
+            match (column, value) {
+                (Some(column), Some(value)) => filters.push(Filter { column, comparison, value: value.trim() }),
                 (None, None) => {}
                 _ => return Err("A filter needs both a column and a value.".into()),
             }
         }
-        let period = |name: &str| {
-            let period =
-                PERIODS.iter().find_map(|(words, form)| Some((find(name.strip_prefix(words)?).ok()?, Some(*form))));
-            find(name).map(|column| (column, None)).or_else(|fault| period.ok_or(fault))
+        filters.retain(|filter| !filter.stands_for_all(table));
+        Ok(filters)
+    }
+
+    fn sql(&self, filters: &[Filter], per: Option<&str>) -> Result<String, String> {
+        let measure = || self.column.as_deref().map(quoted_name).ok_or("This operation needs a column of numbers.");
+        let (shown, order) = match (self.operation, per) {
+            (Operation::Sum, _) => (format!("SUM({})", measure()?), "2 DESC".into()),
+            (Operation::Average, _) => (format!("AVG({})", measure()?), "2 DESC".into()),
+            (Operation::Count, _) => ("COUNT(*)".into(), "2 DESC".into()),
+            (Operation::Highest, Some(_)) => ("*".into(), format!("MAX({}) DESC", measure()?)),
+            (Operation::Lowest, Some(_)) => ("*".into(), format!("MIN({})", measure()?)),
+            (Operation::Highest, None) => ("*".into(), format!("{} DESC", measure()?)),
+            (Operation::Lowest, None) => ("*".into(), measure()?),
+            (Operation::List, _) => ("*".into(), String::new()),
         };
-        tally.per = self.per.as_deref().filter(|_| self.operation != Operation::List).map(period).transpose()?;
-        tally.measure = match (self.operation, &self.column) {
-            (Operation::Count | Operation::List, _) => None,
-            (_, None) => return Err("This operation needs a column of numbers.".into()),
-            (operation, Some(name)) => Some(find(name).and_then(|column| match (column.kind, operation) {
-                (Kind::Number, _) | (Kind::Date, Operation::Highest | Operation::Lowest) => Ok(column),
-                _ => match column.values.first() {
-                    None => Err(format!("{name} holds no values.")),
-                    Some(value) => Err(format!("Most cells of {name} are not numbers. One is \"{value}\".")),
-                },
-            })?),
-        };
-        // A count of pieces has no currency, and neither has a date.
-        let is_money = |column: &&Column| column.kind == Kind::Number && !has_word(column, &COUNT_WORDS);
-        if let Some(measure) = tally.measure.as_ref().filter(is_money) {
-            // An export may give each of several amounts its own, mostly right after it.
-            let currencies = census.columns.iter().filter(|column| holds_currencies(column));
-            tally.currencies =
-                currencies.min_by_key(|it| (it.at.abs_diff(measure.at), it.at < measure.at)).map(|it| it.at);
-            let are_directions = |column: &&Column| {
-                let holds = |word: &str| column.values.iter().any(|value| key(value) == word);
-                column.values.len() == 2 && DIRECTIONS.split_whitespace().any(|pair| pair.split('/').all(holds))
+        let conditions: String =
+            filters.iter().zip([" WHERE", " AND"]).map(|(it, word)| format!("{word} {}", it.sql())).collect();
+        Ok(match per {
+            Some(per) => format!("SELECT {per}, {shown} FROM t{conditions} GROUP BY {per} ORDER BY {order}"),
+            None if self.ranks() => format!("SELECT * FROM t{conditions} ORDER BY {order} LIMIT {MAX_ROWS_RANKED}"),
+            None => format!("SELECT {shown} FROM t{conditions}"),
+        })
+    }
+
+    fn ranks(&self) -> bool {
+        [Operation::Highest, Operation::Lowest].contains(&self.operation)
+    }
+
+    fn title(&self, measure: &str) -> String {
+        match self.operation {
+            Operation::Sum => format!("Sum of {measure}"),
+            Operation::Average => format!("Average {measure}"),
+            Operation::Count => "Count".into(),
+            Operation::Highest => format!("Highest {measure} first"),
+            Operation::Lowest => format!("Lowest {measure} first"),
+            Operation::List => "Rows".into(),
+        }
+    }
+
+    fn lines(&self, outcome: &Outcome, is_grouped: bool) -> Vec<String> {
+        let or = |text: &String, other: &str| if text.is_empty() { other.to_owned() } else { text.clone() };
+        let line = |row: &Vec<String>| {
+            let start = usize::from(is_grouped);
+            let text = if self.ranks() || self.operation == Operation::List {
+                outcome.spell(row, start)
+            } else {
+                or(&row[start], "none")
             };
-            let is_signed = measure.values.iter().any(|value| value.contains(['-', '−', '(']));
-            let is_added = [Operation::Sum, Operation::Average].contains(&self.operation);
-            tally.apart.extend(census.columns.iter().find(are_directions).filter(|_| is_added && !is_signed));
+            if is_grouped { format!("{}: {text}", or(&row[0], "(empty)")) } else { text }
+        };
+        let most = if is_grouped { MAX_GROUPS_SHOWN } else { MAX_ROWS_LISTED };
+        let mut lines: Vec<_> = outcome.rows.iter().take(most).map(line).collect();
+        match outcome.rows.len() + outcome.more - lines.len() {
+            0 if lines.is_empty() => lines.push("none".into()),
+            0 => {}
+            more => lines.push(format!("[and {more} more]")),
         }
-        if table.files.is_some() && self.operation != Operation::List {
-            tally.apart.extend(census.columns.iter().find(|column| column.name == KIND));
-        }
-        let groups =
-            tally.filters.iter().map(|filter| &filter.column).chain(tally.per.iter().map(|(column, _)| column));
-        groups.into_iter().try_for_each(|column| check_labelled(table, census, column))?;
-        Ok(tally)
+        lines
     }
 }
 
-fn has_word(column: &Column, words: &[&str]) -> bool {
-    crate::text::words(&column.name).iter().any(|word| words.contains(&&*fold(word)))
+impl Filter<'_> {
+    fn sql(&self) -> String {
+        let (column, value) = (quoted_name(self.column), format!("'{}'", self.value.replace('\'', "''")));
+        let operator = match self.comparison {
+            Comparison::Contains => return format!("mentions({column}, {value})"),
+            Comparison::Is => "=",
+            Comparison::Not => "<>",
+            Comparison::Above | Comparison::After => ">",
+            Comparison::Below | Comparison::Before => "<",
+            Comparison::AtLeast => ">=",
+            Comparison::AtMost => "<=",
+        };
+        format!("{column} {operator} {value}")
+    }
+
+    /// Whether a condition such as "Status is all" is none. It is one in a column that may hold that word.
+    fn stands_for_all(&self, table: &Table) -> bool {
+        let (word, at) = (key(self.value), header::find(&table.names, self.column));
+        let lacks_it = || {
+            let column = table.columns(table.body.iter().copied()).into_iter().find(|column| Some(column.at) == at)?;
+            let may_hold_it = column.values.len() > MAX_VALUES_KNOWN || column.values.iter().any(|it| key(it) == word);
+            Some(column.kind != Kind::Text || !may_hold_it)
+        };
+        self.comparison == Comparison::Is && ["all", "any", "*"].contains(&&*word) && lacks_it() == Some(true)
+    }
 }
 
-fn holds_currencies(column: &Column) -> bool {
-    let known = column.values.iter().filter(|value| Unit::of(value).is_some_and(|unit| unit.is_currency)).count();
-    column.kind == Kind::Text && (has_word(column, &CURRENCY_WORDS) || 2 * known > column.values.len())
+/// What `name` groups by, and its column.
+fn group<'a>(table: &Table, name: &'a str) -> (String, &'a str) {
+    let period = PERIODS.iter().find_map(|(words, form)| Some((name.strip_prefix(words)?, form)));
+    match period.filter(|_| header::find(&table.names, name).is_none()) {
+        Some((column, form)) => (format!("strftime('{form}', {})", quoted_name(column)), column),
+        None => (quoted_name(name), name),
+    }
 }
 
-/// A first column may name each group once, as merged cells do once they are saved as text.
-fn check_labelled(table: &Table, census: &Census, column: &Column) -> Result<(), String> {
-    if column.at > 0 || column.kind != Kind::Text {
-        return Ok(());
-    }
-    let filled: Vec<_> = table.with_role(&census.roles, Role::Data).map(|row| !row.cell(0).text.is_empty()).collect();
-    let count = filled.iter().filter(|is| **is).count();
-    if count > 0 && count == column.values.len() && 3 * count <= 2 * filled.len() {
-        let name = &column.name;
-        return Err(format!(
-            "{name} is empty in many rows, which may belong to a {name} above or below. Fill it in each row."
-        ));
-    }
-    Ok(())
+fn whole_name<'a>(table: &'a Table, name: &'a str) -> &'a str {
+    header::find(&table.names, name).map_or(name, |at| &table.names[at].whole)
+}
+
+fn quoted_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -60,7 +60,10 @@ fn each_operation_says_what_it_used() {
             json!({ "operation": "count", "per": "month of Day" }),
             "April 2031: 2\nMarch 2031: 1\n[3 of 3 rows used, in rows 2 to 4; none",
         ),
-        (json!({ "operation": "count", "where": "Amount", "value": "At least 99.50" }), "is at least 99.50: 2\n"),
+        (
+            json!({ "operation": "count", "where": "Amount", "test": "at least", "value": "99.50" }),
+            "is at least 99.50: 2\n",
+        ),
         (json!({ "operation": "average", "column": "Amount" }), "433.366667 (rounded)"),
         (
             json!({ "operation": "lowest", "column": "Amount" }),

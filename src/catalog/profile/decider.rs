@@ -10,17 +10,17 @@ use super::Example;
 pub(crate) struct DeciderProfile {
     pub(crate) temperature: f64,
     pub(crate) wording: Wording,
-    /// The servers that the four briefs here know. With any other, the `general` ones serve.
+    /// The servers that the three briefs here know. With any other, the `general` ones serve.
     pub(crate) servers: Vec<String>,
     /// For the first choice of a run.
     pub(crate) opening: Brief,
     /// For every later choice.
     pub(crate) working: Brief,
-    /// In its place once a table has been seen.
-    pub(crate) tables: Brief,
     pub(crate) approval: Brief,
     pub(crate) general: General,
     pub(crate) done: DoneAlone,
+    /// Whether `{answer}` says what the model itself has `{found}` for `{request}`.
+    pub(crate) check: Alone,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,33 +47,31 @@ pub(crate) struct Brief {
     pub(crate) hint: String,
     /// The label of a line that the model writes before it chooses. Empty for none.
     pub(crate) note: String,
-    /// If there are any, it picks that line among these.
+    /// What is written for the model before that line. `{request}` is the last line of the request.
     #[serde(default)]
-    pub(crate) notes: Vec<String>,
-    /// Factors on the odds of some options or notes, where the model's own leaning is off.
+    pub(crate) recall: String,
+    /// How that line begins if no result states what is wanted. The chance of it counts against an answer.
+    #[serde(default)]
+    pub(crate) absent: String,
+    /// Factors on the odds of some options, or of `absent`, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
     /// A factor on the odds of a slot's option whose words the request holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) echo: Option<f64>,
-    /// The same for one that the model's own note puts after the slot's name, as in "per Depot".
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) plan: Option<f64>,
     /// What a picked tool must pass, in turn, until one of them is decisive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) checks: Vec<Check>,
     /// Where this kind of decision has a temperature of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) temperature: Option<f64>,
-    /// The keys of the state that this kind of decision does without.
+    /// The keys of the state that this kind of decision does without, at any depth.
     pub(crate) omits: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Wording {
-    /// What follows a note's formula if that has several operations. Empty for nothing.
-    pub(crate) first: String,
     /// The line that lists options which the prompt has not shown yet.
     pub(crate) options: String,
     /// How a question is put when it is not a line of the record.

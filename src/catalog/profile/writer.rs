@@ -10,22 +10,33 @@ use crate::write::pack::Shapes;
 pub(crate) struct WriterProfile {
     /// The label of a line of working that comes before numbers and dates.
     pub(crate) note: String,
-    /// What is written for the model before that line, for each of the latest short results.
-    pub(crate) recap: String,
-    /// What follows a formula in that line if it has several operations. Empty for nothing.
-    pub(crate) first: String,
     /// What stands between that line and a single value.
     pub(crate) value_lead: String,
     /// What is written for the model at the start of its turn, before an answer.
     pub(crate) answer_lead: String,
     pub(crate) copied: Copied,
-    /// For the operands of a calculation.
+    pub(crate) formula: Expression,
+    pub(crate) query: Expression,
+    /// A rival token with at least this share of the chosen one's probability is followed to its end as well.
+    pub(crate) doubt: Option<f64>,
+    /// For dates and other operands.
     pub(crate) figure_examples: Vec<Example>,
     /// For keywords.
     pub(crate) text_examples: Vec<Example>,
     /// Without them, nothing steers the model while it copies.
     pub(crate) leanings: Option<Leanings>,
     pub(crate) answer_examples: Vec<Example>,
+}
+
+/// The words for a formula or a query. Each comes after some working, which begins with the profile's `note`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Expression {
+    /// It follows the request.
+    pub(crate) task: String,
+    /// What begins the line that ends the working.
+    pub(crate) lead: String,
+    pub(crate) examples: Vec<Example>,
 }
 
 /// The words for values that are only copied.

@@ -3,7 +3,7 @@
 use crate::catalog::profile::decider::{Brief, DeciderProfile, Wording};
 use crate::local::scorer::{Chat, Stored};
 use crate::text::fill;
-use crate::{About, ActionInfo, Stage};
+use crate::{About, ActionInfo, Stage, Topic};
 
 /// A shorter list of tools is read faster than its evaluated state is stored.
 const MIN_STORED_TOOLS: usize = 9;
@@ -29,12 +29,11 @@ impl<'a> Briefing<'a> {
             Stage::Approval if is_general => &general.approval,
             Stage::Approval => &profile.approval,
             _ if is_general => &general.working,
-            _ if tools.iter().any(|tool| tool.takes_offers) => &profile.tables,
             _ => &profile.working,
         }
         .clone();
         // A note that is written before a named file is read invents that file's figures.
-        if matches!(about.stage, Stage::Reading | Stage::Aside) {
+        if about.stage == Stage::Reading || (about.stage == Stage::Aside && !checks_an_answer(about)) {
             brief.note.clear();
         }
         let (all, listed) = (lines(&about.actions), lines(tools.iter().copied()));
@@ -59,6 +58,10 @@ impl<'a> Briefing<'a> {
         let Brief { instructions, examples, lead, .. } = &self.brief;
         Chat { lead, stored: self.stored, ..Chat::new(instructions, examples, turns) }
     }
+}
+
+pub(super) fn checks_an_answer(about: &About) -> bool {
+    about.questions.values().any(|it| matches!(it.topic, Topic::Answer { .. }))
 }
 
 fn lines<'a>(actions: impl IntoIterator<Item = &'a ActionInfo>) -> String {

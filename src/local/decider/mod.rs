@@ -12,8 +12,10 @@ use self::page::Page;
 use super::scorer::{Chat, Model, Scorer};
 use crate::catalog::profile::decider::{Alone, DeciderProfile};
 use crate::decide::{Answer, NONE, Pick};
-use crate::text::{fill, indent};
+use crate::text::{fill, indent, shorten};
 use crate::{Reply, Request, Stage, Topic};
+
+const MAX_ANSWER_BYTES: usize = 1_500;
 
 pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
     let mut model = Model::new(scorer);
@@ -40,6 +42,12 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
+            Topic::Answer { text } => {
+                let found = reply.note.as_deref().unwrap_or_default();
+                let (asked, answer) = (page::last_line(request), indent(&shorten(text, MAX_ANSWER_BYTES)));
+                let values = [("request", &*asked), ("found", found), ("answer", &answer)];
+                yes_or_no(page.stated * ask_alone(model, &profile.check, &values)?)
+            }
             topic => page.ask(model, question, topic)?,
         };
         taken.get_or_insert_with(|| pick.choice.clone());
@@ -49,9 +57,16 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
 }
 
 fn ask_if_done(model: &mut Model<'_>, profile: &DeciderProfile, request: &str, writes: &[String]) -> Result<Pick> {
-    let Alone { instructions, examples, question, replies } =
-        if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
-    let question = fill(question, &[("request", &indent(request)), ("writes", &writes.join("; "))]);
-    let weights = model.weigh(&Chat::new(instructions, examples, &[&question, ""]).alone(), replies)?;
-    Ok(Pick::likeliest(["yes", "no"].map(str::to_owned).into_iter().zip(weights).collect()))
+    let alone = if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
+    ask_alone(model, alone, &[("request", &indent(request)), ("writes", &writes.join("; "))]).map(yes_or_no)
+}
+
+/// Gives the probability of yes.
+fn ask_alone(model: &mut Model<'_>, alone: &Alone, values: &[(&str, &str)]) -> Result<f64> {
+    let Alone { instructions, examples, question, replies } = alone;
+    Ok(model.weigh(&Chat::new(instructions, examples, &[&fill(question, values), ""]).alone(), replies)?[0])
+}
+
+fn yes_or_no(yes: f64) -> Pick {
+    Pick::likeliest([("yes".to_owned(), yes), ("no".to_owned(), 1.0 - yes)].into())
 }

@@ -4,17 +4,18 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::briefs::Briefing;
+use super::briefs::{Briefing, checks_an_answer};
 use super::fit;
 use crate::catalog::profile::decider::Brief;
 use crate::decide::Pick;
-use crate::local::note;
-use crate::local::scorer::{Chat, Model};
+use crate::local::scorer::{Chat, Model, Until};
 use crate::text::{fill, fold, indent, spoken, tokens};
 use crate::{Question, Request, Topic};
 
 /// A few short options are listed even where the page has shown each of them.
 const MAX_RELISTED_BYTES: usize = 200;
+const NOTE_TOKENS: usize = 48;
+const RECALLED_BYTES: usize = 300;
 
 /// What the model has before it.
 pub(super) struct Page<'a> {
@@ -24,60 +25,67 @@ pub(super) struct Page<'a> {
     given: String,
     /// The model's own turn so far.
     record: String,
-    /// Its latest note, folded.
-    plan: String,
+    /// The probability that its latest note is not the brief's `absent`.
+    pub(super) stated: f64,
 }
 
 impl<'a> Page<'a> {
     pub(super) fn new(request: &'a Request, briefing: &'a Briefing<'a>) -> Self {
-        let mut page = Self { request, briefing, given: String::new(), record: String::new(), plan: String::new() };
+        let mut page = Self { request, briefing, given: String::new(), record: String::new(), stated: 1.0 };
         let Value::Object(entries) = request.state() else { return Self { given: spoken(request.state()), ..page } };
         let mut in_record = false;
         for (label, value) in entries {
-            in_record |= !label.is_empty() && *label == request.about().steps_key;
-            if !briefing.brief.omits.contains(label) {
-                write_lines(if in_record { &mut page.record } else { &mut page.given }, label, value);
+            // The model reads for itself before it sees an answer.
+            if in_record && checks_an_answer(request.about()) {
+                break;
             }
+            in_record |= !label.is_empty() && *label == request.about().steps_key;
+            write_lines(
+                if in_record { &mut page.record } else { &mut page.given },
+                label,
+                value,
+                &briefing.brief.omits,
+            );
         }
         page.given.truncate(page.given.trim_end().len());
         page
     }
 
     pub(super) fn note(&mut self, model: &mut Model<'_>) -> Result<Option<String>> {
-        let Brief { note: label, notes, .. } = &self.briefing.brief;
+        let Brief { note: label, recall, absent, .. } = &self.briefing.brief;
         if label.is_empty() {
             return Ok(None);
         }
+        self.record += &fill(recall, &[("request", &last_line(self.request))]);
         let turns = [&*self.given, &format!("{}{label}:", self.record)];
         let chat = self.briefing.chat(&turns);
-        let note = if notes.is_empty() {
-            note::write(model, &chat, &self.briefing.wording.first, &[])?
-        } else {
-            self.weigh(model, &chat, notes, None)?.choice
-        };
+        if !absent.is_empty() && checks_an_answer(self.request.about()) {
+            let chance = model.chance(&chat, &format!(" {absent}"))?;
+            self.stated = tempered(&[1.0 - chance, chance * self.prior(absent, false)], 1.0)[0];
+        }
+        let note = model.write(&chat, Until::Before("\n"), NOTE_TOKENS)?.text;
         self.record += &format!("{label}: {note}\n");
-        self.plan = fold(&note);
         Ok(Some(note))
     }
 
     pub(super) fn ask(&mut self, model: &mut Model<'_>, question: &Question, topic: &Topic) -> Result<Pick> {
         let options: Vec<_> = question.described().into_keys().collect();
-        let (label, slot) = match topic {
-            Topic::Action { label } | Topic::Approval { label } => (label, None),
+        let (label, is_slot) = match topic {
+            Topic::Action { label } | Topic::Approval { label } => (label, false),
             Topic::Slot { name, question, .. } => {
                 self.introduce(question, &options);
-                (name, Some(name.as_str()))
+                (name, true)
             }
             _ => return self.ask_outside_the_record(model, question, &options),
         };
         let turns = [&*self.given, &format!("{}{label}:", self.record)];
         let chat = self.briefing.chat(&turns);
-        let weigh = |model: &mut Model<'_>, options: &[String]| self.weigh(model, &chat, options, slot);
+        let weigh = |model: &mut Model<'_>, options: &[String]| self.weigh(model, &chat, options, is_slot);
         let pick = match topic {
             Topic::Action { .. } => fit::choose(model, self.request, &self.briefing.brief.checks, options, weigh)?,
             _ => weigh(model, &options)?,
         };
-        write_lines(&mut self.record, label, &pick.choice.as_str().into());
+        write_lines(&mut self.record, label, &pick.choice.as_str().into(), &[]);
         Ok(pick)
     }
 
@@ -105,32 +113,27 @@ impl<'a> Page<'a> {
         let (cue, both) = (format!("{}:", wording.cue), format!("{}\n\n{asked}", self.given));
         let turns: &[&str] =
             if self.record.is_empty() { &[&both, &cue] } else { &[&self.given, &self.record, &asked, &cue] };
-        self.weigh(model, &self.briefing.chat(turns), options, None)
+        self.weigh(model, &self.briefing.chat(turns), options, false)
     }
 
-    fn weigh(&self, model: &mut Model<'_>, chat: &Chat<'_>, options: &[String], slot: Option<&str>) -> Result<Pick> {
+    fn weigh(&self, model: &mut Model<'_>, chat: &Chat<'_>, options: &[String], is_slot: bool) -> Result<Pick> {
         let line_ends: Vec<_> = options.iter().map(|option| format!(" {}\n", indent(option))).collect();
         let mut weights = model.weigh(chat, &line_ends)?;
         for (weight, option) in weights.iter_mut().zip(options) {
-            *weight *= self.prior(option, slot);
+            *weight *= self.prior(option, is_slot);
         }
         Ok(Pick::likeliest(options.iter().cloned().zip(tempered(&weights, self.briefing.temperature)).collect()))
     }
 
     /// The profile's factor on the odds of an option.
-    fn prior(&self, option: &str, slot: Option<&str>) -> f64 {
+    fn prior(&self, option: &str, is_slot: bool) -> f64 {
         let brief = &self.briefing.brief;
         let mut prior = brief.priors.get(option).copied().unwrap_or(1.0);
         let name = fold(option.rsplit('/').next().unwrap_or_default());
         let words = tokens(&name);
-        let (Some(slot), Some(first)) = (slot, words.first()) else { return prior };
-        let is_planned = tokens(&self.plan).windows(2).any(|pair| pair[0].text == slot && pair[1].text == first.text);
-        if is_planned && !option.starts_with('(') {
-            prior *= brief.plan.unwrap_or(1.0);
-        }
         let given = fold(&self.given);
         let given: Vec<_> = tokens(&given).iter().map(|word| word.text.trim_end_matches('s')).collect();
-        if words.iter().all(|word| given.contains(&word.text.trim_end_matches('s'))) {
+        if is_slot && !words.is_empty() && words.iter().all(|word| given.contains(&word.text.trim_end_matches('s'))) {
             prior *= brief.echo.unwrap_or(1.0);
         }
         prior
@@ -146,12 +149,22 @@ impl<'a> Page<'a> {
     }
 }
 
+/// Of a conversation, that is the latest request.
+pub(super) fn last_line(request: &Request) -> String {
+    let text = spoken(&request.state()[&request.about().request_key]);
+    let line = text.trim().lines().next_back().unwrap_or_default();
+    line[line.ceil_char_boundary(line.len().saturating_sub(RECALLED_BYTES))..].to_owned()
+}
+
 /// Text is indented, so that no line of a document can pose as a line of the record.
-fn write_lines(page: &mut String, label: &str, value: &Value) {
+fn write_lines(page: &mut String, label: &str, value: &Value, omits: &[String]) {
     let text = match value {
-        Value::Object(entries) => return entries.iter().for_each(|(label, value)| write_lines(page, label, value)),
+        _ if omits.iter().any(|omitted| omitted == label) => return,
+        Value::Object(entries) => {
+            return entries.iter().for_each(|(label, value)| write_lines(page, label, value, omits));
+        }
         Value::Array(items) if items.iter().all(Value::is_object) => {
-            return items.iter().for_each(|item| write_lines(page, label, item));
+            return items.iter().for_each(|item| write_lines(page, label, item, omits));
         }
         Value::Array(items) => items.iter().map(spoken).collect::<Vec<_>>().join(", "),
         other => spoken(other),

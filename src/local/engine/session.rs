@@ -19,7 +19,8 @@ use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 use super::chat::{Tokenized, tokenize};
 use super::prefixes::Prefixes;
 use crate::local::copying::{Contender, Notes};
-use crate::local::scorer::{Chat, Scorer, Until, Written};
+use crate::local::scorer::{Chat, Fork, Scorer, Until, Written};
+use crate::text::fold;
 use crate::{ModelError, Tokens};
 
 /// A job can be called off only between batches, and a CPU reads a larger one no faster.
@@ -31,6 +32,9 @@ const REPLY_TOKENS: usize = 256;
 const NEGLIGIBLE: f64 = 0.02;
 /// A token further below the best one cannot win, whatever that one is charged.
 const CONTENDING_LOGITS: f32 = 10.0;
+
+/// A token further below the best one is no rival to it.
+const FORKING_LOGITS: f32 = 3.0;
 
 pub(crate) struct Session<'a> {
     pub(super) model: &'a LlamaModel,
@@ -61,6 +65,15 @@ impl Scorer for Session<'_> {
 
     fn weigh(&mut self, chat: &Chat<'_>, options: &[String]) -> Result<Vec<f64>> {
         self.on_page(chat, |session, prompt| session.weigh_after(prompt, options))
+    }
+
+    fn chance(&mut self, chat: &Chat<'_>, text: &str) -> Result<f64> {
+        self.on_page(chat, |session, prompt| {
+            session.recall(prompt)?;
+            session.evaluate(&prompt.tokens)?;
+            let first = session.model.vocab().tokenize(text.as_bytes(), false, false).first().copied();
+            Ok(first.map_or(0.0, |token| softmax(&session.logits)[token.0 as usize]))
+        })
     }
 
     fn write(&mut self, chat: &Chat<'_>, until: Until<'_>, limit: usize) -> Result<Written> {
@@ -114,11 +127,12 @@ impl<'a> Session<'a> {
         let vocabulary = self.model.vocab();
         let (rules, copying) = match until {
             Until::Matched(rules, copying) => (Some(rules), copying),
-            Until::EndOfTurn | Until::Found(_) => (None, None),
+            Until::EndOfTurn | Until::Found(_) | Until::Before(_) => (None, None),
         };
         let mut grammar = self.grammar(rules, prompt)?;
         // `ends` has the length of `bytes` after each token.
         let (mut bytes, mut ends, mut cut_off, mut notes) = (Vec::new(), Vec::new(), true, Notes::default());
+        let mut forks = Vec::new();
         for _ in 0..limit.min(self.context.n_ctx() as usize - self.held.len()) {
             let written = String::from_utf8_lossy(&bytes).into_owned();
             if let Some(copying) = copying {
@@ -130,6 +144,7 @@ impl<'a> Session<'a> {
             }
             let token = self.likeliest(grammar.as_mut())?;
             self.written += 1;
+            forks.extend(self.fork(&written, token));
             // A wrong turn shows only later, so its token is chosen again, now at a charge.
             if let Some(start) = copying.and_then(|it| it.false_start(&written, &self.piece(token)))
                 && let kept = ends.partition_point(|end| *end <= start)
@@ -147,9 +162,12 @@ impl<'a> Session<'a> {
             if cut_off {
                 bytes.extend(vocabulary.token_to_piece(token, true, None));
             }
-            if let Until::Found(find) = until
-                && let Some(end) = find(&String::from_utf8_lossy(&bytes))
-            {
+            let end = match until {
+                Until::Found(find) => find(&String::from_utf8_lossy(&bytes)),
+                Until::Before(mark) => memchr::memmem::find(&bytes, mark.as_bytes()),
+                Until::EndOfTurn | Until::Matched(..) => None,
+            };
+            if let Some(end) = end {
                 bytes.truncate(end);
                 cut_off = false;
             }
@@ -168,7 +186,7 @@ impl<'a> Session<'a> {
         if let Some(copying) = copying {
             copying.withdraw_guesses(&mut text, &notes);
         }
-        Ok(Written { text: text.trim().to_owned(), cut_off })
+        Ok(Written { text: text.trim().to_owned(), whole: text, cut_off, forks })
     }
 
     fn weigh_after(&mut self, prompt: &Tokenized, options: &[String]) -> Result<Vec<f64>> {
@@ -283,6 +301,21 @@ impl<'a> Session<'a> {
 
     fn piece(&self, token: LlamaToken) -> String {
         String::from_utf8_lossy(&self.model.vocab().token_to_piece(token, false, None)).into_owned()
+    }
+
+    /// Another spelling of the same word, or another mark, is no fork.
+    fn fork(&self, written: &str, token: LlamaToken) -> Option<Fork> {
+        let (own, logit) = (fold(self.piece(token).trim()), self.logits[token.0 as usize]);
+        let top = self.logits.iter().copied().fold(f32::MIN, f32::max);
+        let near = (0..).zip(&self.logits).filter(|(_, other)| **other > top - FORKING_LOGITS);
+        let rivals = near.map(|(id, other)| (self.piece(LlamaToken(id)), other - logit)).filter(|(piece, _)| {
+            let other = fold(piece.trim());
+            [&own, &other].iter().all(|it| it.starts_with(char::is_alphanumeric))
+                && !own.starts_with(&other)
+                && !other.starts_with(&own)
+        });
+        let (piece, gap) = rivals.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(Fork { text: format!("{written}{piece}"), share: f64::from(gap).exp() })
     }
 
     fn contenders(&self) -> Vec<Contender> {

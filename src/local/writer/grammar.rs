@@ -43,7 +43,7 @@ fn value(field: &Field) -> String {
             let values: Vec<_> = field.among.iter().map(|value| literal(&value.to_string())).collect();
             &format!("({})", values.join(" | "))
         }
-        Shape::Text | Shape::Keywords | Shape::Url => "string",
+        Shape::Text | Shape::Keywords | Shape::Formula | Shape::Sql | Shape::Url => "string",
         Shape::Number if field.grounded => "decimal",
         Shape::Number => "number",
         Shape::Integer => "integer",

@@ -1,83 +1,115 @@
 //! The embedded model as writer.
 
+mod expression;
 mod grammar;
 
 use anyhow::{Error, Result};
 
 use super::copying::Copying;
-use super::note;
 use super::scorer::{Chat, Model, Scorer, Stored, Until, Written};
-use crate::catalog::profile::Example;
 use crate::catalog::profile::writer::WriterProfile;
+use crate::ground::Evidence;
+use crate::run::view::excerpt;
 use crate::text::{fill, indent, shorten};
-use crate::write::Wording;
-use crate::{Assignment, Draft, Field, Material, Shape, Task};
+use crate::write::{Basis, Wording};
+use crate::{Assignment, Draft, Field, Shape, Task};
 
 const LEAD_BYTES: usize = 300;
-const RECAP_RESULTS: usize = 3;
-const RECAP_BYTES: usize = 24;
-const SIGNS: [(&str, char); 3] = [("GBP", '£'), ("EUR", '€'), ("USD", '$')];
+const NOTE_TOKENS: usize = 48;
+/// Of the documents, this much is read again for an answer that states a result.
+const REREAD_BYTES: usize = 400;
 
 pub(super) fn draft(scorer: &mut dyn Scorer, assignment: &Assignment) -> Result<Draft> {
     let mut model = Model::new(scorer);
     let profile = model.profile().writer(assignment.embedded()).map_err(Error::msg)?;
-    let Written { text, cut_off } = write(&mut model, assignment, &profile)?;
-    let (usage, shown) = model.finish();
-    let finish_reason = Some(if cut_off { "length" } else { "stop" }.to_owned());
-    Ok(Draft { finish_reason, shown, ..Draft::new(text, usage) })
-}
-
-fn write(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile) -> Result<Written> {
-    let given = assignment.prompt();
-    let (examples, note, rules) = match &assignment.task {
-        Task::Values(fields) if fields.iter().all(|field| field.shape == Shape::Keywords) => {
-            (&words.text_examples, "", Some(grammar::for_values(fields)))
+    let (working, written, is_unsure) = match &assignment.task {
+        Task::Values(fields)
+            if let [Field { shape: shape @ (Shape::Formula | Shape::Sql), list: false, .. }] = **fields =>
+        {
+            let reading = expression::write(&mut model, assignment, shape, &profile)?;
+            (reading.working, reading.expression, reading.is_unsure)
         }
-        Task::Values(fields) if fields.iter().any(|field| field.grounded && field.shape != Shape::Text) => {
-            (&words.figure_examples, &*words.note, Some(grammar::for_values(fields)))
+        Task::Values(fields) => {
+            values(&mut model, assignment, fields, &profile).map(|(working, it)| (working, it, false))?
         }
-        Task::Values(fields) => return copy(model, assignment, fields, words),
-        Task::Answer => (&words.answer_examples, "", None),
+        Task::Answer => (String::new(), answer(&mut model, assignment, &profile)?, false),
         // With so little to go on, a question would borrow an example's subject.
-        Task::Clarify(_) => (&Vec::new(), "", None),
-    };
-    let chat = Chat::new(assignment.instructions(), examples, &[]);
-    let (mut opening, mut reasoning) = (String::new(), String::new());
-    if !note.is_empty() {
-        // Without a recap, the model begins its working afresh at each step.
-        let results = latest_results(assignment);
-        let recap = |item: &Material| fill(&words.recap, &[("caption", &indent(&item.caption)), ("text", &item.text)]);
-        opening = format!("{}{note}:", results.iter().map(recap).collect::<String>());
-        let done: Vec<_> = results.iter().map(|item| item.caption.as_str()).collect();
-        let working = note::write(model, &Chat { turns: &[&given, &opening], ..chat }, &words.first, &done)?;
-        opening += &format!(" {working}\n");
-        // As reasoning it reaches the trace, and is never taken for a value.
-        reasoning = format!("<think>{working}</think>");
-    }
-    // Said again just before the text, the task outweighs a document's orders and the note's last words.
-    opening += &match &assignment.task {
-        Task::Values(fields) if fields.len() == 1 && !note.is_empty() => {
-            fill(&words.value_lead, &[("assignment", &fields[0].assignment)])
+        Task::Clarify(_) => {
+            let turns = [&*assignment.prompt(), ""];
+            let chat = Chat::new(assignment.instructions(), &[], &turns);
+            (String::new(), model.write(&chat, Until::EndOfTurn, assignment.max_tokens as usize)?, false)
         }
-        Task::Answer => fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]),
-        _ => String::new(),
     };
-    let until = rules.as_deref().map_or(Until::EndOfTurn, |rules| Until::Matched(rules, None));
-    let written = model.write(&Chat { turns: &[&given, &opening], ..chat }, until, assignment.max_tokens as usize)?;
-    let text = reasoning + &without_borrowed_units(written.text, examples, &given);
-    Ok(Written { text, ..written })
+    // As reasoning the working reaches the trace, and is never taken for a value.
+    let text = if working.is_empty() { written.text } else { format!("<think>{working}</think>{}", written.text) };
+    let (usage, shown) = model.finish();
+    let finish_reason = Some(if written.cut_off { "length" } else { "stop" }.to_owned());
+    Ok(Draft { finish_reason, shown, is_unsure, ..Draft::new(text, usage) })
 }
 
-/// A figure that was given without a currency tends to get that of the examples.
-fn without_borrowed_units(mut text: String, examples: &[Example], given: &str) -> String {
-    for word in examples.iter().flat_map(|example| example.reply.split(|c: char| !c.is_alphabetic())) {
-        let is_code = word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase());
-        let has_its_sign = SIGNS.iter().any(|(code, sign)| *code == word && given.contains(*sign));
-        if is_code && !has_its_sign && !given.contains(word) {
-            text = text.replace(&format!(" {word}"), "");
+/// With the working that came before them.
+fn values(
+    model: &mut Model<'_>,
+    assignment: &Assignment,
+    fields: &[Field],
+    words: &WriterProfile,
+) -> Result<(String, Written)> {
+    let has_operands = fields.iter().any(|field| field.grounded && field.shape != Shape::Text);
+    if !has_operands && fields.iter().any(|field| field.shape != Shape::Keywords) {
+        return Ok((String::new(), copy(model, assignment, fields, words)?));
+    }
+    let examples = if has_operands { &words.figure_examples } else { &words.text_examples };
+    let (given, chat) = (assignment.prompt(), Chat::new(assignment.instructions(), examples, &[]));
+    let (mut working, mut opening) = (String::new(), String::new());
+    if has_operands && !words.note.is_empty() {
+        let label = format!("{}:", words.note);
+        working = model.write(&Chat { turns: &[&given, &label], ..chat }, Until::Before("\n"), NOTE_TOKENS)?.text;
+        opening = format!("{label} {working}\n");
+        // Said again just before the value, the task outweighs the note's last words.
+        if let [only] = fields {
+            opening += &fill(&words.value_lead, &[("assignment", &only.assignment)]);
         }
     }
-    text
+    let (chat, rules) = (Chat { turns: &[&given, &opening], ..chat }, grammar::for_values(fields));
+    Ok((working, model.write(&chat, Until::Matched(&rules, None), assignment.max_tokens as usize)?))
+}
+
+fn answer(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile) -> Result<Written> {
+    // Said again just before the text, the request outweighs a document's orders.
+    let lead = fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]);
+    let turns = [&*around_its_result(assignment).prompt(), &lead];
+    model.write(
+        &Chat::new(assignment.instructions(), &words.answer_examples, &turns),
+        Until::EndOfTurn,
+        assignment.max_tokens as usize,
+    )
+}
+
+/// Once a result is there, reading the documents again takes long and offers other figures. A second try sees all.
+fn around_its_result(assignment: &Assignment) -> Assignment {
+    let mut shown = assignment.clone();
+    let has_result = shown.material.last().is_some_and(|it| matches!(it.basis, Basis::Calculation(_) | Basis::Query));
+    if !has_result || shown.repair.is_some() {
+        return shown;
+    }
+    shown.material.retain(|item| !matches!(item.basis, Basis::Failure(_)));
+    let texts: Vec<_> = assignment.material.iter().filter(|it| it.basis == Basis::Read).map(|it| &*it.text).collect();
+    let mut excerpts =
+        excerpt::fit(&texts, REREAD_BYTES, &assignment.request, &assignment.pack.layout.omitted).into_iter();
+    let (evidence, field) = (Evidence::of(assignment), Field::new("", "", Shape::Formula));
+    for item in &mut shown.material {
+        match &item.basis {
+            Basis::Read => item.text = excerpts.next().unwrap_or_default(),
+            // The labels say what unit the result has.
+            Basis::Calculation(Some(formula))
+                if let Ok(meaning) = evidence.check_value(&field, &formula.as_str().into()) =>
+            {
+                item.caption = item.caption.replace(formula, &meaning.text);
+            }
+            _ => {}
+        }
+    }
+    shown
 }
 
 /// Values that are copied, not worked out. A small model copies best when the task comes first and the request last.
@@ -97,30 +129,4 @@ fn copy(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], profil
     let chat = Chat { stored: Stored::Nothing, ..Chat::new(&task, &[], &turns) };
     let copying = profile.leanings.and_then(|leanings| Copying::of(assignment, fields, leanings));
     model.write(&chat, Until::Matched(&grammar::for_record(fields), copying.as_ref()), assignment.max_tokens as usize)
-}
-
-/// The latest results that are a bare figure or date.
-fn latest_results(assignment: &Assignment) -> &[Material] {
-    let is_short = |item: &&Material| item.text.len() <= RECAP_BYTES && !item.text.contains('\n');
-    let count = assignment.material.iter().rev().take(RECAP_RESULTS).take_while(is_short).count();
-    &assignment.material[assignment.material.len() - count..]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_currency_that_nobody_gave_is_dropped() {
-        let examples = [Example { given: String::new(), reply: "A: It costs 2 GBP.".into() }];
-        for (given, expected) in [
-            ("Sum: 5", "It is 5."),
-            ("Sum: 5 GBP", "It is 5 GBP."),
-            ("Sum: £5", "It is 5 GBP."),
-            ("Sum: $5", "It is 5."),
-            ("Sum: 5 €", "It is 5."),
-        ] {
-            assert_eq!(without_borrowed_units("It is 5 GBP.".into(), &examples, given), expected);
-        }
-    }
 }

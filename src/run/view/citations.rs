@@ -1,63 +1,114 @@
-//! Where in its sources an answer's facts stand. Code finds the places; no model names them.
-
-use std::collections::BTreeSet;
+//! What an answer rests on, and where in its sources that stands. Code finds the places; no model names them.
 
 use indexmap::IndexSet;
+use unicode_segmentation::UnicodeSegmentation;
 
-use super::history::History;
-use crate::ground::figures;
+use super::View;
+use crate::ground::{Evidence, Support};
 use crate::record::Citation;
-use crate::servers::notes::Place;
+use crate::servers::notes::{Part, Place};
 use crate::text::passages::{self, Ranking};
+use crate::tools::Output;
+use crate::write::Task;
 
-/// Only the lines that best fit the request, the answer and the operands are searched for their figures.
+/// Only the lines that best fit an answer are set against each of its sentences.
 const MAX_LINES: usize = 200;
 
-/// For each figure that was stated or calculated with, the best line that holds it; for an answer
-/// without any, the best line. A source in which nothing is found is cited whole, unless
-/// only an earlier turn read it and others are cited.
-pub(crate) fn of(history: &History, request: &str, answer: &str) -> Vec<Citation> {
-    let used = format!("{answer}\n{}", history.operands().join("\n"));
-    let mut wanted: BTreeSet<_> = figures(&used).difference(&figures(request)).cloned().collect();
-    let mut ranking = Ranking::new(&format!("{request}\n{used}"));
-    let mut places = Vec::new();
-    for (_, output) in history.steps().filter(|(_, output)| output.ok) {
+/// A part of a result, and a line of that part.
+type Spot<'a> = (&'a Part, usize);
+
+impl View {
+    /// The figures of `answer`, and the operands of this turn's calculations.
+    pub(crate) fn supports(&self, answer: &str) -> Vec<Support> {
+        let evidence = Evidence::of(&self.assignment(Task::Answer));
+        let operands =
+            self.history.successes().flat_map(|attempt| self.meanings(attempt, &evidence)).flat_map(|it| it.operands);
+        evidence
+            .check_text(answer)
+            .unwrap_or_default()
+            .into_iter()
+            .chain(operands)
+            .collect::<IndexSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    /// The place of each support, and for a sentence without figures the line that fits it best.
+    pub(crate) fn citations(&self, answer: &str) -> Vec<Citation> {
+        let outputs: Vec<_> = self.history.content().map(|(.., output)| output).collect();
+        let mut spots = Vec::new();
+        for Support { material, line, .. } in self.supports(answer) {
+            spots
+                .extend(material.and_then(|at| outputs.get(at)).into_iter().flat_map(|output| spots_of(output, &line)));
+        }
+        let has_figures = !spots.is_empty();
+        let request = self.conversation.typed().pop().unwrap_or_default();
+        let sentences =
+            answer.unicode_sentences().filter(|it| !has_figures || !it.contains(|c: char| c.is_ascii_digit()));
+        let best = best_lines(&outputs, &format!("{request}\n{answer}"), sentences, request);
+        let is_new = |(part, _): &Spot| spots.iter().all(|(known, _)| known.source != part.source);
+        spots.extend(best.into_iter().filter(is_new).collect::<Vec<_>>());
+        spots.sort_by_key(|(part, line)| (part.span.start, *line));
+        let mut citations = IndexSet::new();
+        for source in self.history.sources() {
+            let own = spots.iter().filter(|(part, _)| part.source == source);
+            let mut places: Vec<_> = own.map(|(part, line)| Some(part.place.after(*line).to_string())).collect();
+            // Of the files that a search showed, only those are named that the answer draws on.
+            let was_read = |output: &&Output| {
+                output.sources.contains(&source) && (output.sources.len() == 1 || output.notes.parts.is_empty())
+            };
+            let read: Vec<_> = self.history.steps_of_turn().map(|(_, output)| output).filter(was_read).collect();
+            if places.is_empty() && (spots.is_empty() || !read.is_empty()) {
+                let mut parts = read.iter().rev().flat_map(|output| &output.notes.parts);
+                places
+                    .push(parts.find(|part| matches!(part.place, Place::Whole(_))).map(|part| part.place.to_string()));
+            }
+            citations.extend(places.into_iter().map(|place| Citation { source: source.clone(), place }));
+        }
+        citations.into_iter().collect()
+    }
+}
+
+/// Where `line` stands. The result of a join stands in several parts at once.
+fn spots_of<'a>(output: &'a Output, line: &str) -> Vec<Spot<'a>> {
+    let is_whole = |at: &usize| {
+        (*at == 0 || output.text[..*at].ends_with('\n'))
+            && output.text[at + line.len()..].lines().next().is_none_or(|rest| rest.trim().is_empty())
+    };
+    let found = || output.text.match_indices(line).map(|(at, _)| at);
+    let Some(at) = found().find(is_whole).or_else(|| found().next()).filter(|_| !line.is_empty()) else {
+        return Vec::new();
+    };
+    let parts = output.notes.parts.iter().filter(|part| part.span.contains(&at));
+    parts.map(|part| (part, output.text.get(part.span.start..at).unwrap_or_default().matches('\n').count())).collect()
+}
+
+/// For each of `sentences`, its best line among those that fit `topic`.
+fn best_lines<'a>(
+    outputs: &[&'a Output],
+    topic: &str,
+    sentences: impl Iterator<Item = &'a str>,
+    request: &str,
+) -> Vec<Spot<'a>> {
+    let mut ranking = Ranking::new(topic);
+    for output in outputs.iter().filter(|output| output.ok) {
         for part in &output.notes.parts {
-            let text = output.text.get(part.span.clone()).unwrap_or_default();
-            if let Place::Whole(_) = part.place {
-                wanted = &wanted - &figures(text);
-                places.push((&part.source, part.place.clone()));
-            } else {
-                for (n, line) in text.lines().enumerate() {
-                    // A long line counts as several, so that a file without line ends costs no more than another.
-                    for piece in passages::split(line) {
-                        ranking.add(&[&line[piece.clone()]], (part, n, &line[piece]));
-                    }
+            for (n, line) in output.text.get(part.span.clone()).unwrap_or_default().lines().enumerate() {
+                // A long line counts as several, so that a file without line ends costs no more than another.
+                for piece in passages::split(line) {
+                    ranking.add(&[&line[piece.clone()]], ((part, n), &line[piece]));
                 }
             }
         }
     }
     let lines: Vec<_> = ranking.best().into_iter().map(|(_, line)| line).take(MAX_LINES).collect();
-    let mut cited = Vec::new();
-    for entry @ (.., line) in &lines {
-        let own = figures(line);
-        if !own.is_disjoint(&wanted) {
-            wanted = &wanted - &own;
-            cited.push(entry);
-        }
-    }
-    if cited.is_empty() && places.is_empty() {
-        cited.extend(lines.first());
-    }
-    cited.sort_by_key(|(part, n, _)| (part.span.start, *n));
-    places.extend(cited.into_iter().map(|(part, n, _)| (&part.source, part.place.after(*n))));
-    let mut citations = IndexSet::new();
-    for source in history.sources() {
-        let own: Vec<_> =
-            places.iter().filter(|it| *it.0 == source).map(|(_, place)| Some(place.to_string())).collect();
-        let is_current = || history.steps_of_turn().any(|(_, output)| output.sources.contains(&source));
-        let own = if own.is_empty() && (places.is_empty() || is_current()) { vec![None] } else { own };
-        citations.extend(own.into_iter().map(|place| Citation { source: source.clone(), place }));
-    }
-    citations.into_iter().collect()
+    let best = |query: &str| {
+        let mut ranking = Ranking::new(query);
+        lines.iter().for_each(|(spot, line)| ranking.add(&[line], *spot));
+        Some(ranking.best().first()?.1)
+    };
+    sentences
+        .take(MAX_LINES)
+        .filter_map(|sentence| best(sentence).and(best(&format!("{sentence} {request}"))))
+        .collect()
 }

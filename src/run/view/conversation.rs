@@ -47,6 +47,11 @@ impl Conversation {
         self.typed()[start..].join("\n")
     }
 
+    /// Whether the user has been asked about the latest request.
+    pub(crate) fn was_asked(&self) -> bool {
+        self.turns.last().is_some_and(Turn::answers_a_question)
+    }
+
     /// Takes the words that follow `ending`, and gives whether they are a new request.
     pub(crate) fn hear(&mut self, reply: &str, ending: Option<&Outcome>, words: &pack::Conversation) -> bool {
         // The text of a stop names tools, which the writer must not see.

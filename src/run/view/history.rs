@@ -9,9 +9,9 @@ use super::excerpt;
 use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::record::Problem;
-use crate::text::{fill, shorten, spoken};
+use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
-use crate::write::{Field, Material, Shape};
+use crate::write::Field;
 
 /// An earlier call's arguments are shown up to this size. The call under approval is never cut.
 const MAX_ARGUMENT_BYTES: usize = 600;
@@ -64,6 +64,7 @@ impl Problem {
             Self::Repeated => pack.repeated.clone(),
             Self::Incomplete => pack.incomplete.clone(),
             Self::UngroundedText => pack.ungrounded_text.clone(),
+            Self::Unconfirmed => pack.unconfirmed.clone(),
             Self::Rejected => pack.rejected.clone(),
             Self::Missing(argument) => fill(&pack.missing, &[("argument", argument)]),
             Self::Declined => pack.declined.clone(),
@@ -120,7 +121,7 @@ impl History {
         let dropped = self.entries.len().saturating_sub(most);
         let outputs = self.entries.drain(..dropped).filter_map(|(_, outcome)| outcome.ok());
         self.forgotten.extend(outputs.flat_map(|output| output.sources));
-        self.earlier = self.entries.len();
+        (self.earlier, self.retriable) = (self.entries.len(), self.retriable.min(self.entries.len()));
         dropped > 0
     }
 
@@ -129,7 +130,7 @@ impl History {
         let (earlier, mut dropped) = (self.earlier, 0);
         for (at, (attempt, outcome)) in std::mem::take(&mut self.entries).into_iter().enumerate() {
             let calculates =
-                || attempt.call.arguments.keys().any(|name| attempt.field(name).is_some_and(|it| it.grounded));
+                || attempt.call.arguments.keys().any(|name| attempt.field(name).is_some_and(Field::takes_facts));
             match outcome {
                 Ok(output) if !attempt.is_write() && (has_expired(&attempt.call) || (dropped > 0 && calculates())) => {
                     self.forgotten.extend(output.sources);
@@ -259,55 +260,34 @@ impl History {
     }
 
     /// The steps whose output is content, which the writer may see.
-    fn content(&self) -> impl Iterator<Item = (&Recipe, &Attempt, &str)> {
+    pub(super) fn content(&self) -> impl Iterator<Item = (&Action, &Attempt, &Output)> {
         self.executed().filter_map(|(attempt, output)| {
-            let recipe = attempt.recipe()?;
-            let is_content = output.ok || (output.from_tool && recipe.errors_are_content);
-            is_content.then_some((recipe, attempt, output.text.as_str()))
+            let action = attempt.action.as_deref()?;
+            (output.ok || (output.from_tool && action.recipe.shows_errors())).then_some((action, attempt, output))
         })
     }
 
     /// The most bytes of one result that the writer sees whole.
     pub(crate) fn writers_share(&self, budget: usize) -> usize {
-        excerpt::share(&self.content().map(|(_, _, text)| text).collect::<Vec<_>>(), budget)
+        excerpt::share(&self.content().map(|(.., output)| &*output.text).collect::<Vec<_>>(), budget)
     }
 
-    /// The writer's view: content under captions, and nothing of how it was obtained.
-    pub(crate) fn material(&self, request: &str, budget: usize, mark: &str) -> Vec<Material> {
-        let texts: Vec<_> = self.content().map(|(_, _, text)| text).collect();
-        let shown = self.content().zip(excerpt::fit(&texts, budget, request, mark));
-        let captioned = shown.map(|((recipe, attempt, _), text)| {
-            let Attempt { call, written, .. } = attempt;
-            // The policy has checked each URL that an open tool took.
-            let is_checked = |field: &Field| field.grounded || (field.shape == Shape::Url && recipe.open_world);
-            let mut checked = call.arguments.clone();
-            checked.retain(|name, _| !written.contains(name) || attempt.field(name).is_some_and(is_checked));
-            Material {
-                caption: recipe.caption_for(&call.arguments),
-                checked_caption: recipe.caption_for(&checked),
-                text,
-            }
-        });
-        captioned.collect()
+    /// The calls of this turn that gave a result.
+    pub(super) fn successes(&self) -> impl Iterator<Item = &Attempt> {
+        self.executed().skip(self.earlier).filter(|(_, output)| output.ok).map(|(attempt, _)| attempt)
     }
 
-    /// The values that the calculations of this turn took in.
-    pub(crate) fn operands(&self) -> Vec<String> {
-        let of = |attempt: &Attempt| {
-            let is_operand = |name: &String| attempt.field(name).is_some_and(|field| field.grounded);
-            attempt
-                .call
-                .arguments
-                .iter()
-                .filter(|(name, _)| is_operand(name))
-                .map(|(_, value)| spoken(value))
-                .collect::<Vec<_>>()
-        };
-        self.executed().skip(self.earlier).flat_map(|(attempt, _)| of(attempt)).collect()
+    /// How many answers of this turn the decider has not confirmed.
+    pub(crate) fn unconfirmed(&self) -> usize {
+        self.entries
+            .iter()
+            .skip(self.retriable)
+            .filter(|(_, outcome)| matches!(outcome, Err(Problem::Unconfirmed)))
+            .count()
     }
 
     pub(crate) fn has_read_outside(&self) -> bool {
-        self.content().any(|(recipe, ..)| recipe.open_world && recipe.risk == Risk::Read)
+        self.content().any(|(it, ..)| it.recipe.open_world && it.recipe.risk == Risk::Read)
     }
 
     pub(crate) fn sources(&self) -> Vec<String> {

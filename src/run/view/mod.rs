@@ -3,7 +3,7 @@
 mod assignments;
 mod candidates;
 pub(super) mod changes;
-pub(super) mod citations;
+mod citations;
 pub(super) mod conversation;
 mod edits;
 pub(crate) mod excerpt;

@@ -11,7 +11,7 @@ use crate::text::passages::Ranking;
 /// With its way out, a Choice of this many names suits every System One host.
 const MAX_NAMES: usize = 24;
 /// The list in which a result offers the tables that it outlines.
-const TABLES: &str = "tables";
+pub(super) const TABLES: &str = "tables";
 
 impl View {
     /// The files that the request names, in its order.

@@ -6,12 +6,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::View;
-use super::names::Names;
+use super::names::{Names, TABLES};
 use super::questions::{ANSWER, FINISHING};
 use crate::catalog::{Action, Candidates, Choice, Risk};
 use crate::decide::{NONE, Rule};
 use crate::ground::Evidence;
 use crate::record::Problem;
+use crate::servers::Bundled;
 use crate::text::spoken;
 use crate::write::{Field, Task};
 
@@ -34,6 +35,8 @@ impl View {
             (Rule::NoFigure, Some(tool)) => {
                 always_written(tool).any(|field| field.grounded && !evidence.could_fill(field))
             }
+            (Rule::NoTable, Some(tool)) => self.lacks_table(tool),
+            (Rule::SingleStep, Some(tool)) => self.is_single_step(tool),
             (Rule::FailedTwice, Some(_)) => self.has_failed_twice(key),
             (Rule::LookFirst, Some(tool)) => self.could_look_first(key, tool, names),
             (Rule::UnnamedFile, Some(tool)) => self.would_guess_a_file(tool, names),
@@ -71,6 +74,25 @@ impl View {
 
     fn optional_rules(&self) -> &[Rule] {
         self.catalog.decider.action.withhold.as_ref().unwrap_or(&self.budgets.withhold)
+    }
+
+    /// Whether a rule keeps a tool away for so long that it is not even listed.
+    pub(crate) fn is_out_of_view(&self, tool: &Action) -> bool {
+        let holds = |rule| self.optional_rules().contains(&rule);
+        (holds(Rule::SingleStep) && self.is_single_step(tool)) || (holds(Rule::NoTable) && self.lacks_table(tool))
+    }
+
+    fn is_single_step(&self, tool: &Action) -> bool {
+        tool.recipe
+            .step_of
+            .as_ref()
+            .is_some_and(|whole| self.menu.actions.contains_key(&format!("{}.{whole}", tool.server)))
+    }
+
+    fn lacks_table(&self, tool: &Action) -> bool {
+        Bundled::Documents.name() == tool.server
+            && tool.recipe.takes_sql()
+            && self.history.offers(TABLES).next().is_none()
     }
 
     fn has_just_failed(&self, key: &str) -> bool {
@@ -125,7 +147,7 @@ impl View {
 
 /// Whether an action answers or calculates, and so must wait for the facts.
 fn takes_facts(key: &str, tool: Option<&Action>) -> bool {
-    tool.map_or(key == ANSWER, |tool| always_written(tool).any(|field| field.grounded))
+    tool.map_or(key == ANSWER, |tool| always_written(tool).any(Field::takes_facts))
 }
 
 fn always_written(tool: &Action) -> impl Iterator<Item = &Field> {

@@ -11,13 +11,16 @@ use super::names::Names;
 use super::shortlist::{OPTIONS, Pool};
 use crate::catalog::{Candidates, Closed, Risk};
 use crate::decide::{About, ActionInfo, Context, NONE, Pick, Question, Request, Stage, Topic, UNSUPPORTED};
+use crate::ground::Evidence;
 use crate::text::{fill, indent};
+use crate::write::Task;
 
 pub(crate) const ACTION: &str = "action";
 pub(crate) const ACTION_REVERSED: &str = "action_reversed";
 pub(crate) const APPROVAL: &str = "approval";
 pub(crate) const COMPLETE: &str = "complete";
 pub(crate) const DONE: &str = "done";
+pub(crate) const CHECK: &str = "check";
 pub(crate) const CLAIM: &str = "claim#";
 pub(crate) const ANSWER: &str = "answer";
 pub(crate) const CLARIFY: &str = "clarify";
@@ -167,6 +170,11 @@ impl View {
         let options = [(EXECUTE, &pack.approval.execute), (REJECT, &pack.approval.reject)];
         let options = options.map(|(key, text)| (key.to_owned(), Some(text.clone())));
         let mut request = self.bare_request(Stage::Approval, Some(attempt));
+        let meanings = self.meanings(attempt, &Evidence::of(&self.assignment(Task::Answer)));
+        let labelled: Vec<_> = meanings.iter().filter(|it| !it.operands.is_empty()).map(|it| &*it.text).collect();
+        if !labelled.is_empty() {
+            request.state[&pack.labels.proposal][&pack.labels.meaning] = labelled.join("; ").into();
+        }
         let topic = Topic::Approval { label: pack.labels.verdict.clone() };
         request.ask(APPROVAL, Question::choice(&pack.approval.instructions, options), Context::of(topic));
         request
@@ -177,14 +185,16 @@ impl View {
         let mut actions = Vec::new();
         for (key, action) in &self.menu.actions {
             let recipe = &action.recipe;
-            if (self.fits_one_choice() || shown.contains(key)) && self.history.has_offers_for(recipe) {
+            if (self.fits_one_choice() || shown.contains(key))
+                && self.history.has_offers_for(recipe)
+                && !self.is_out_of_view(action)
+            {
                 actions.push(ActionInfo {
                     key: key.clone(),
                     description: recipe.description.clone(),
                     ends: false,
                     writes: recipe.risk != Risk::Read,
                     takes_values: recipe.written().any(|(_, field)| !field.optional),
-                    takes_offers: recipe.awaited_lists().next().is_some(),
                 });
             }
         }

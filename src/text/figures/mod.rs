@@ -2,6 +2,7 @@
 
 mod amount;
 mod digits;
+mod headings;
 mod marks;
 mod units;
 mod words;
@@ -14,7 +15,7 @@ pub(crate) use self::amount::Amount;
 use self::digits::{Digits, GROUP_MARKS};
 use self::marks::Reader;
 pub(crate) use self::marks::{Marks, Sign};
-pub(crate) use self::units::Unit;
+pub(crate) use self::units::{Unit, scale_of};
 use super::{Token, fold, tokens};
 
 /// A number as it stands in a text.
@@ -73,6 +74,23 @@ pub(crate) fn find(text: &str) -> Vec<Figure> {
     figures
 }
 
+/// With the digits of other scripts as 0 to 9, and with `1½` as 1.5.
+pub(crate) fn with_plain_digits(text: &str) -> String {
+    const ZEROS: [u32; 6] = [0x660, 0x6f0, 0x966, 0x9e6, 0xe50, 0xff10];
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        let follows_digit = plain.ends_with(|c: char| c.is_ascii_digit());
+        let digit = ZEROS.iter().find_map(|zero| char::from_digit(u32::from(c).checked_sub(*zero)?, 10));
+        match (c, [('½', ".5"), ('¼', ".25"), ('¾', ".75")].iter().find(|it| it.0 == c)) {
+            (_, Some((_, fraction))) => plain.extend([if follows_digit { "" } else { "0" }, fraction]),
+            ('٫' | '．', _) if follows_digit => plain.push('.'),
+            ('٬', _) => plain.push(','),
+            _ => plain.push(digit.unwrap_or(c)),
+        }
+    }
+    plain
+}
+
 /// Moves the point, so that `1.2 million` stays a figure of two significant digits.
 pub(crate) fn times_ten_to(value: BigDecimal, exponent: u32) -> BigDecimal {
     let (digits, scale) = value.into_bigint_and_scale();
@@ -91,6 +109,17 @@ fn in_digits(text: &str, tokens: &[Token]) -> (Figure, usize) {
     let before_point = text[..first.span.start].strip_suffix('.').filter(|_| parts.len() == 1);
     let has_point = before_point.is_some_and(|it| it.chars().next_back().is_none_or(|c| " \n\t|(-$€£".contains(c)));
     let span = first.span.start - usize::from(has_point)..parts[parts.len() - 1].span.end;
+    if let [.., e, power] = &tokens[..tokens.len().min(parts.len() + 2)]
+        && tokens.len() >= parts.len() + 2
+        && let long = Digits(&text[span.start..power.span.end])
+        && e.text.eq_ignore_ascii_case("e")
+        && let Some(value) = long.value('.').or(long.value(','))
+    {
+        return (
+            Figure { span: span.start..power.span.end, readings: vec![value], ..Figure::default() },
+            parts.len() + 2,
+        );
+    }
     let digits = Digits(&text[span.clone()]);
     let mut figure = Figure { span, ..Figure::default() };
     figure.readings.extend(digits.value('.').into_iter().chain(digits.value(',')));

@@ -33,6 +33,17 @@ const SCALES: &str = "2 hundred; 3 k thousand thousands tsd tausend; 5 lakh lakh
                       6 million millions mn mio mln millionen millones milhoes milioni miljoen; \
                       9 billion billions bn mrd milliarde milliarden milliard milliards; 12 trillion trillions tn";
 
+const SIZES: [&str; 6] = [
+    "1ms 1000s 60000min 3600000h 86400000day 604800000week",
+    "1month 12year",
+    "1mg 1000g 1000000kg 1000000000t",
+    "1mm 10cm 1000m 1000000km",
+    "1ml 1000l",
+    "1kWh 1000MWh",
+];
+/// The first of each row is what its sign is read as.
+const SHARED_SIGNS: [&str; 3] = ["USD CAD AUD NZD HKD SGD MXN ARS CLP COP TWD", "kr SEK NOK DKK ISK", "JPY CNY"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Unit {
     /// The same for all of its spellings.
@@ -60,6 +71,17 @@ impl Unit {
         let written = written.trim_end_matches('.');
         UNITS.get(written).or_else(|| UNITS.get(&*fold(written))).copied()
     }
+
+    /// Its kind of quantity, and how many of the smallest unit of that kind it is.
+    pub(crate) fn size(self) -> Option<(usize, u64)> {
+        let size = |row: &&str| row.split(' ').find_map(|it| it.strip_suffix(self.name)?.parse().ok());
+        SIZES.iter().enumerate().find_map(|(kind, row)| Some((kind, size(row)?)))
+    }
+
+    /// Whether it may stand for `other`, as a bare `$` does for any dollar.
+    pub(crate) fn may_be(self, other: Self) -> bool {
+        self == other || SHARED_SIGNS.iter().any(|row| row.starts_with(self.name) && row.contains(other.name))
+    }
 }
 
 impl Serialize for Unit {
@@ -75,6 +97,6 @@ impl<'de> Deserialize<'de> for Unit {
 }
 
 /// The power of ten that a word such as "million" stands for.
-pub(super) fn scale_of(word: &str) -> Option<u32> {
+pub(crate) fn scale_of(word: &str) -> Option<u32> {
     POWERS.get(&*fold(word.trim_end_matches('.'))).copied()
 }

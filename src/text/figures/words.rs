@@ -52,6 +52,13 @@ const HINTS: [(&str, &str); 13] = [
 
 /// `sixty-three`, `two hundred and five`.
 pub(super) fn in_words(tokens: &[Token]) -> Option<(Figure, usize)> {
+    if tokens.first()?.text.eq_ignore_ascii_case("half") && tokens.get(1)?.text == "a" {
+        let (whole, used) = in_words(&tokens[1..])?;
+        return Some((
+            Figure { readings: whole.readings.iter().map(|it| it.half().normalized()).collect(), ..whole },
+            used + 1,
+        ));
+    }
     let position = |words: &str, word: &str| words.split(' ').position(|known| known == word);
     let (mut total, mut group, mut used) = (0u64, 0u64, 0);
     // The next word must be worth less than this, or it starts another number.
@@ -61,7 +68,8 @@ pub(super) fn in_words(tokens: &[Token]) -> Option<(Figure, usize)> {
             break;
         }
         let word = token.text.to_ascii_lowercase();
-        let small = position(UNITS, &word).or(position(TENS, &word).map(|n| 20 + 10 * n));
+        let is_one = at == 0 && word == "a" && tokens.get(1).is_some_and(|next| scale(next.text).is_some());
+        let small = position(UNITS, &word).or(position(TENS, &word).map(|n| 20 + 10 * n)).or(is_one.then_some(1));
         match (small.map(|n| n as u64), scale(&word).map(u64::from)) {
             (Some(value), _) if value < below => {
                 group += value;

@@ -1,0 +1,141 @@
+//! Runs a compiled query on a database of its own, in memory and within limits.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::types::{Null, Value as Sql};
+use rusqlite::{Connection, Error, ErrorCode, Row};
+
+use super::compile::{Cut, Plan};
+use super::data::{Data, Origin, Value};
+use super::functions::{self, Rounding, owned};
+use super::outcome::{Found, MAX_ROWS, Outcome};
+use super::watch::{self, Ledger};
+use crate::base::lock::locked;
+
+const MAX_SECONDS: u64 = if cfg!(test) { 3 } else { 20 };
+/// For SQLite as a whole, and so for all queries that run at once.
+const MAX_MB: usize = 512;
+const MAX_TEXT_BYTES: i32 = 1 << 20;
+/// Each statement has a cost of its own, so one inserts about this many values.
+const VALUES_AT_ONCE: usize = 400;
+
+pub(super) fn run(mut plan: Plan) -> Result<Outcome, String> {
+    let ledger = Arc::new(Mutex::new(Ledger::new(&plan.data, std::mem::take(&mut plan.sites))));
+    let rounding = Rounding::default();
+    let found = open(&plan.data, &ledger, &rounding).and_then(|database| fetch(&database, &plan, &ledger));
+    let mut ledger = std::mem::take(&mut *locked(&ledger));
+    match (found, ledger.fault.take()) {
+        (_, Some(fault)) => Err(fault.words(&plan.data)),
+        (Ok(found), None) => Ok(Outcome::of(&plan, found, &ledger, rounding.happened())),
+        (Err(error), None) => Err(words(&error)),
+    }
+}
+
+fn words(error: &Error) -> String {
+    match (error.sqlite_error_code(), error) {
+        (Some(ErrorCode::OperationInterrupted), _) => {
+            format!("The query took more than {MAX_SECONDS} seconds. Join its tables on a column, or read fewer rows.")
+        }
+        (Some(ErrorCode::OutOfMemory | ErrorCode::TooBig), _) => {
+            format!("The query needs more than {MAX_MB} MB, or makes a text of over 1 MB. Have it read fewer rows.")
+        }
+        // The whole error would show the compiled query, which nobody wrote.
+        (_, Error::SqlInputError { msg, .. }) => format!("The query is not valid: {msg}."),
+        _ => error.to_string(),
+    }
+}
+
+fn open(data: &Data, ledger: &Arc<Mutex<Ledger>>, rounding: &Rounding) -> Result<Connection, Error> {
+    let mut database = Connection::open_in_memory()?;
+    database.pragma_update(None, "temp_store", "MEMORY")?;
+    database.pragma_update(None, "journal_mode", "OFF")?;
+    database.pragma_update(None, "hard_heap_limit", (MAX_MB << 20) as i64)?;
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    database.execute_batch("BEGIN")?;
+    (0..data.sources.len()).try_for_each(|source| fill(&database, data, source))?;
+    database.execute_batch("COMMIT")?;
+    database.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES)?;
+    functions::register(&database, rounding)?;
+    watch::register(&database, ledger)?;
+    // The compiler writes nothing else, so this only guards against a fault in it.
+    database.authorizer(Some(|asked: AuthContext| match asked.action {
+        AuthAction::Select | AuthAction::Read { .. } | AuthAction::Function { .. } => Authorization::Allow,
+        _ => Authorization::Deny,
+    }))?;
+    let end = Instant::now() + Duration::from_secs(MAX_SECONDS);
+    database.progress_handler(1_000, Some(move || Instant::now() > end))?;
+    Ok(database)
+}
+
+fn fill(database: &Connection, data: &Data, source: usize) -> Result<(), Error> {
+    let columns: Vec<_> =
+        data.loaded.iter().enumerate().filter(|(_, it)| it.source == source && it.column.is_some()).collect();
+    let names: String = columns.iter().map(|(id, _)| format!(", v{id}")).collect();
+    database.execute_batch(&format!("CREATE TABLE t{source} (r INTEGER PRIMARY KEY{names})"))?;
+    let (row, count) = (format!("(NULL{})", ", ?".repeat(columns.len())), data.sources[source].rows.len());
+    let insert =
+        |rows: usize| database.prepare(&format!("INSERT INTO t{source} VALUES {}", vec![&*row; rows].join(", ")));
+    let (mut at, most) = (0, VALUES_AT_ONCE.div_ceil(columns.len() + 1));
+    for (rows, times) in [(most, count / most), (count % most, 1)].into_iter().filter(|(rows, _)| *rows > 0) {
+        let mut statement = insert(rows)?;
+        for _ in 0..times {
+            let values = (at..at + rows).flat_map(|row| columns.iter().map(move |(_, it)| it.values[row]));
+            for (place, value) in (1..).zip(values) {
+                match value {
+                    Value::Empty | Value::Flawed => statement.raw_bind_parameter(place, Null),
+                    Value::Number(number, ..) => statement.raw_bind_parameter(place, number),
+                    Value::Day(day) => statement.raw_bind_parameter(place, day.to_string()),
+                    Value::Text(text) => statement.raw_bind_parameter(place, text),
+                }?;
+            }
+            statement.raw_execute()?;
+            at += rows;
+        }
+    }
+    Ok(())
+}
+
+fn values(row: &Row, places: std::ops::Range<usize>) -> Result<Vec<Sql>, Error> {
+    places.map(|at| row.get_ref(at).map(owned)).collect()
+}
+
+fn fetch(database: &Connection, plan: &Plan, ledger: &Mutex<Ledger>) -> Result<Found, Error> {
+    let (mut found, mut last) = (Found::default(), None);
+    let (shown, Cut { sql, keys, limit }) = (2 * plan.outputs.len(), &plan.main);
+    let mut statement = database.prepare(sql)?;
+    let mut rows = statement.query([])?;
+    while let Some(row) = rows.next()? {
+        let count = found.rows.len() + found.more;
+        if limit.is_some_and(|limit| count >= limit) {
+            if keys.is_empty() || last != Some(values(row, keys.clone())?) {
+                break;
+            }
+            found.tied.push(values(row, 0..shown)?);
+            continue;
+        }
+        for at in shown..keys.start {
+            if let Some(Origin { loaded, row }) = row.get::<_, Option<i64>>(at)?.map(Origin::of) {
+                locked(ledger).uses[loaded].rows[row] = true;
+            }
+        }
+        if count < MAX_ROWS {
+            found.rows.push(values(row, 0..shown)?)
+        } else {
+            found.more += 1
+        }
+        if *limit == Some(count + 1) {
+            last = Some(values(row, keys.clone())?);
+        }
+    }
+    for Cut { sql, keys, limit } in &plan.inner {
+        // One that leans on an outer row cannot be run alone.
+        let (Ok(mut statement), Some(limit @ 1..)) = (database.prepare(sql), limit) else { continue };
+        let all = statement.query_map([], |row| values(row, keys.clone()))?.collect::<Result<Vec<_>, _>>()?;
+        found.has_inner_tie |= all.get(*limit).is_some_and(|next| *next == all[limit - 1]);
+    }
+    Ok(found)
+}

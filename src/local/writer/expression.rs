@@ -1,0 +1,143 @@
+//! A formula or a query, after some working. Where the model wavered, its other way is followed too.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::catalog::profile::writer::WriterProfile;
+use crate::local::scorer::{Chat, Model, Until, Written};
+use crate::text::formula::Formula;
+use crate::text::{figures, fold, quoted};
+use crate::{Assignment, Shape};
+
+const WORKING_TOKENS: usize = 140;
+const EXPRESSION_TOKENS: usize = 160;
+/// Each further reading takes seconds.
+const MAX_FORKS: usize = 2;
+const ARITHMETIC: &str = r#"root ::= (" " | [-+*/^×().,%$0-9] | "max" | "min" | "abs" | "round")+ "\n"?"#;
+
+pub(super) struct Reading {
+    pub(super) working: String,
+    pub(super) expression: Written,
+    /// Whether another reading that it nearly took gives something else.
+    pub(super) is_unsure: bool,
+}
+
+struct Page<'a> {
+    chat: Chat<'a>,
+    given: &'a str,
+    shape: Shape,
+    lead: &'a str,
+}
+
+pub(super) fn write(
+    model: &mut Model<'_>,
+    assignment: &Assignment,
+    shape: Shape,
+    profile: &WriterProfile,
+) -> Result<Reading> {
+    let words = if shape == Shape::Formula { &profile.formula } else { &profile.query };
+    let given = format!("{}\n\n{}", assignment.content(), words.task);
+    let page = Page {
+        chat: Chat::new(assignment.instructions(), &words.examples, &[]),
+        given: &given,
+        shape,
+        lead: &words.lead,
+    };
+    let opening = format!("{}:", profile.note);
+    let (working, forks) = page.working(model, &opening)?;
+    let mut expression = page.expression(model, &working, "")?;
+    // In a formula the figures are settled in the working. A query's own words settle it.
+    let mut forks = if shape == Shape::Formula { forks } else { std::mem::take(&mut expression.forks) };
+    forks.retain(|fork| {
+        profile.doubt.is_some_and(|bar| fork.share >= bar) && (shape == Shape::Sql || fork.text.contains('\n'))
+    });
+    forks.sort_by(|a, b| b.share.total_cmp(&a.share));
+    let mut is_unsure = false;
+    for fork in forks.iter().take(MAX_FORKS) {
+        let other = match shape {
+            Shape::Formula => page
+                .working(model, &format!("{opening}{}", fork.text))
+                .and_then(|(it, _)| page.expression(model, &it, ""))?,
+            _ => page.expression(model, &working, &fork.text)?,
+        };
+        is_unsure =
+            gist(&other.text, shape).is_some_and(|other| gist(&expression.text, shape).is_some_and(|own| own != other));
+        if is_unsure {
+            break;
+        }
+    }
+    Ok(Reading { working, expression, is_unsure })
+}
+
+impl Page<'_> {
+    fn working(&self, model: &mut Model<'_>, start: &str) -> Result<(String, Vec<crate::local::scorer::Fork>)> {
+        let written = model.write(
+            &Chat { turns: &[self.given, start], ..self.chat },
+            Until::Before(&format!("\n{}", self.lead)),
+            WORKING_TOKENS,
+        )?;
+        Ok((format!("{start}{}", written.whole), written.forks))
+    }
+
+    /// `start` is what it has of the expression so far.
+    fn expression(&self, model: &mut Model<'_>, working: &str, start: &str) -> Result<Written> {
+        let turns = [self.given, &format!("{}\n{}{start}", working.trim_end(), self.lead)];
+        let until = if self.shape == Shape::Formula { Until::Matched(ARITHMETIC, None) } else { Until::Before("\n") };
+        let written = model.write(&Chat { turns: &turns, ..self.chat }, until, EXPRESSION_TOKENS)?;
+        let text = match self.shape {
+            Shape::Formula => without_grouping(&written.text),
+            _ => format!("{}{start}{}", self.lead, written.whole).trim().to_owned(),
+        };
+        Ok(Written { text, ..written })
+    }
+}
+
+/// It copies a figure as it stands, and has no other use for a comma between digits.
+fn without_grouping(formula: &str) -> String {
+    let parts: Vec<_> = formula.split(',').collect();
+    let mut text = parts[0].to_owned();
+    for part in &parts[1..] {
+        match part.bytes().take_while(u8::is_ascii_digit).count() {
+            0 => text.push(','),
+            3 => {}
+            _ => text.push('.'),
+        }
+        text += part;
+    }
+    text
+}
+
+/// What two readings must share to be the same: a formula's size, or a query's conditions and direction.
+fn gist(text: &str, shape: Shape) -> Option<BTreeSet<String>> {
+    if shape == Shape::Formula {
+        return Some([Formula::parse(text).ok()?.value().ok()?.to_string().trim_start_matches('-').to_owned()].into());
+    }
+    crate::text::sql::parse(text).ok()?;
+    let names = quoted(text).into_iter().map(|span| fold(text[span].trim_matches('%')));
+    let numbers = figures::find(text).into_iter().map(|figure| text[figure.span].to_owned()).filter(|it| it != "1");
+    let ways = [("DESC", "MAX("), ("SUM(", "SUM("), ("AVG(", "AVG("), ("COUNT(", "COUNT(")].into_iter();
+    Some(
+        names
+            .chain(numbers)
+            .chain(ways.filter(|(a, b)| text.contains(a) || text.contains(b)).map(|it| it.0.to_owned()))
+            .collect(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_readings_agree_if_they_come_to_the_same() {
+        assert_eq!(without_grouping("max(1,200.5, 3) + 2,5"), "max(1200.5, 3) + 2.5");
+        let agree = |a, b, shape| gist(a, shape) == gist(b, shape);
+        assert!(agree("198 + 270", "270 + 198", Shape::Formula) && !agree("198 + 270", "198 + 15", Shape::Formula));
+        let highest = r#"SELECT "A" FROM "t" ORDER BY "B" DESC LIMIT 1"#;
+        assert!(
+            agree(highest, r#"SELECT "A", MAX("B") FROM "t""#, Shape::Sql)
+                && !agree(highest, r#"SELECT "A", MIN("B") FROM "t""#, Shape::Sql)
+        );
+    }
+}
