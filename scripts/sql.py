@@ -64,7 +64,7 @@ def condition(random: Random, depth: int = 2) -> str:
             f"{number(random, depth)} {sign} {random.choice([3, 5, 1200.5, 4000])}",
             f"Client {random.choice(['=', '<>'])} '{name}'",
             f"Client {random.choice(['IN', 'NOT IN'])} ('{name}', '{other}')",
-            f"Client LIKE '%{name[1:3]}%'",
+            f"Client LIKE '%{name[2:4]}%'",
             f"Day {sign} '2031-03-14'",
             f"year(Day) = 2031 AND month(Day) {sign} 6",
             f"Qty BETWEEN 2 AND {random.randint(2, 9)}",
@@ -119,8 +119,7 @@ def is_same(ours: str, theirs: object) -> bool:
 
 
 def compare(folder: Path, queries: list[str], counts: Counter[str]) -> None:
-    # With a name for each column, a row keeps them all as JSON.
-    named = "".join(f"SELECT coalesce(to_json(list(q)), '[]') FROM ({sql}) q(a, b, c);\n" for sql in queries)
+    named = "".join(f"SELECT coalesce(to_json(list(q)), '[]') FROM ({sql}) q;\n" for sql in queries)
     command = ["duckdb", "-noheader", "-list", "-c", "SET threads = 1;" + LOAD + named]
     printed = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     with serve(folder) as call:

@@ -13,6 +13,9 @@ pub(crate) struct Notes {
     pub(crate) parts: Vec<Part>,
     /// Named lists of values for later calls to pick from, such as a table's columns.
     pub(crate) offers: IndexMap<String, Vec<String>>,
+    /// What belongs to the result and could not be read, each with its cause.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unread: Vec<String>,
 }
 
 /// Where some of a result's text came from.

@@ -58,6 +58,11 @@ impl Reply {
         }
     }
 
+    /// Tells the runtime of files that might have held an answer.
+    pub(super) fn lacks(&mut self, unread: &[String]) {
+        self.notes.unread.extend(unread.iter().take(MAX_SKIPPED_NAMED).cloned());
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.text.is_empty()
     }

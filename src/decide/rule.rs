@@ -23,8 +23,8 @@ pub enum Rule {
     OutlineOnly,
     /// The tool needs a number or a date, and none has been given.
     NoFigure,
-    /// The tool takes a query, and no table has been seen.
-    NoTable,
+    /// A search or a query waits while a named file is unread, and a query until a table has been seen.
+    ReadFirst,
     /// The tool does one step of what another takes as a whole formula or query.
     SingleStep,
     /// The tool's values have twice been invented or rejected in this step.

@@ -2,17 +2,26 @@
 
 use std::ops::Range;
 
+use chrono::Datelike;
+
+use super::context::in_context;
+use super::meaning::Claim;
 use super::records::{Piece, pieces};
-use super::spans::{blanked, without_dates, without_list_marker};
-use super::words::composes;
-use super::{Evidence, Fault, Support, labels, times, weekdays};
-use crate::text::figures::{self, Figure, Force, with_plain_digits};
-use crate::text::tokens;
+use super::seen::list_lengths;
+use super::spans::{blanked, without_dates, without_emphasis, without_list_marker};
+use super::words::asks_for_a_draft;
+use super::{Evidence, Fault, Support, times, weekdays};
+use crate::text::figures::{Figure, Force};
+use crate::text::{dates, fold, tokens};
+
+/// After these words, or before those, a number is about the answer itself.
+const NUMBERED: [&str; 5] = ["step", "line", "row", "option", "schritt"];
+const OF_ITSELF: [&str; 3] = ["decimal", "decimals", "nachkommastellen"];
 
 impl Evidence {
     /// Gives where its figures and dates were seen.
     pub(crate) fn check_text(&self, text: &str) -> Result<Vec<Support>, Fault> {
-        let (text, is_draft) = (with_plain_digits(text), composes(&self.request));
+        let (text, is_draft) = (without_emphasis(text), asks_for_a_draft(&self.request));
         let strange = |found: Option<&str>| found.map_or(Ok(()), |words| Err(Fault::Ungrounded(words.to_owned())));
         let mut supports = Vec::new();
         for piece in pieces(&text) {
@@ -23,20 +32,31 @@ impl Evidence {
             }
             // A draft may propose a day or a subject line. Its amounts and dates are facts all the same.
             if !is_draft {
-                let is_new = |word: &&str| weekdays::named(word).is_some_and(|day| !self.weekdays.contains(&day));
-                strange(self.strange_quotation(text).or_else(|| tokens(text).iter().map(|it| it.text).find(is_new)))?;
+                strange(self.strange_quotation(text).or_else(|| self.strange_weekday(text)))?;
             }
             self.check_figures(text, is_draft, &mut supports)?;
-            strange(self.strange_name(text).filter(|_| !is_draft))?;
+            strange(self.strange_name(text, matches!(piece, Piece::Cell(_)), is_draft))?;
         }
         Ok(indexmap::IndexSet::<_>::from_iter(supports).into_iter().collect())
     }
 
-    fn check_figures(&self, text: &str, is_draft: bool, supports: &mut Vec<Support>) -> Result<(), Fault> {
-        let text = text.lines().map(without_list_marker).collect::<Vec<_>>().join("\n");
+    /// That of a date beside it is no news.
+    fn strange_weekday<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let own: Vec<_> = dates::find(text)
+            .iter()
+            .filter_map(|it| Some(it.day.date()?.weekday().num_days_from_monday() as usize))
+            .collect();
+        let is_new =
+            |word: &&str| weekdays::named(word).is_some_and(|day| !self.weekdays.contains(&day) && !own.contains(&day));
+        tokens(text).iter().map(|it| it.text).find(is_new)
+    }
+
+    fn check_figures(&self, whole: &str, is_draft: bool, supports: &mut Vec<Support>) -> Result<(), Fault> {
+        let lines = whole.lines().map(|line| without_list_marker(line.trim_start_matches('#')));
+        let text = lines.collect::<Vec<_>>().join("\n");
         let (mentions, rest) = without_dates(&text);
         for mention in mentions {
-            supports.push(self.check_date(&mention, &text[mention.span.clone()])?.support.clone());
+            supports.push(self.check_date(&mention, &text)?.support.clone());
         }
         let times = times::find(&rest, false);
         let is_given =
@@ -47,15 +67,20 @@ impl Evidence {
         }
         let known = times.iter().filter(is_given).map(|time| time.span.clone()).chain(self.known_codes(&rest));
         let rest = blanked(&rest, known);
-        for figure in figures::find(&rest).into_iter().filter(|figure| figure.force == Force::Claim) {
-            let line = labels::line_at(&text, &figure.span);
+        for claim in in_context(&text, &rest).into_iter().map(|read| Claim::new(read, &text)) {
+            let figure = claim.figure();
+            // A numeral of another language has other meanings too, unless a unit follows.
+            if figure.force == Force::Hint || (figure.force == Force::Numeral && figure.marks.unit.is_none()) {
+                continue;
+            }
             let is_proposed = is_draft && figure.marks.unit.is_some_and(|unit| ["min", "h"].contains(&unit.name));
-            match self.supporting(&figure, &line) {
+            match self.supporting(&claim) {
+                _ if is_about_itself(figure, &rest, whole) => {}
                 Some(seen) => supports.push(seen.support()),
-                None if is_proposed || self.is_a_day(&figure, &rest) || self.has_each_part(&figure) => {}
+                None if is_proposed || self.is_a_day(figure, &rest) || self.has_each_part(figure) => {}
                 None => {
                     let written = rest[figure.span.clone()].to_owned();
-                    return Err(match self.resembling(&figure) {
+                    return Err(match self.resembling(figure) {
                         Some(seen) => Fault::Misread { written, given: seen.spelled() },
                         None => Fault::Ungrounded(written),
                     });
@@ -78,4 +103,17 @@ impl Evidence {
         let spans = codes.map(|parts| parts[0].span.start..parts[parts.len() - 1].span.end);
         spans.filter(|span| self.text.contains(&text[span.clone()])).collect()
     }
+}
+
+/// Whether it numbers a step, or announces how many points follow.
+fn is_about_itself(figure: &Figure, text: &str, whole: &str) -> bool {
+    let (before, after) = (&text[..figure.span.start], text[figure.span.end..].lines().next().unwrap_or_default());
+    let is_numbered = before
+        .split_whitespace()
+        .next_back()
+        .is_some_and(|word| NUMBERED.contains(&&*fold(word.trim_start_matches('('))));
+    let announces = after.trim_end().ends_with(':')
+        && list_lengths(whole).iter().any(|(count, _)| figure.readings.iter().any(|it| it == count));
+    let is_small = figure.marks == Default::default() && figure.readings.iter().all(|it| it.is_integer() && *it < 100);
+    is_small && (is_numbered || announces || OF_ITSELF.contains(&&*figure.next))
 }

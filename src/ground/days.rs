@@ -1,6 +1,6 @@
 //! The dates of the evidence, and the check of a date or a month.
 
-use super::seen::{Seen, Sort};
+use super::seen::{Seen, Sort, stems};
 use super::spans::without_dates;
 use super::{Evidence, Fault, Support, labels};
 use crate::text::dates::{self, Day, Mention};
@@ -41,7 +41,14 @@ impl Evidence {
         rest
     }
 
-    pub(super) fn check_date(&self, claim: &Mention, written: &str) -> Result<&SeenDay, Fault> {
+    /// Of the dates that bear out `claim`, which stands in `text`, it gives the one whose words fit best.
+    pub(super) fn check_date(&self, claim: &Mention, text: &str) -> Result<&SeenDay, Fault> {
+        let (written, wanted) =
+            (&text[claim.span.clone()], stems(&format!("{} {}", labels::line_at(text, &claim.span), self.request)));
+        let mut days = Vec::from_iter(&self.days);
+        days.sort_by_cached_key(|it| {
+            std::cmp::Reverse(stems(&it.support.label).iter().filter(|stem| wanted.contains(stem)).count())
+        });
         let same = |seen: Day, claim: Day| {
             (seen.month, seen.day) == (claim.month, claim.day)
                 && match (seen.year, claim.year) {
@@ -52,7 +59,7 @@ impl Evidence {
                 }
         };
         let mut fault = Fault::Ungrounded(written.to_owned());
-        for known in &self.days {
+        for known in days {
             let seen = &known.mention;
             match seen.other_reading {
                 _ if known.written == written => return Ok(known),

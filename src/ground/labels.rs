@@ -16,6 +16,8 @@ pub(super) struct Cell {
     pub(super) label: String,
     /// What its row, its column or the header as a whole says of it.
     pub(super) marks: Marks,
+    /// A year or a price for each share has no scale, whatever a heading says.
+    pub(super) is_unscaled: bool,
 }
 
 type Row<'a> = Vec<(Range<usize>, &'a str)>;
@@ -93,17 +95,19 @@ fn labelled(rows: &[Row]) -> Vec<Cell> {
         let of_row = Marks::of_heading(name);
         for ((span, text), (of_column, heading)) in row.iter().zip(&headings).filter(|((_, text), _)| *text != name) {
             let parts: Vec<_> = [own.trim(), heading].into_iter().filter(|it| !it.is_empty()).collect();
-            // A year or a price for each share has no scale, whatever the header says.
-            let scale = [of_row.scale, of_column.scale, whole]
-                .into_iter()
-                .find(|it| *it > 0)
-                .filter(|_| !is_year(text) && !own.contains(" per "));
+            let is_rate = |text: &str| {
+                text.split(|c: char| !c.is_alphabetic())
+                    .any(|word| ["per", "eps", "je"].contains(&&*word.to_lowercase()))
+            };
+            let is_unscaled =
+                is_year(text) || is_rate(&own) || is_rate(section) || (is_rate(heading) && of_column.scale == 0);
+            let scale = [of_row.scale, of_column.scale, whole].into_iter().find(|it| *it > 0).filter(|_| !is_unscaled);
             let marks = Marks {
                 scale: scale.unwrap_or(0),
                 unit: of_row.unit.or(of_column.unit).or(corner.filter(|_| scale.is_some())),
                 ..Marks::default()
             };
-            cells.push(Cell { span: span.clone(), label: parts.join(", "), marks });
+            cells.push(Cell { span: span.clone(), label: parts.join(", "), marks, is_unscaled });
         }
     }
     cells

@@ -1,13 +1,17 @@
 //! Checks that what the writer wrote comes from what it was shown, and means the same there.
 
+mod amounts;
 mod answers;
+mod context;
 mod days;
 mod given;
 mod labels;
 mod meaning;
+mod names;
 mod operands;
 mod records;
 mod seen;
+mod signs;
 mod spans;
 mod times;
 mod weekdays;
@@ -17,6 +21,8 @@ use std::collections::HashSet;
 
 use self::days::SeenDay;
 use self::seen::Seen;
+#[cfg(any(feature = "local", test))]
+pub(crate) use self::spans::spelled_like;
 pub(crate) use self::spans::{figure_spans, figures, numbers_in};
 pub(crate) use self::words::names_a_place;
 use crate::text::figures::{Unit, with_plain_digits};
@@ -81,7 +87,7 @@ pub(crate) struct Evidence {
 
 impl Evidence {
     pub(crate) fn of(assignment: &Assignment) -> Self {
-        let mut evidence = Self { request: with_plain_digits(&assignment.request), ..Self::default() };
+        let mut evidence = Self { request: plain(&assignment.request), ..Self::default() };
         evidence.read(&assignment.request, None);
         for (at, item) in assignment.material.iter().enumerate() {
             match &item.basis {
@@ -99,7 +105,7 @@ impl Evidence {
         evidence
     }
 
-    #[cfg(test)]
+    #[cfg(any(feature = "local", test))]
     pub(crate) fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut evidence = Self::default();
         texts.into_iter().enumerate().for_each(|(at, text)| evidence.read(text, Some(at)));
@@ -107,13 +113,18 @@ impl Evidence {
     }
 
     fn read(&mut self, text: &str, material: Option<usize>) {
-        let text = with_plain_digits(text);
+        let text = plain(text);
         let rest = self.read_days(&text, material);
         self.read_figures(&text, &rest, material);
         self.weekdays.extend(weekdays::given(&text));
         self.times.extend(times::find(&rest, true).into_iter().flat_map(|time| time.readings));
         self.text.extend([&*text, "\n"]);
     }
+}
+
+/// With plain digits, and without the marks of bold text, which would part a figure from its unit.
+pub(crate) fn plain(text: &str) -> String {
+    with_plain_digits(text).replace("**", "")
 }
 
 fn without_words_of(text: &str, own: &str) -> String {

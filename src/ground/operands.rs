@@ -5,26 +5,17 @@ use serde_json::Value;
 
 use super::meaning::rounds_to;
 use super::seen::{Scale, Seen, Sort, stems};
+use super::signs::is_a_cost;
 use super::words::plain_words;
 use super::{Evidence, Fault, Meaning, Support};
 use crate::text::figures::{Unit, times_ten_to};
 use crate::text::formula::{Formula, Function, Operand};
-use crate::text::{dates, spoken, sql};
+use crate::text::{dates, fold, spoken, sql};
 use crate::write::{Field, Shape};
 
 /// A conversion factor is never a term: a 24 that no one stated is a product done in the head.
-const FREE_TERMS: [u32; 3] = [0, 1, 100];
-const FREE_SCALES: [u32; 3] = [1_000, 1_000_000, 1_000_000_000];
-
-/// What is known of the value of a formula.
-#[derive(Default)]
-pub(super) struct Amount {
-    pub(super) scale: Option<Scale>,
-    pub(super) unit: Option<Unit>,
-    pub(super) is_share: bool,
-    /// One of its operands, for a complaint.
-    sample: String,
-}
+pub(super) const FREE_TERMS: [u32; 3] = [0, 1, 100];
+pub(super) const FREE_SCALES: [u32; 3] = [1_000, 1_000_000, 1_000_000_000];
 
 impl Seen {
     /// The scale that `value` keeps, if it stands for this figure: 1.2 or 1200000 for 1.2 million, 0.15 or 1.15 for 15%.
@@ -36,13 +27,22 @@ impl Seen {
         let is_derived = |own: &BigDecimal| match self.unit {
             Some(Unit::PERCENT) => {
                 let share = own / BigDecimal::from(100);
-                [BigDecimal::one() + &share, BigDecimal::one() - &share, share].contains(value)
+                [BigDecimal::one() + &share, BigDecimal::one() - &share, share, own + 100, -own + 100].contains(value)
             }
             Some(Unit { name: "week", .. }) => own * BigDecimal::from(7) == *value,
             _ => false,
         };
-        let is_scaled = |own: &BigDecimal| self.scales().into_iter().any(|it| times_ten_to(own.clone(), it) == *value);
-        self.values.iter().any(|own| is_scaled(own) || (may_derive && is_derived(own))).then_some(Scale::None)
+        let has_scale = |rest: &u32| {
+            let is_it = |scale: u32| {
+                self.values.iter().any(|own| times_ten_to(own.clone(), scale) == times_ten_to(value.clone(), *rest))
+            };
+            self.scales().into_iter().any(|scale| scale > *rest && is_it(scale))
+        };
+        match [0, 3, 6].iter().find(|rest| has_scale(rest)) {
+            Some(0) => Some(Scale::None),
+            Some(rest) if may_derive => Some(Scale::Own(*rest)),
+            _ => (may_derive && self.values.iter().any(is_derived)).then_some(Scale::None),
+        }
     }
 }
 
@@ -96,12 +96,22 @@ impl Evidence {
 
     fn check_formula(&self, text: &str, constants: &[u32]) -> Result<Meaning, Fault> {
         let (formula, mut operands) = (Formula::parse(text).map_err(Fault::Malformed)?, Vec::new());
-        collect(&formula, &FREE_TERMS, &[constants, &FREE_SCALES].concat(), &mut operands);
+        let (text_of_all, months) = (fold(&self.text), [("quart", 3), ("half", 6), ("halb", 6)]);
+        let months: Vec<_> =
+            months.iter().filter(|(word, _)| text_of_all.contains(word)).map(|(_, count)| *count).collect();
+        collect(&formula, &FREE_TERMS, &[constants, &FREE_SCALES, &months].concat(), &mut operands);
+        // Accounts put costs in brackets, and people compare them by their sizes.
+        let are_sizes = operands.iter().all(|(it, _)| it.value >= 0);
         let (mut meaning, mut end) = (Meaning::default(), 0);
         for (Operand { value, span, is_percent }, is_free) in operands {
             let (written, mut found) = (text[span.clone()].to_owned(), self.standing_for(&value.abs()));
             found.retain(|seen| !is_percent || seen.unit.is_none_or(|unit| unit == Unit::PERCENT));
-            match (found.iter().find(|seen| *value < 0 || seen.is_negative != Some(true)), found.first()) {
+            match (
+                found
+                    .iter()
+                    .find(|seen| *value < 0 || seen.is_negative != Some(true) || (are_sizes && is_a_cost(&seen.label))),
+                found.first(),
+            ) {
                 (Some(seen), _) if !is_free || (seen.sort != Sort::Count && seen.shares(&stems(&self.request)) > 0) => {
                     meaning.text.extend([&text[end..span.start], &labelled(&written, &seen.support())]);
                     meaning.operands.push(seen.support());
@@ -114,70 +124,6 @@ impl Evidence {
         }
         meaning.text += &text[end..];
         self.amount(&formula).map(|_| meaning)
-    }
-
-    /// Fails where amounts of unlike scales or units are added.
-    pub(super) fn amount(&self, formula: &Formula) -> Result<Amount, Fault> {
-        let parts: Vec<_> = match formula {
-            Formula::Number(operand) => return Ok(self.amount_of(operand)),
-            Formula::Sum(terms) => terms.iter().map(|(_, term)| term).collect(),
-            Formula::Product(factors) => return self.amount_of_product(factors),
-            Formula::Call(Function::Power | Function::Sqrt, all) => {
-                return all.iter().try_fold(Amount::default(), |none, it| self.amount(it).map(|_| none));
-            }
-            Formula::Call(Function::Round, all) => all.iter().take(1).collect(),
-            Formula::Call(_, all) => all.iter().collect(),
-        };
-        let mut amounts = parts.into_iter().map(|part| self.amount(part));
-        let mut whole = amounts.next().transpose()?.unwrap_or_default();
-        for amount in amounts {
-            let (amount, power) =
-                (amount?, |scale: &Scale| if let Scale::Own(it) | Scale::Heading(it) = scale { *it } else { 0 });
-            let are_unlike = whole.unit.zip(amount.unit).is_some_and(|(a, b)| !a.may_be(b) && !b.may_be(a))
-                || whole.scale.as_ref().zip(amount.scale.as_ref()).is_some_and(|(a, b)| power(a) != power(b));
-            if are_unlike {
-                return Err(Fault::Malformed(format!(
-                    "{} and {} cannot be added as they stand. Convert one of them.",
-                    whole.sample, amount.sample
-                )));
-            }
-            whole.is_share &= amount.is_share;
-            (whole.scale, whole.unit) =
-                (whole.scale.filter(|_| amount.scale.is_some()), whole.unit.filter(|_| amount.unit.is_some()));
-        }
-        Ok(whole)
-    }
-
-    /// It knows only what all figures with these digits agree on.
-    fn amount_of(&self, operand: &Operand) -> Amount {
-        let (size, mut found) = (operand.value.abs(), self.standing_for(&operand.value.abs()));
-        found.retain(|seen| seen.sort != Sort::Count && !operand.is_percent);
-        let Some(first) = found.first().filter(|_| !FREE_TERMS.iter().any(|free| size == *free)) else {
-            return Amount::default();
-        };
-        let scale = first
-            .as_operand(&size, false)
-            .filter(|own| found.iter().all(|it| it.as_operand(&size, false).as_ref() == Some(own)));
-        let unit = first.unit.filter(|own| scale.is_some() && found.iter().all(|it| it.unit == Some(*own)));
-        let scale = scale
-            .filter(|it| matches!(it, Scale::Own(_) | Scale::Heading(_)) || (*it == Scale::None && unit.is_some()));
-        Amount { scale, unit, is_share: false, sample: first.spelled() }
-    }
-
-    fn amount_of_product(&self, factors: &[(bool, Formula)]) -> Result<Amount, Fault> {
-        let mut amounts = factors.iter().map(|(_, it)| self.amount(it)).collect::<Result<Vec<_>, _>>()?;
-        Ok(match factors {
-            [(_, Formula::Sum(terms)), (true, Formula::Number(count))] if count.value == terms.len() as u64 => {
-                amounts.swap_remove(0)
-            }
-            [_, (true, _)] => Amount {
-                is_share: !amounts[1].sample.is_empty()
-                    && amounts.iter().all(|it| it.unit != Some(Unit::PERCENT))
-                    && !matches!(factors[0].1, Formula::Product(_)),
-                ..Amount::default()
-            },
-            _ => Amount::default(),
-        })
     }
 
     /// What a query cannot parse, its tool will say.

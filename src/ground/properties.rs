@@ -32,6 +32,8 @@ fn spell(fact: Fact, random: &mut Rng) -> String {
     let (whole, fraction) =
         digits.split_once('.').map_or((&*digits, String::new()), |(a, b)| (a, format!("{mark}{b}")));
     let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(|it| str::from_utf8(it).unwrap()).collect();
+    // 211.200 alone may be a decimal.
+    let fraction = if groups.len() == 2 && fraction.is_empty() { format!("{mark}00") } else { fraction };
     let word = [["", ""], [" thousand", " Tsd"], [" million", " Mio"], [" billion", " bn"]][named][random.usize(..2)];
     let amount =
         random.choice(UNITS[fact.unit]).unwrap().replace('#', &format!("{}{fraction}{word}", groups.join(group)));

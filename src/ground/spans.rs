@@ -61,3 +61,30 @@ pub(super) fn without_list_marker(line: &str) -> &str {
     let rest = after.strip_prefix(". ").or(after.strip_prefix(") "));
     rest.filter(|_| is_marker).unwrap_or(line)
 }
+
+/// With plain digits, and without the marks of Markdown that would part a figure from its unit. A bold line is a heading.
+pub(super) fn without_emphasis(text: &str) -> String {
+    let plain = |line: &str| {
+        let inner = line.trim().strip_prefix("**").and_then(|it| it.strip_suffix("**")).filter(|it| !it.contains("**"));
+        let is_heading = inner.is_some() && text.trim() != line.trim();
+        format!("{}{}", if is_heading { "# " } else { "" }, line.replace("**", "").replace('`', "").replace("{,}", ","))
+    };
+    figures::with_plain_digits(text).lines().map(plain).collect::<Vec<_>>().join("\n")
+}
+
+/// `text` with each figure spelled as in `model`, where that has it rounded or as a percentage.
+#[cfg(any(feature = "local", test))]
+pub(crate) fn spelled_like(text: &str, model: &str) -> String {
+    let (mut text, others) = (text.replace(" (rounded)", ""), figures::find(model));
+    for figure in figures::find(&text).iter().rev() {
+        let is_same = |other: &&Figure| {
+            let factors = [1].into_iter().chain((other.marks.unit == Some(figures::Unit::PERCENT)).then_some(100));
+            let mut values = factors.flat_map(|factor| figure.readings.iter().map(move |value| value * factor));
+            values.any(|value| other.readings.iter().any(|own| super::meaning::rounds_to(&value, own)))
+        };
+        if let Some(other) = others.iter().filter(|it| it.force == Force::Claim).find(is_same) {
+            text.replace_range(figure.span.clone(), &model[other.span.clone()]);
+        }
+    }
+    text
+}

@@ -110,6 +110,36 @@ fn a_figure_passes_in_another_spelling_and_not_as_another_figure() {
             "It says \"die Miete ist frei\".",
         ),
         ("The lamp came broken.", "Subject: \"About my lamp\"", "You wrote \"about my lamp\"."),
+        (
+            "Total: 2,698.92 EUR",
+            "**Invoice Summary**\nStep 1: The Amount Due is about **€2,700**.",
+            "**2,698.92** US dollars",
+        ),
+        (
+            "Revenue was EUR 6.2 million.",
+            "| Year | Revenue (EUR million) |\n|---|---|\n| Last | 6.2 |",
+            "| Item | USD million |\n|---|---|\n| All | 6.2 |",
+        ),
+        ("Sales of €2-3 million, within 30 days.", "€2 million, by a 30-day term.", "A 30-month term."),
+        (
+            "(in thousands, except per share)\n| | A |\n| Sales | $6,259 |\n| Profit per share | $1.25 |",
+            "$1.25, on $6,259 (in thousands).",
+            "$1,250",
+        ),
+        ("Change: -15.8%", "It contracted by 15.8%.", "It rose by 15.8% from the year before."),
+        ("Die Frist ist drei Monate.", "Laut Vertrag drei Monate, wenn Sie Fragen haben.", "Sie ist drei Wochen."),
+        (
+            "Due on 2031-03-04, says the CEO.",
+            "The Chief Executive Officer says Tuesday, March 4, 2031.",
+            "Monday, March 4, 2031.",
+        ),
+        ("Ask Christine Schmidt.", "Contact: Christine", "Contact: Christopher"),
+        (
+            "The fee is due in full, in cash, at once.",
+            "It says \"the fee is due ... at once\", and not \"late fee\".",
+            "It says \"no fee\".",
+        ),
+        ("It costs $0.50, from 14h30.", "50 cents, from 2:30 PM.", "5 cents"),
         ("commit 97df366a01", "It is 97df366.", "It is 97df367."),
     ] {
         let evidence = Evidence::from_texts([given]);
@@ -147,10 +177,10 @@ fn no_text_breaks_the_readers() {
     for _ in 0..2_000 {
         let text: String = (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         let own = Evidence::from_texts([text.as_str()]);
-        for figure in
-            crate::text::figures::find(&spans::without_dates(&text).1).iter().filter(|it| !it.readings.is_empty())
+        let read = context::in_context(&text, &spans::without_dates(&text).1);
+        for claim in read.into_iter().filter(|(it, _)| !it.readings.is_empty()).map(|it| meaning::Claim::new(it, &text))
         {
-            assert!(own.supporting(figure, &text).is_some(), "{text:?} does not support its own {figure:?}");
+            assert!(own.supporting(&claim).is_some(), "{text:?} does not support its own {:?}", claim.figure());
         }
         drop(evidence().check_text(&text));
     }
@@ -195,13 +225,22 @@ fn a_result_has_the_scale_and_unit_of_its_operands() {
         ("1.2 + 0.3", "1.5", "$1,500,000", "$1.5"),
         ("400 * 12", "4800", "$4,800", "4,800 EUR"),
         ("700 / 840", "0.8333333333 (rounded)", "83.3%", "0.83%"),
+        ("(840 - 700) / 700 * 100", "20", "By 140, or 20%.", "2000%"),
+        ("840 / 700 - 1", "0.2", "20%", "0.2%"),
+        ("1.2 * 12", "14.4", "$14.4 million", "14.4%"),
+        ("1.2 * 1000000 - 400", "1199600", "$1,199,600", "$1,199,600 million"),
         ("700 - 840", "-140", "It fell by 140.", "It rose by 140."),
     ] {
         let mut evidence = Evidence::from_texts([ACCOUNTS]);
         evidence.read_result(formula, result, Some(formula), 1);
         assert_eq!(evidence.check_text(right).err(), None, "{formula}");
-        assert!(evidence.check_text(wrong).is_err() && evidence.check_text("A loan of $1.2").is_err(), "{formula}");
+        assert!(evidence.check_text(wrong).is_err() && evidence.check_text("A grant of $0.3").is_err(), "{formula}");
     }
+}
+
+#[test]
+fn a_figure_is_spelled_as_another_text_rounds_it() {
+    assert_eq!(spelled_like("0.0220188 (rounded) of 1204, or 7", "2.20% of 1,204 in all 8"), "2.20 of 1,204, or 7");
 }
 
 #[test]
@@ -216,6 +255,8 @@ fn a_query_cannot_make_its_own_evidence() {
 fn a_draft_may_propose_a_time_and_not_an_amount() {
     let mut evidence = Evidence::from_texts(["The lease ends on 30 June 2031."]);
     let draft = "Dear Landlord, have you 15 minutes on Monday at 10 am?";
+    assert!(evidence.check_text(draft).is_err());
+    evidence.request = "What notice is the draft subject to?".into();
     assert!(evidence.check_text(draft).is_err());
     evidence.request = "Draft an email to the landlord.".into();
     assert!(evidence.check_text(draft).is_ok() && evidence.check_text("I owe you 15 EUR.").is_err());

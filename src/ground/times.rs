@@ -25,6 +25,16 @@ fn time_at(tokens: &[Token], takes_points: bool) -> Option<Time> {
     let first = tokens.first().filter(|first| ![":", "."].contains(&first.gap))?;
     let hour = below(first, 24)?;
     let says_time = tokens.get(2).is_some_and(|word| ["uhr", "am", "pm"].contains(&&*word.text.to_ascii_lowercase()));
+    if let [_, h, minutes, ..] = tokens
+        && h.text == "h"
+        && [h.gap, minutes.gap] == ["", ""]
+    {
+        return Some(Time {
+            span: first.span.start..minutes.span.end,
+            readings: vec![hour * 60 + below(minutes, 60)?],
+            names_half: false,
+        });
+    }
     let is_minutes =
         |next: &&Token| next.text.len() == 2 && (next.gap == ":" || (next.gap == "." && (takes_points || says_time)));
     let minutes = tokens.get(1).filter(is_minutes).and_then(|next| below(next, 60));
@@ -42,6 +52,13 @@ fn time_at(tokens: &[Token], takes_points: bool) -> Option<Time> {
         Some("am") if hour <= 12 => vec![stated % NOON],
         Some("pm") if hour <= 12 => vec![stated % NOON + NOON],
         Some("uhr") if minutes.is_none() => vec![stated],
+        // The first of "2-4 pm".
+        _ if minutes.is_none()
+            && hour <= 12
+            && matches!(tokens, [_, end, half, ..] if ["-", "–"].contains(&end.gap) && ["am", "pm"].contains(&&*half.text.to_ascii_lowercase())) =>
+        {
+            vec![stated % NOON, stated % NOON + NOON]
+        }
         _ if minutes.is_none() => return None,
         _ if hour < 12 && !first.text.starts_with('0') => vec![stated, stated + NOON],
         _ => vec![stated],

@@ -1,10 +1,9 @@
-//! The words of an answer that code can check: links, addresses, quotations and names.
+//! The words of an answer that code can check: links, addresses and quotations.
 
-use std::collections::HashSet;
+use std::ops::Range;
 
 use super::{Evidence, weekdays};
-use crate::text::figures::{Unit, scale_of};
-use crate::text::{STEM_LETTERS, Token, dates, fold, tokens};
+use crate::text::{Token, dates, fold, quoted, tokens};
 
 /// The commonest words of some languages, which tell them apart.
 const COMMON: [&str; 7] = [
@@ -18,10 +17,13 @@ const COMMON: [&str; 7] = [
 ];
 const GERMAN: usize = 0;
 const ENGLISH: usize = 1;
-/// The beginnings of words that ask for new wording, or announce it.
-const COMPOSING: &str = "translat draft suggest propos compos rewrit reword rephras subject english \
-                         ubersetz entwurf entwirf vorschl betreff formulier tradu redig redact";
-const TITLES: [&str; 6] = ["Mr", "Mrs", "Ms", "Dr", "Prof", "Herr"];
+/// Verbs that ask for a text in the writer's own words.
+const DRAFTING: [&str; 10] =
+    ["draft", "compose", "suggest", "propose", "rewrite", "reword", "entwirf", "formuliere", "redige", "redacta"];
+const WRITING: [&str; 3] = ["write", "schreib", "schreibe"];
+const LETTERS: [&str; 6] = ["email", "mail", "letter", "reply", "message", "brief"];
+/// The beginnings of words before a quotation that is none of the source's.
+const NOT_QUOTING: &str = "translat suggest propos subject english mean ubersetz betreff tradu not";
 
 fn links(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "<>()[]\"`".contains(c))
@@ -30,9 +32,8 @@ fn links(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn quotations(text: &str) -> impl Iterator<Item = &str> {
-    let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»']).collect();
-    let closed = parts.len() - 1;
-    parts.into_iter().take(closed).skip(1).step_by(2)
+    let is_marked = |span: &Range<usize>| !text[..span.start].ends_with(['\'', '‘', '‚']);
+    quoted(text).into_iter().filter(is_marked).map(|span| &text[span])
 }
 
 /// Letters and digits alone, so that a quotation may differ in case and punctuation.
@@ -73,23 +74,19 @@ pub(super) fn grouping_marks(text: &str) -> &'static [char] {
     }
 }
 
-pub(super) fn composes(text: &str) -> bool {
-    let folded = fold(text);
-    let words = tokens(&folded);
-    let writes_a_text = |pair: &[Token]| {
-        ["write", "schreib", "schreibe"].contains(&pair[0].text)
-            && pair[1..].iter().any(|it| ["email", "mail", "letter", "reply", "message", "brief"].contains(&it.text))
+/// Whether one of its sentences begins as such an order does.
+pub(super) fn asks_for_a_draft(request: &str) -> bool {
+    let orders = |sentence: &str| {
+        let words: Vec<_> = tokens(sentence)
+            .iter()
+            .map(|it| it.text)
+            .skip_while(|it| ["please", "now", "can", "could", "you", "bitte"].contains(it))
+            .collect();
+        words.first().is_some_and(|verb| {
+            DRAFTING.contains(verb) || (WRITING.contains(verb) && words.iter().take(5).any(|it| LETTERS.contains(it)))
+        })
     };
-    words.iter().any(|word| COMPOSING.split_whitespace().any(|start| word.text.starts_with(start)))
-        || words.windows(4).any(writes_a_text)
-}
-
-fn is_capitalised(word: &Token) -> bool {
-    word.text.starts_with(char::is_uppercase) && word.text.chars().skip(1).any(char::is_lowercase)
-}
-
-fn opens_sentence(word: &Token) -> bool {
-    word.span.start == word.gap.len() || word.gap.contains(|c| !" ,;-–'’&/".contains(c))
+    fold(request).replace(" and ", ".").split(['.', ',', ':', '\n', '?', '!']).any(orders)
 }
 
 /// Whether a text says where something is, as "in Germany" and "in the UK" do.
@@ -108,7 +105,8 @@ pub(crate) fn names_a_place(text: &str) -> bool {
 
 impl Evidence {
     pub(super) fn strange_address<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let link = links(text).find(|link| !links(&self.text).any(|seen| seen == *link));
+        let link = links(text)
+            .find(|link| !links(&self.text).any(|seen| seen == *link || link.strip_prefix("https://") == Some(seen)));
         link.or_else(|| addresses(text).find(|own| !addresses(&self.text).any(|seen| seen.eq_ignore_ascii_case(own))))
     }
 
@@ -117,52 +115,30 @@ impl Evidence {
         let words = plain_words(&self.text);
         let is_new = |quote: &&str| {
             let lead =
-                text[..quote.as_ptr().addr() - text.as_ptr().addr()].trim_end_matches(['"', '“', '„', '«', '\n']);
-            !words.contains(&plain_words(quote))
-                && !composes(lead.lines().last().unwrap_or_default())
-                && !self.is_translated(quote)
+                fold(text[..quote.as_ptr().addr() - text.as_ptr().addr()].trim_end_matches(['"', '“', '„', '«', '\n']));
+            let lead = format!(
+                "{} {}",
+                lead.rsplit(". ").next().and_then(|it| it.lines().next_back()).unwrap_or_default(),
+                if lead.ends_with('(') { "mean" } else { "" }
+            );
+            let is_own = tokens(&lead).iter().any(|word| {
+                NOT_QUOTING
+                    .split(' ')
+                    .any(|start| word.text.starts_with(start) && (start != "not" || word.text == start))
+            });
+            let is_true = quote.replace("...", "…").split('…').all(|part| words.contains(&plain_words(part)));
+            !is_true && !is_own && !self.is_translated(quote) && !fold(&self.request).contains("translat")
         };
         quotations(text).find(is_new)
     }
 
-    fn is_translated(&self, text: &str) -> bool {
-        let material = self.text.strip_suffix(&self.request).unwrap_or(&self.text);
-        language(text).zip(language(material)).is_some_and(|(own, seen)| own != seen)
+    /// Of a text too short to tell, that is the language of what it was written from.
+    pub(super) fn is_german(&self, text: &str) -> bool {
+        language(text).or_else(|| language(&self.text)) == Some(GERMAN)
     }
 
-    /// A capitalised word amid a sentence that nothing in the evidence begins like.
-    pub(super) fn strange_name<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let folded = fold(&self.text);
-        let stem = |word: &str| word.chars().take(STEM_LETTERS).collect::<String>();
-        let seen: HashSet<_> =
-            tokens(&folded).iter().flat_map(|word| [stem(word.text), stem(word.text.trim_end_matches('s'))]).collect();
-        let is_known = |word: &Token| match dates::month_of(word) {
-            Some(month) if self.months.contains(&month) => true,
-            _ => {
-                let own = fold(word.text);
-                [&*own, own.trim_end_matches('s')].iter().any(|it| seen.contains(&stem(it)))
-                    || TITLES.contains(&word.text)
-                    || Unit::of(word.text).is_some()
-                    || scale_of(word.text).is_some()
-                    || weekdays::named(word.text).is_some()
-            }
-        };
-        // German gives every noun a capital, and a translation has its own names for countries.
-        let needs_pair = language(text) == Some(GERMAN) || self.is_translated(text);
-        for line in text.lines().filter(|line| !line.starts_with('#')) {
-            // What stands before a colon is a heading of the writer's own.
-            let line = line
-                .split_once(':')
-                .filter(|(heading, _)| heading.split_whitespace().count() <= 5)
-                .map_or(line, |(_, rest)| rest);
-            let words = tokens(line);
-            let is_strange = |word: &Token| is_capitalised(word) && !opens_sentence(word) && !is_known(word);
-            for (at, word) in words.iter().enumerate().filter(|(_, word)| is_strange(word)) {
-                if !needs_pair || dates::month_of(word).is_some() || words.get(at + 1).is_some_and(is_strange) {
-                    return Some(word.text);
-                }
-            }
-        }
-        None
+    pub(super) fn is_translated(&self, text: &str) -> bool {
+        let material = self.text.strip_suffix(&self.request).unwrap_or(&self.text);
+        language(text).zip(language(material)).is_some_and(|(own, seen)| own != seen)
     }
 }

@@ -129,7 +129,9 @@ impl<'a> Model<'a> {
 
     pub(super) fn write(&mut self, chat: &Chat<'_>, until: Until<'_>, limit: usize) -> Result<Written> {
         let written = self.scorer.write(chat, until, limit)?;
-        self.shown.push(Prompt { wrote: Some(written.text.clone()), ..chat.prompt() });
+        let nearest = written.forks.iter().max_by(|a, b| a.share.total_cmp(&b.share));
+        let weights = nearest.map(|fork| (fork.text.trim().to_owned(), fork.share)).into_iter().collect();
+        self.shown.push(Prompt { wrote: Some(written.text.clone()), weights, ..chat.prompt() });
         Ok(written)
     }
 

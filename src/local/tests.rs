@@ -217,7 +217,7 @@ async fn i2_no_prompt_of_the_writer_names_a_tool_a_schema_or_a_choice() {
         fake.wishes.extend(&rest.0.lock().unwrap().wishes);
         fake.texts.extend(&rest.0.lock().unwrap().texts);
     }
-    let (summary, records) = model.run(NOTEBOOKS, "").await;
+    let (summary, records) = model.run("How much do three notebooks cost?", "").await;
     let setup = &of_kind(&records, "setup")[0];
     let mut secrets: Vec<_> = ["schema", "minItems", "execute", "reject", "probabilit", "math"].map(Value::from).into();
     for tool in setup["servers"].as_object().unwrap().values().flat_map(|server| server["tools"].as_array().unwrap()) {

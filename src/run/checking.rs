@@ -1,5 +1,6 @@
 //! Asks the decider whether an answer is true to the results, and is just what was asked.
 
+use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::choosing::read;
@@ -87,7 +88,17 @@ impl Run {
 
     fn answer(&self, mut response: String) -> Phase {
         let evidence = self.view.citations(&response);
-        let sources: indexmap::IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
+        // With nothing to cite, it can only say that the documents do not tell.
+        let unread: IndexSet<_> =
+            self.view.history.steps_of_turn().flat_map(|(_, output)| output.notes.unread.clone()).collect();
+        if !unread.is_empty() && self.view.changes.made.is_empty() && evidence.iter().all(|it| it.place.is_none()) {
+            let why = format!(
+                "no answer was found, and it may be in what could not be read: {}.",
+                Vec::from_iter(unread).join("; ")
+            );
+            return Phase::Done(self.stop(Status::Unfinished, &why));
+        }
+        let sources: IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
         if self.view.history.has_declined_read() {
             let words = &self.view.catalog.writer.undone;
             response += &format!("\n\n{}: {}", words.caption, words.declined);

@@ -103,7 +103,7 @@ impl Visitor for Finder {
             Expr::Function(function) => {
                 let (name, mut all) = (function.name.to_string().to_ascii_lowercase(), arguments(function));
                 match &*name {
-                    "strftime" | "iif" | "if" if !all.is_empty() => drop(all.remove(0)),
+                    "strftime" | "printf" | "format" | "iif" | "if" if !all.is_empty() => drop(all.remove(0)),
                     "lag" | "lead" | "replace" if all.len() > 1 => drop(all.remove(1)),
                     name if FIRST_ONLY.contains(&name) => all.truncate(1),
                     _ => {}

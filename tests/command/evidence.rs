@@ -63,3 +63,13 @@ async fn every_answer_is_checked_and_each_sentence_too_after_a_read_from_outside
         assert_eq!(check.unwrap_or(0), questions);
     }
 }
+
+#[tokio::test]
+async fn nothing_found_is_no_answer_while_a_file_could_not_be_read() {
+    let world = World::new().await;
+    world.put("documents/lease.txt", b"F\xfcr Mieter: pets are allowed.");
+    world.script(&["documents.search_documents", "answer"], &["pets", "The documents say nothing of pets."]);
+    assert!(world.run(&["What of pets?"]).await.ended(2, "unfinished").stdout.contains("lease.txt"));
+    world.script(&["documents.search_documents", "answer"], &["pen", "A pen is 3 EUR."]);
+    world.run(&["What is a pen?"]).await.ended(0, "answer");
+}

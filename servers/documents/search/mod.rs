@@ -87,6 +87,7 @@ fn search_in(shelf: &Shelf, meaning: Option<&Meaning>, listing: &Listing, query:
     remark.inspect(|remark| reply.begin(&format!("[{remark}]")));
     // A query will name those under the pattern, but a pattern for the whole folder says nothing about a file.
     let place = pattern.as_ref().map(|(it, _)| it.trim_end_matches('*')).filter(|place| !place.is_empty());
+    reply.lacks(&unread);
     unread.extend(listing.skipped.iter().cloned());
     unread.retain(|entry| place.is_none_or(|place| !entry.starts_with(place)));
     reply.name_skipped("Not searched", &unread);

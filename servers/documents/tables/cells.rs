@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use bigdecimal::{BigDecimal, Signed, ToPrimitive};
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveTime};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::servers::documents::formats::marks::unmarked;
@@ -110,6 +110,19 @@ pub(super) fn day(cell: &str, order: Option<Order>) -> Option<(NaiveDate, Option
     }
 }
 
+/// The time of day that follows the date in a cell.
+pub(super) fn time(cell: &str) -> Option<NaiveTime> {
+    let colon = cell.find(':')?;
+    let start = cell[..colon].rfind(|c: char| !c.is_ascii_digit()).map_or(0, |at| cell.ceil_char_boundary(at + 1));
+    let forms = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"];
+    forms.iter().find_map(|form| Some(NaiveTime::parse_and_remainder(&cell[start..], form).ok()?.0))
+}
+
+/// As it is stored, so that its text sorts as it does.
+pub(super) fn moment(day: NaiveDate, time: Option<NaiveTime>) -> String {
+    time.filter(|time| *time != NaiveTime::MIN).map_or(day.to_string(), |time| format!("{day} {time}"))
+}
+
 /// The days that a value to compare with stands for.
 pub(super) enum Period {
     Days(RangeInclusive<NaiveDate>),
@@ -118,6 +131,14 @@ pub(super) enum Period {
 }
 
 impl Period {
+    /// A text that sorts as its beginning does.
+    pub(super) fn start(&self) -> String {
+        match self {
+            Self::Days(days) => days.start().to_string(),
+            Self::Month(month) => format!("{month:02}"),
+        }
+    }
+
     pub(super) fn of(text: &str, order: Option<Order>) -> Option<Self> {
         if let Some((day, other)) = day(text, order) {
             return other.is_none().then_some(Self::Days(day..=day));

@@ -3,7 +3,7 @@
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Kind, key};
+use super::cells::{self, Kind, key};
 use super::sql::Statement;
 use super::sql::outcome::Outcome;
 use super::{Table, header};
@@ -203,8 +203,16 @@ fn group<'a>(table: &Table, name: &'a str) -> (String, &'a str) {
     let period = PERIODS.iter().find_map(|(words, form)| Some((name.strip_prefix(words)?, form)));
     match period.filter(|_| header::find(&table.names, name).is_none()) {
         Some((column, form)) => (format!("strftime('{form}', {})", quoted_name(column)), column),
+        None if has_times(table, name) => (format!("date({})", quoted_name(name)), name),
         None => (quoted_name(name), name),
     }
+}
+
+/// Whether the column holds dates with their times, which are grouped by the day.
+fn has_times(table: &Table, name: &str) -> bool {
+    let first = header::find(&table.names, name)
+        .and_then(|at| table.body.iter().map(|row| row.cell(at)).find(|it| !it.text.is_empty()));
+    first.is_some_and(|cell| cells::kind(cell) == Some(Kind::Date) && cells::time(cell.text).is_some())
 }
 
 fn whole_name<'a>(table: &'a Table, name: &'a str) -> &'a str {

@@ -53,6 +53,9 @@ pub(crate) struct Brief {
     /// How that line begins if no result states what is wanted. The chance of it counts against an answer.
     #[serde(default)]
     pub(crate) absent: String,
+    /// How that line is begun again, if it has a figure that no result has.
+    #[serde(default)]
+    pub(crate) unstated: String,
     /// Factors on the odds of some options, or of `absent`, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,

@@ -12,6 +12,7 @@ use self::page::Page;
 use super::scorer::{Chat, Model, Scorer};
 use crate::catalog::profile::decider::{Alone, DeciderProfile};
 use crate::decide::{Answer, NONE, Pick};
+use crate::ground::spelled_like;
 use crate::text::{fill, indent, shorten};
 use crate::{Reply, Request, Stage, Topic};
 
@@ -42,8 +43,11 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
+            // The comparison would push the record out of memory, and could only lower this.
+            Topic::Answer { .. } if page.stated < 0.5 => yes_or_no(page.stated),
             Topic::Answer { text } => {
-                let found = reply.note.as_deref().unwrap_or_default();
+                // The model cannot tell that 2.2018 and 2.20% are one figure.
+                let found = &*spelled_like(reply.note.as_deref().unwrap_or_default(), text);
                 let (asked, answer) = (page::last_line(request), indent(&shorten(text, MAX_ANSWER_BYTES)));
                 let values = [("request", &*asked), ("found", found), ("answer", &answer)];
                 yes_or_no(page.stated * ask_alone(model, &profile.check, &values)?)

@@ -8,6 +8,7 @@ use super::briefs::{Briefing, checks_an_answer};
 use super::fit;
 use crate::catalog::profile::decider::Brief;
 use crate::decide::Pick;
+use crate::ground::{Evidence, Fault};
 use crate::local::scorer::{Chat, Model, Until};
 use crate::text::{fill, fold, indent, spoken, tokens};
 use crate::{Question, Request, Topic};
@@ -52,7 +53,7 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn note(&mut self, model: &mut Model<'_>) -> Result<Option<String>> {
-        let Brief { note: label, recall, absent, .. } = &self.briefing.brief;
+        let Brief { note: label, recall, absent, unstated, .. } = &self.briefing.brief;
         if label.is_empty() {
             return Ok(None);
         }
@@ -63,7 +64,15 @@ impl<'a> Page<'a> {
             let chance = model.chance(&chat, &format!(" {absent}"))?;
             self.stated = tempered(&[1.0 - chance, chance * self.prior(absent, false)], 1.0)[0];
         }
-        let note = model.write(&chat, Until::Before("\n"), NOTE_TOKENS)?.text;
+        let mut note = model.write(&chat, Until::Before("\n"), NOTE_TOKENS)?.text;
+        // Having worked a figure out in its head, the model would take it for a result.
+        if !unstated.is_empty() && !is_seen(&note, &turns.concat()) {
+            let turns = [turns[0], &format!("{} {unstated}", turns[1])];
+            note = format!(
+                "{unstated} {}",
+                model.write(&self.briefing.chat(&turns), Until::Before("\n"), NOTE_TOKENS)?.text
+            );
+        }
         self.record += &format!("{label}: {note}\n");
         Ok(Some(note))
     }
@@ -147,6 +156,10 @@ impl<'a> Page<'a> {
         let is_listed = name.starts_with('/') && name.rsplit('/').next().is_some_and(|last| self.record.contains(last));
         is_listed || texts.into_iter().chain(examples).any(|text| text.contains(name))
     }
+}
+
+fn is_seen(note: &str, page: &str) -> bool {
+    !matches!(Evidence::from_texts([page]).check_text(note), Err(Fault::Ungrounded(words)) if words.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Of a conversation, that is the latest request.

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::View;
-use crate::ground::{Evidence, Support};
+use crate::ground::{Evidence, Support, plain};
 use crate::record::Citation;
 use crate::servers::notes::{Part, Place};
 use crate::text::passages::{self, Ranking};
@@ -46,8 +46,7 @@ impl View {
         let sentences =
             answer.unicode_sentences().filter(|it| !has_figures || !it.contains(|c: char| c.is_ascii_digit()));
         let best = best_lines(&outputs, &format!("{request}\n{answer}"), sentences, request);
-        let is_new = |(part, _): &Spot| spots.iter().all(|(known, _)| known.source != part.source);
-        spots.extend(best.into_iter().filter(is_new).collect::<Vec<_>>());
+        spots.extend(best);
         spots.sort_by_key(|(part, line)| (part.span.start, *line));
         let mut citations = IndexSet::new();
         for source in self.history.sources() {
@@ -71,14 +70,18 @@ impl View {
 
 /// Where `line` stands. The result of a join stands in several parts at once.
 fn spots_of<'a>(output: &'a Output, line: &str) -> Vec<Spot<'a>> {
-    let is_whole = |at: &usize| {
-        (*at == 0 || output.text[..*at].ends_with('\n'))
-            && output.text[at + line.len()..].lines().next().is_none_or(|rest| rest.trim().is_empty())
-    };
-    let found = || output.text.match_indices(line).map(|(at, _)| at);
-    let Some(at) = found().find(is_whole).or_else(|| found().next()).filter(|_| !line.is_empty()) else {
-        return Vec::new();
-    };
+    // Evidence is read without some marks, so a line is known by the rest.
+    let (wanted, mut at, mut found) = (plain(line), 0, [None, None]);
+    for own in output.text.split_inclusive('\n').filter(|_| !line.is_empty()) {
+        if own.len() >= line.len()
+            && let own = plain(own)
+            && own.contains(&wanted)
+        {
+            found[usize::from(own.trim() != wanted)].get_or_insert(at);
+        }
+        at += own.len();
+    }
+    let Some(at) = found[0].or(found[1]) else { return Vec::new() };
     let parts = output.notes.parts.iter().filter(|part| part.span.contains(&at));
     parts.map(|part| (part, output.text.get(part.span.start..at).unwrap_or_default().matches('\n').count())).collect()
 }

@@ -35,7 +35,7 @@ impl View {
             (Rule::NoFigure, Some(tool)) => {
                 always_written(tool).any(|field| field.grounded && !evidence.could_fill(field))
             }
-            (Rule::NoTable, Some(tool)) => self.lacks_table(tool),
+            (Rule::ReadFirst, Some(tool)) => self.should_read_first(tool, is_unread),
             (Rule::SingleStep, Some(tool)) => self.is_single_step(tool),
             (Rule::FailedTwice, Some(_)) => self.has_failed_twice(key),
             (Rule::LookFirst, Some(tool)) => self.could_look_first(key, tool, names),
@@ -76,10 +76,9 @@ impl View {
         self.catalog.decider.action.withhold.as_ref().unwrap_or(&self.budgets.withhold)
     }
 
-    /// Whether a rule keeps a tool away for so long that it is not even listed.
+    /// Whether a rule keeps a tool away for good, so that it is not even listed.
     pub(crate) fn is_out_of_view(&self, tool: &Action) -> bool {
-        let holds = |rule| self.optional_rules().contains(&rule);
-        (holds(Rule::SingleStep) && self.is_single_step(tool)) || (holds(Rule::NoTable) && self.lacks_table(tool))
+        self.optional_rules().contains(&Rule::SingleStep) && self.is_single_step(tool)
     }
 
     fn is_single_step(&self, tool: &Action) -> bool {
@@ -89,10 +88,11 @@ impl View {
             .is_some_and(|whole| self.menu.actions.contains_key(&format!("{}.{whole}", tool.server)))
     }
 
-    fn lacks_table(&self, tool: &Action) -> bool {
+    /// Whether a tool would look past a named file that `is_unread`, or query tables of which none has been seen.
+    fn should_read_first(&self, tool: &Action, is_unread: bool) -> bool {
+        let lacks_table = tool.recipe.takes_sql() && self.history.offers(TABLES).next().is_none();
         Bundled::Documents.name() == tool.server
-            && tool.recipe.takes_sql()
-            && self.history.offers(TABLES).next().is_none()
+            && (lacks_table || (is_unread && tool.recipe.written().next().is_some()))
     }
 
     fn has_just_failed(&self, key: &str) -> bool {

@@ -74,6 +74,12 @@ impl<'a> Reader<'a> {
             self.marks.sign = Sign::Minus;
             return Some(rest);
         }
+        if let Some(rest) = ["minus", "negative"].iter().find_map(|word| text.strip_suffix(word))
+            && [" is ", " was ", " of ", " to ", ": "].iter().any(|lead| rest.ends_with(lead))
+        {
+            self.marks.sign = Sign::Minus;
+            return Some(rest);
+        }
         if let Some(rest) = text.strip_suffix('(').filter(|_| !self.is_open) {
             self.is_open = true;
             return Some(rest);
@@ -102,6 +108,9 @@ impl<'a> Reader<'a> {
             self.marks.sign = Sign::Minus;
             return Some(rest);
         }
+        // As in "30-day" and "5 US dollars".
+        let joined = self.after.strip_prefix('-').filter(|rest| !self.is_alone && rest.starts_with(char::is_lowercase));
+        let text = joined.or(text.strip_prefix("US ")).unwrap_or(text);
         let (word, mut rest) = text.split_at(word_length(text)?);
         // The $ of "2031 $5" leads the next figure.
         (!rest.starts_with(|c: char| c.is_ascii_digit())).then_some(())?;
@@ -113,6 +122,11 @@ impl<'a> Reader<'a> {
         let short_scale = [("m", 6), ("mm", 6), ("b", 9)].iter().find(|it| is_money && word.eq_ignore_ascii_case(it.0));
         if let Some(scale) = short_scale.map(|it| it.1).or_else(|| scale_of(word)).filter(|_| self.marks.scale == 0) {
             self.marks.scale = scale;
+        } else if let Some(unit) =
+            word.strip_prefix('T').filter(|code| ["EUR", "CHF", "USD"].contains(code)).and_then(Unit::of)
+        {
+            // German accounts write thousands of euros as TEUR.
+            (self.marks.scale, self.marks.unit, self.unit) = (3, Some(unit), word);
         } else if ["CR", "Cr", "DR", "Dr"].contains(&word) && self.is_alone && self.marks.sign == Sign::Plain {
             self.marks.sign = if word.starts_with('C') { Sign::Credit } else { Sign::Debit };
         } else {

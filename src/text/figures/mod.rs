@@ -71,6 +71,18 @@ pub(crate) fn find(text: &str) -> Vec<Figure> {
         figure.next = next.map(|next| fold(next.text)).unwrap_or_default();
         figures.push(figure);
     }
+    // In "2 to 3 million" the scale holds for both.
+    for at in 1..figures.len() {
+        let (next, between) = (figures[at].marks, text.get(figures[at - 1].span.end..figures[at].span.start));
+        let is_range =
+            ["-", "–", "to", "bis"].contains(&between.unwrap_or_default().trim_matches([' ', '$', '€', '£']));
+        if is_range
+            && figures[at - 1].marks.scale == 0
+            && figures[at - 1].readings.first() < figures[at].readings.first()
+        {
+            figures[at - 1].marks.scale = next.scale;
+        }
+    }
     figures
 }
 

@@ -16,9 +16,9 @@ const CURRENCIES: &str = "EUR € eur euro euros; USD $ us$ usd dollar dollars; 
                           JPY ¥ 円 yen; CNY 元 yuan rmb; INR ₹ rs rupee rupees; RUB ₽ руб; KRW ₩; TRY ₺; ILS ₪; UAH ₴; \
                           THB ฿; VND ₫; NGN ₦; PHP ₱; PLN zł; CZK kc; BRL r$; CAD c$ ca$; AUD a$ au$; NZD nz$; \
                           HKD hk$; SGD s$; MXN mx$; kr kr kronor kroner";
-const MEASURES: &str = "% % percent prozent pourcent procent percento porciento porcento pct; ‰ ‰; \
+const MEASURES: &str = "% % percent prozent pourcent procent percento porciento porcento pct percentage pp prozentpunkte; ‰ ‰; \
                         mg mg milligram milligrams; g g gram grams gramm; kg kg kilo kilos kilogram kilograms kilogramm; \
-                        t t tonne tonnes tonnen; lb lb lbs; oz oz ounce ounces; \
+                        t t tonne tonnes tonnen; lb lb lbs; pound pound pounds; cent cent cents; oz oz ounce ounces; \
                         mm mm millimetre millimetres millimeter millimeters; \
                         cm cm centimetre centimetres centimeter centimeters; m m metre metres meter meters; \
                         km km kilometre kilometres kilometer kilometers; mi mi mile miles; ft ft foot feet; m2 m2 sqm qm; \
@@ -42,7 +42,8 @@ const SIZES: [&str; 6] = [
     "1kWh 1000MWh",
 ];
 /// The first of each row is what its sign is read as.
-const SHARED_SIGNS: [&str; 3] = ["USD CAD AUD NZD HKD SGD MXN ARS CLP COP TWD", "kr SEK NOK DKK ISK", "JPY CNY"];
+const SHARED_SIGNS: [&str; 4] =
+    ["pound GBP lb", "USD CAD AUD NZD HKD SGD MXN ARS CLP COP TWD", "kr SEK NOK DKK ISK", "JPY CNY"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Unit {
@@ -80,7 +81,8 @@ impl Unit {
 
     /// Whether it may stand for `other`, as a bare `$` does for any dollar.
     pub(crate) fn may_be(self, other: Self) -> bool {
-        self == other || SHARED_SIGNS.iter().any(|row| row.starts_with(self.name) && row.contains(other.name))
+        let shares = |row: &&str| row.split(' ').next() == Some(self.name) && row.split(' ').any(|it| it == other.name);
+        self == other || SHARED_SIGNS.iter().any(shares)
     }
 }
 

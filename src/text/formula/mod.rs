@@ -47,6 +47,15 @@ impl Formula {
         Self::Number(Operand { value, ..Operand::default() })
     }
 
+    /// What it is directly made of.
+    pub(crate) fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Number(_) => Vec::new(),
+            Self::Sum(parts) | Self::Product(parts) => parts.iter().map(|(_, part)| part).collect(),
+            Self::Call(_, parts) => parts.iter().collect(),
+        }
+    }
+
     /// Nothing is rounded on the way, so a third of 10 times 3 is 10.
     pub(crate) fn value(&self) -> Result<Exact, String> {
         match self {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveTime};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -61,7 +61,7 @@ pub(super) enum Value<'a> {
     /// It holds something that cannot be read as the others are.
     Flawed,
     Number(Stored, u8, Option<Unit>),
-    Day(NaiveDate),
+    Day(NaiveDate, Option<NaiveTime>),
     Text(&'a str),
 }
 
@@ -205,7 +205,7 @@ fn holds_spelled_codes(column: &Column) -> bool {
 fn read<'a>(column: &Column, row: Row) -> Result<Value<'a>, String> {
     let cell = row.cell(column.at);
     let reading = match column.kind {
-        Kind::Date => column.day(cell)?.map(|day| Some(Value::Day(day))),
+        Kind::Date => column.day(cell)?.map(|day| Some(Value::Day(day, cells::time(cell.text)))),
         _ => column.number(cell)?.map(|number| {
             let places = number.value.fractional_digit_count().clamp(0, u8::MAX.into()) as u8;
             let (stored, is_exact) = numbers::stored(&number.value);

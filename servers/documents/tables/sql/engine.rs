@@ -15,6 +15,7 @@ use super::functions::{self, Rounding, owned};
 use super::outcome::{Found, MAX_ROWS, Outcome};
 use super::watch::{self, Ledger};
 use crate::base::lock::locked;
+use crate::servers::documents::tables::cells::moment;
 
 const MAX_SECONDS: u64 = if cfg!(test) { 3 } else { 20 };
 /// For SQLite as a whole, and so for all queries that run at once.
@@ -88,7 +89,7 @@ fn fill(database: &Connection, data: &Data, source: usize) -> Result<(), Error> 
                 match value {
                     Value::Empty | Value::Flawed => statement.raw_bind_parameter(place, Null),
                     Value::Number(number, ..) => statement.raw_bind_parameter(place, number),
-                    Value::Day(day) => statement.raw_bind_parameter(place, day.to_string()),
+                    Value::Day(day, time) => statement.raw_bind_parameter(place, moment(day, time)),
                     Value::Text(text) => statement.raw_bind_parameter(place, text),
                 }?;
             }

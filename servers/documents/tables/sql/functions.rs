@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
-use chrono::NaiveDate;
+use chrono::NaiveDateTime;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags, WindowAggregate};
 use rusqlite::types::{ToSql, Value, ValueRef};
 use rusqlite::{Connection, Error};
@@ -15,7 +15,7 @@ use wildmatch::WildMatchPattern;
 
 use super::data::MAX_CELL_BYTES;
 use super::numbers::{self, Stored};
-use crate::servers::documents::tables::cells::{self, key};
+use crate::servers::documents::tables::cells::{self, Period, key};
 use crate::text::figures::{self, Amount};
 use crate::text::formula::{Exact, Function};
 use crate::text::{fold, shorten, tokens};
@@ -85,10 +85,10 @@ fn text(call: &Context, at: usize) -> Option<String> {
     value.as_str().ok().map(str::to_owned).or_else(|| Some(numbers::decimal(value)?.normalized().to_plain_string()))
 }
 
-fn day(call: &Context, at: usize) -> Called<Option<NaiveDate>> {
+fn day(call: &Context, at: usize) -> Called<Option<NaiveDateTime>> {
     let Some(text) = text(call, at) else { return Ok(None) };
     match cells::day(&text, None) {
-        Some((day, None)) => Ok(Some(day)),
+        Some((day, None)) => Ok(Some(day.and_time(cells::time(&text).unwrap_or_default()))),
         _ => Err(fault(format!("\"{}\" is not one day. Write it as 2031-04-23.", shorten(&text, MAX_CELL_BYTES)))),
     }
 }
@@ -103,6 +103,10 @@ pub(super) fn mentions(text: &str, word: &str) -> bool {
 fn naturally(a: &str, b: &str) -> Ordering {
     let (a, b) = (key(a), key(b));
     let parts = |text: &str| {
+        // Jan comes before Feb.
+        if let Some(period) = Period::of(text, None).filter(|_| text.starts_with(char::is_alphabetic)) {
+            return vec![(0, 0, period.start())];
+        }
         let part = |it: &crate::text::Token| match it.is_digits() {
             true => (0, it.text.trim_start_matches('0').len(), it.text.trim_start_matches('0').to_owned()),
             false => (1, 0, it.text.to_owned()),
@@ -126,7 +130,7 @@ pub(super) fn register(database: &Connection, rounding: &Rounding) -> Called<()>
     database.create_collation("alike", |a, b| key(a).cmp(&key(b)))?;
     database.create_collation("naturally", naturally)?;
     scalar(database, "as_text", |call| Ok(text(call, 0)))?;
-    scalar(database, "as_day", |call| Ok(day(call, 0)?.map(|day| day.to_string())))?;
+    scalar(database, "as_day", |call| Ok(day(call, 0)?.map(|day| cells::moment(day.date(), Some(day.time())))))?;
     scalar(database, "to_lower", |call| Ok(text(call, 0).map(|text| text.to_lowercase())))?;
     scalar(database, "to_upper", |call| Ok(text(call, 0).map(|text| text.to_uppercase())))?;
     scalar(database, "mentions", |call| {
@@ -138,7 +142,8 @@ pub(super) fn register(database: &Connection, rounding: &Rounding) -> Called<()>
     scalar(database, "written_day", |call| {
         let (Some(form), Some(day)) = (text(call, 0), day(call, 1)?) else { return Ok(None) };
         let mut written = String::new();
-        write!(written, "{}", day.format(&form)).map_err(|_| fault(format!("\"{form}\" is no form of a day.")))?;
+        write!(written, "{}", day.and_utc().format(&form))
+            .map_err(|_| fault(format!("\"{form}\" is no form of a day.")))?;
         Ok(Some(written))
     })?;
     let flags = FunctionFlags::SQLITE_UTF8;

@@ -11,9 +11,12 @@ const BANK: &str = "Order;Sum\n1;0,20\n1;0,10\n;9,00\n4;7,50";
 const RACE: &str =
     "Place,Boat,Time,Fee,Currency\n1st,Skua,57.4,5,EUR\n2nd,Tern,57.4,6,EUR\n10th,Auk,DNF,900,JPY\n9th,Petrel,61,,EUR";
 
+const LOG: &str =
+    "Month,Start,End,Tax\nJan,25/01/2031 09:30,25/01/2031 11:00,15%\nFeb,25/01/2031 17:45,25/01/2031 18:00,5%";
+
 fn ask(sql: &str) -> Result<String, String> {
     let statement = Statement::parse(sql)?;
-    let texts = [("o", ORDERS), ("bank", BANK), ("race", RACE)];
+    let texts = [("o", ORDERS), ("bank", BANK), ("race", RACE), ("log", LOG)];
     let documents = texts.map(|(name, text)| (name, Format::of("t.csv").unwrap().parse(text.as_bytes()).unwrap()));
     let names = statement.tables();
     let used = documents.iter().filter(|(name, _)| names.iter().any(|it| it == name));
@@ -90,8 +93,27 @@ fn groups_joins_and_unions_keep_their_meaning() {
             "Count: 2\n",
         ),
         ("SELECT COUNT(*) FROM (SELECT Client FROM o UNION SELECT lower(Client) FROM o)", "Count: 3\n"),
-        ("SELECT Qty FROM o UNION ALL SELECT Sum FROM bank ORDER BY 1 DESC LIMIT 1", "Qty: 9.00\n"),
+        ("SELECT Qty FROM o UNION ALL SELECT Sum FROM bank ORDER BY 1 DESC LIMIT 1", "Qty: 9\n"),
         ("SELECT Boat, RANK() OVER (ORDER BY Fee DESC) FROM race WHERE Currency = 'EUR'", "| Tern | 1 |\n| Skua | 2 |"),
+    ]);
+}
+
+#[test]
+fn times_missing_rows_and_repeated_names_keep_their_meaning() {
+    gives(&[
+        ("SELECT SUM((log.End - Start) * 24), COUNT(DISTINCT Start) FROM log WHERE Start = '2031-01-25'", "1.75"),
+        ("SELECT Month FROM log WHERE Start < '2031-01-25 12:00' AND substr(Start, 4, 2) = '01'", "Month: Jan\n"),
+        ("SELECT Month, 200 * Tax / 100 FROM log ORDER BY Month", "| Jan | 30 |\n| Feb | 10 |"),
+        (
+            "SELECT * FROM (SELECT o.Client, b.Client FROM o, o b WHERE o.Qty = 1 AND b.Qty = 3)",
+            "Client: Brook\nClient: Alder\n",
+        ),
+        ("SELECT COUNT(*) FROM bank b LEFT JOIN o ON o.\"Order\" = b.\"Order\" WHERE Client <> 'Cole'", "Count: 2\n"),
+        ("SELECT Client, SUM(Qty) Qty FROM o GROUP BY Client HAVING Qty > 4", "Client: Alder\n"),
+        ("SELECT quarter(Day) Day, COUNT(*) FROM o GROUP BY Day", "| 1 | 2 |\n| 2 | 2 |"),
+        ("SELECT SUM(Fee * CASE Currency WHEN 'JPY' THEN 0.01 ELSE 1 END) FROM race", ": 20\n"),
+        ("SELECT MIN(Time) FROM race WHERE Currency = 'EUR'", ": 57.4\n[3 of"),
+        ("SELECT COUNT(*) FROM o WHERE Day > date('now', '+1000 years')", "Count: 0\n"),
     ]);
 }
 
@@ -129,6 +151,13 @@ fn a_query_that_might_be_wrong_fails_with_its_cause() {
         ("SELECT Boat FROM race ORDER BY Fee DESC LIMIT 1", "mix EUR and JPY"),
         ("SELECT SUM(coalesce(Time, 0)) FROM race", "\"DNF\", which cannot be read"),
         ("SELECT year(Client) FROM o", "is not one day"),
+        ("SELECT 200 * (1 + Tax) FROM log", "Divide it by 100"),
+        ("SELECT Month FROM log WHERE Tax > 0.1", "15% is 15"),
+        ("SELECT SUM(Qty), SUM(CASE WHEN \"Order\" = 'Total' THEN Qty END) FROM o", "row of totals"),
+        ("SELECT SUM(Price) FROM bank JOIN o USING (\"Order\")", "The join repeats"),
+        ("SELECT COUNT(*) FROM o GROUP BY (month(Day) + 2) / 3", "floor()"),
+        ("SELECT CAST(Price AS INTEGER) FROM o", "cut off"),
+        ("SELECT date(Day, '+2 weeks') FROM o", "cannot be moved"),
         ("SELECT 4711", "reads no table"),
     ] {
         assert!(ask(sql).is_err_and(|fault| fault.contains(words)), "{sql}: {:?}", ask(sql));

@@ -25,7 +25,7 @@ pub(super) struct Site {
     /// Whether a condition on a text picks its rows, so that one which may be a total is meant.
     pub(super) is_picked: bool,
     pub(super) is_joined: bool,
-    /// Whether it adds up the table that a join starts from, whose rows must count once.
+    /// Whether it adds up values of one table of a join, whose rows must then count once.
     pub(super) counts_once: bool,
     /// By source and place, the columns that the query itself takes into account here.
     pub(super) minds: Vec<(usize, usize)>,
@@ -195,7 +195,7 @@ impl Fault {
             Self::Repeat(origin) => {
                 let (source, row) = row_of(origin);
                 format!(
-                    "The join repeats {} of {}, so it would be added more than once. Group the other table first, or use IN.",
+                    "The join repeats {} of {}, so it would be added more than once. Group the other table first, use IN, or multiply by one of its columns.",
                     source.table.row_name(row),
                     source.table.name
                 )

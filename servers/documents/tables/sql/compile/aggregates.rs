@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use indexmap::IndexSet;
 use sqlparser::ast::{
     DuplicateTreatment, Expr, Function, FunctionArguments, NamedWindowExpr, Query, Visit, Visitor, WindowFrameBound,
-    WindowType,
+    WindowFrameUnits, WindowType,
 };
 
 use super::expressions::{choice, one_of};
@@ -81,6 +81,9 @@ fn is_aggregate(function: &Function) -> bool {
 
 impl Compiler<'_> {
     pub(super) fn function(&mut self, function: &Function) -> Compiled {
+        if name_of(function) == "current_date" {
+            return Ok(self.today());
+        }
         let FunctionArguments::List(list) = &function.args else { return unsupported(function) };
         if !list.clauses.is_empty() || !function.within_group.is_empty() || function.null_treatment.is_some() {
             return unsupported(function);
@@ -99,9 +102,10 @@ impl Compiler<'_> {
         self.scope().groups = Some(groups);
         let name = name_of(function);
         let adds = ["sum", "total", "avg", "median"].contains(&&*name);
+        let is_of_one_table = value.reads.iter().all(|it| it.0 == value.reads[0].0);
         let (scope, mut minds) = (self.scope(), value.reads.clone());
         let extreme = scope.names_a_row.then_some(if name == "min" { Ordering::Less } else { Ordering::Greater });
-        let counts_once = adds && scope.is_joined && !value.is_looked_up && !is_distinct && value.origin.is_some();
+        let counts_once = adds && scope.is_joined && is_of_one_table && !is_distinct && value.origin.is_some();
         let sortings = value.measure.map_or(&[][..], |at| &self.data.loaded[at].sortings);
         // What is multiplied by a rate has no currency any more.
         minds.extend(
@@ -193,7 +197,14 @@ impl Compiler<'_> {
         }
         for (at, key) in spec.order_by.iter().enumerate() {
             let term = self.term(&key.expr)?;
-            let sql = if term.has_unit { self.watched(&term, minds.clone()) } else { sortable(&term) };
+            let is_range = spec.window_frame.as_ref().is_some_and(|frame| frame.units == WindowFrameUnits::Range);
+            let sql = if is_range && term.is(Kind::Date) {
+                format!("julianday({})", term.sql)
+            } else if term.has_unit {
+                self.watched(&term, minds.clone())
+            } else {
+                sortable(&term)
+            };
             over += &format!("{} {sql}{}", if at == 0 { " ORDER BY" } else { "," }, direction(key));
         }
         if let Some(frame) = &spec.window_frame {

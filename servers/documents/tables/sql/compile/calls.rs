@@ -7,9 +7,27 @@ use super::expressions::{choice, one_of};
 use super::{Compiled, Compiler, Term, unsupported};
 use crate::servers::documents::tables::cells::Kind;
 
+const DATED: [&str; 8] = ["date", "datetime", "julianday", "strftime", "year", "quarter", "month", "day"];
+/// The starts and lengths of the year, month and day in 2031-04-23.
+const PARTS_OF_A_DAY: [&str; 5] = ["1, 4", "1, 7", "1, 10", "6, 2", "9, 2"];
+
 impl Compiler<'_> {
+    pub(super) fn today(&mut self) -> Term {
+        let today = chrono::Local::now().date_naive();
+        self.data.sources[0].remarks.insert(format!("today is {today}"));
+        Term::of(format!("'{today}'"), Kind::Date, "Today".into(), &[])
+    }
+
     pub(super) fn call(&mut self, name: &str, arguments: &[&Expr]) -> Compiled {
-        let terms = arguments.iter().map(|it| self.term(it)).collect::<Compiled<Vec<_>>>()?;
+        let mut terms = arguments.iter().map(|it| self.term(it)).collect::<Compiled<Vec<_>>>()?;
+        let has_day = terms.iter().any(|it| it.is(Kind::Date));
+        for term in &mut terms {
+            match term.literal.as_deref() {
+                Some("now") if DATED.contains(&name) => *term = self.today(),
+                Some(_) if has_day && ["min", "max"].contains(&name) && term.is(Kind::Text) => *term = as_day(term),
+                _ => {}
+            }
+        }
         let parts: Vec<_> = terms.iter().collect();
         let list = |sql: &dyn Fn(&Term) -> String| terms.iter().map(sql).collect::<Vec<_>>().join(", ");
         let of_day = |form: &str, day: &Term, label: &str| {
@@ -56,8 +74,13 @@ impl Compiler<'_> {
             ("length", [text])
             | ("instr", [text, _])
             | ("substr" | "substring" | "trim" | "ltrim" | "rtrim" | "replace", [text, _, ..]) => {
-                // A date is cut up as it is stored.
-                let text = if text.is(Kind::Date) { text.clone() } else { self.as_text(text)? };
+                // A date is stored as 2031-04-23, whatever its cell says.
+                let part = terms[1..].iter().map(|it| &*it.sql).collect::<Vec<_>>().join(", ");
+                let text = if text.is(Kind::Date) && PARTS_OF_A_DAY.contains(&&*part) {
+                    text.clone()
+                } else {
+                    self.as_text(text)?
+                };
                 let sql = format!(
                     "{name}({}{})",
                     text.sql,
@@ -76,6 +99,21 @@ impl Compiler<'_> {
                 )
             }
             ("year", [day]) => of_day("%Y", day, "Year"),
+            ("quarter", [day]) => of_day("%q", day, "Quarter"),
+            ("hour", [day]) => of_day("%H", day, "Hour"),
+            ("sign", [value]) => Term::of(
+                format!("sign({})", self.as_number(value)?.sql),
+                Kind::Number,
+                format!("Sign of {}", value.label),
+                &parts,
+            ),
+            ("printf" | "format", [Term { literal: Some(form), .. }, value]) if let Some(places) = decimals(form) => {
+                let rounded = self.of_numbers(
+                    "round",
+                    &[value.clone(), Term::of(places.to_string(), Kind::Number, String::new(), &[])],
+                )?;
+                Term { places: places.into(), ..rounded }
+            }
             ("month", [day]) => of_day("%m", day, "Month"),
             ("day", [day]) => of_day("%d", day, "Day"),
             ("strftime", [form, day]) => {
@@ -84,15 +122,17 @@ impl Compiler<'_> {
             ("julianday", [day]) => {
                 Term::of(format!("julianday({})", as_day(day).sql), Kind::Number, day.label.clone(), &parts)
             }
-            ("date", [day]) => as_day(day),
+            ("datetime", [day]) => as_day(day),
             ("date", [day, steps @ ..]) => {
+                if let Some(step) = steps.iter().find(|it| !it.literal.as_deref().is_some_and(is_step)) {
+                    return Err(format!(
+                        "A date cannot be moved by {}. Write '+14 days', '-1 month' or 'start of month'.",
+                        step.label
+                    ));
+                }
+                let label = if steps.is_empty() { day.label.clone() } else { format!("Moved {}", day.label) };
                 let steps: String = steps.iter().map(|it| format!(", {}", it.sql)).collect();
-                Term::of(
-                    format!("date({}{steps})", as_day(day).sql),
-                    Kind::Date,
-                    format!("Moved {}", day.label),
-                    &parts,
-                )
+                Term::of(format!("date({}{steps})", as_day(day).sql), Kind::Date, label, &parts)
             }
             _ => return unsupported(format!("the function {name} with {} arguments", terms.len())),
         })
@@ -138,10 +178,30 @@ impl Compiler<'_> {
             }
             _ => self.as_number(&term)?,
         };
-        // A cell is a number already, and a cast that is meant to make it one must not cut off its cents.
-        if !to.contains("int") || number.cell.is_some() {
+        if !to.contains("int") || (number.cell.is_some() && number.places == 0) {
             return Ok(number);
         }
+        if number.cell.is_some() {
+            return Err(format!(
+                "{} is a number already, and that cast would cut off its decimals. Use floor() for that.",
+                number.label
+            ));
+        }
         Ok(Term::of(format!("CAST({} AS INTEGER)", number.sql), Kind::Number, number.label.clone(), &[&number]))
+    }
+}
+
+/// The places of a form such as `%.2f`.
+fn decimals(form: &str) -> Option<u8> {
+    form.strip_prefix("%.")?.strip_suffix('f')?.parse().ok()
+}
+
+/// SQLite makes nothing of a step that it does not know.
+fn is_step(step: &str) -> bool {
+    match step.split(' ').collect::<Vec<_>>().as_slice() {
+        ["start", "of", "day" | "month" | "year"] => true,
+        ["weekday", day] => day.parse::<u8>().is_ok_and(|day| day < 7),
+        [count, unit] => count.parse::<i32>().is_ok() && ["day", "month", "year"].contains(&unit.trim_end_matches('s')),
+        _ => false,
     }
 }

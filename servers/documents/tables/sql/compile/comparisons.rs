@@ -25,6 +25,9 @@ impl Compiler<'_> {
             return Ok(term);
         }
         let has_flaws = |term: &Term| term.cell.as_ref().is_some_and(|cell| self.data.loaded[cell.loaded].has_flaws);
+        if let Some((a, b)) = self.unit_of(left).zip(self.unit_of(right)).filter(|(a, b)| a != b) {
+            return Err(format!("{} is in {a} and {} in {b}, so they cannot be compared.", left.label, right.label));
+        }
         let are_cells = left.cell.is_some() && right.cell.is_some();
         let (left, right) = match (left.kind, right.kind) {
             // In SQL, nothing equals NULL.

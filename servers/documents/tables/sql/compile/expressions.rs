@@ -5,14 +5,14 @@ use sqlparser::ast::{BinaryOperator, CaseWhen, CeilFloorKind, DateTimeField, Exp
 use super::aggregates::Calls;
 use super::{Compiled, Compiler, Term, quoted, unsupported};
 use crate::servers::documents::tables::cells::Kind;
-use crate::servers::documents::tables::sql::sorts::By;
+use crate::servers::documents::tables::sql::sorts::{By, Sorting};
 
 /// Some expressions repeat their parts, so nesting them could double the text again and again.
 const MAX_BYTES: usize = 200_000;
 
 impl Compiler<'_> {
     pub(super) fn term(&mut self, expr: &Expr) -> Compiled {
-        let term = if self.scope().groups.is_some() && self.is_of_rows(expr) {
+        let mut term = if self.scope().groups.is_some() && self.is_of_rows(expr) {
             let groups = self.scope().groups.take();
             let term = self.compile(expr)?;
             self.scope().groups = groups;
@@ -20,11 +20,19 @@ impl Compiler<'_> {
         } else {
             self.compile(expr)?
         };
+        // What is worked out by its currency may be in any other.
+        let sortings = term.measure.filter(|_| term.cell.is_none()).map(|at| &self.data.loaded[at]);
+        let is_read = |(source, it): (usize, &Sorting)| {
+            it.by == By::Unit
+                && it.is_mixed()
+                && it.column.as_ref().is_some_and(|(at, _)| term.reads.contains(&(source, *at)))
+        };
+        term.has_unit &= !sortings.is_some_and(|it| it.sortings.iter().any(|own| is_read((it.source, own))));
         if term.sql.len() > MAX_BYTES { Err("The query is nested too deeply.".into()) } else { Ok(term) }
     }
 
     /// Whether it has no aggregate, not even by way of an alias.
-    fn is_of_rows(&mut self, expr: &Expr) -> bool {
+    pub(super) fn is_of_rows(&mut self, expr: &Expr) -> bool {
         let calls = Calls::in_all([expr]);
         let is_named = |(alias, _): &&(String, Expr)| calls.names.contains(alias);
         let aliased = Calls::in_all(self.scope().aliases.iter().filter(is_named).map(|(_, expr)| expr));
@@ -49,6 +57,9 @@ impl Compiler<'_> {
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => self.negated(expr),
             Expr::UnaryOp { op: UnaryOperator::Not, expr } | Expr::IsFalse(expr) => Ok(not(self.truth(expr)?, true)),
             Expr::IsTrue(expr) => self.truth(expr),
+            Expr::IsNotTrue(expr) => {
+                self.truth(expr).map(|it| Term::test(format!("NOT coalesce({}, 0)", it.sql), &[&it]))
+            }
             Expr::BinaryOp { left, op, right } => self.operation(left, op, right),
             Expr::IsNull(inner) | Expr::IsNotNull(inner) => {
                 let term = self.term(inner)?;
@@ -165,9 +176,14 @@ impl Compiler<'_> {
             _ => (term.has_unit, term.places) = (left.has_unit && right.literal.is_some() && !is_share(&left), 0),
         }
         // A cell of 15% holds 15, as it is shown.
-        let shares = [&left, &right].into_iter().filter(|it| it.cell.is_some() && is_share(it)).count();
-        if name == "times" && shares == 1 && left.literal.is_none() && right.literal.is_none() {
-            term.label += " (a percentage counts as shown, not in hundredths)";
+        for (share, other) in
+            [(&left, &right), (&right, &left)].into_iter().filter(|(it, _)| it.cell.is_some() && is_share(it))
+        {
+            let is_factor =
+                if name == "times" { other.literal.is_none() } else { other.literal.as_deref() == Some("1") };
+            if is_factor && !self.has_hundred {
+                return Err(format!("{} counts as it is shown, so 15% is 15. Divide it by 100.", share.label));
+            }
         }
         Ok(term)
     }
@@ -192,13 +208,13 @@ impl Compiler<'_> {
     fn days(&mut self, left: &Term, operator: &BinaryOperator, right: &Term) -> Compiled {
         let label = format!("{} {operator} {}", left.label, right.label);
         if right.is(Kind::Number) {
-            let sql = format!("date(julianday({}) {operator} {})", left.sql, right.sql);
+            let sql = format!("as_day(datetime(julianday({}) {operator} {}))", left.sql, right.sql);
             return Ok(Term::of(sql, Kind::Date, label, &[left, right]));
         }
         if *operator == BinaryOperator::Plus {
             return Err("Only a number of days can be added to a date, and it comes second.".into());
         }
-        let sql = format!("CAST(julianday(as_day({})) - julianday(as_day({})) AS INTEGER)", left.sql, right.sql);
+        let sql = format!("divided(unixepoch(as_day({})) - unixepoch(as_day({})), 86400)", left.sql, right.sql);
         Ok(Term::of(sql, Kind::Number, format!("Days from {} to {}", right.label, left.label), &[left, right]))
     }
 

@@ -7,6 +7,7 @@ use crate::servers::documents::tables::cells::{self, Kind, Period, key};
 use crate::servers::documents::tables::column::Column;
 use crate::servers::documents::tables::sql::data::{MAX_CELL_BYTES, Value, is_blank};
 use crate::servers::documents::tables::sql::functions::{Pattern, mentions};
+use crate::servers::documents::tables::sql::numbers::Stored;
 use crate::text::figures::Amount;
 use crate::text::{fold, shorten};
 
@@ -27,6 +28,11 @@ impl Compiler<'_> {
             _ if is_equality && is_blank(written) && column.is_some() => {
                 Ok(Some(unless(self.is_empty(term)?, operator)))
             }
+            Some(Kind::Date)
+                if let Some(((day, None), time)) = cells::day(written, order).zip(cells::time(written)) =>
+            {
+                test(format!("{} {operator} '{}'", term.sql, cells::moment(day, Some(time))))
+            }
             Some(Kind::Date) if let Some(period) = Period::of(written, order) => {
                 test(in_period(&term.sql, operator, &period))
             }
@@ -35,6 +41,9 @@ impl Compiler<'_> {
                     && !(is_equality && column.as_ref().is_some_and(Column::holds_codes)) =>
             {
                 match (self.unit_of(term), unit) {
+                    (Some("%"), None) if number.starts_with("0.") && !self.has_fractions(term) => Err(format!(
+                        "{name} counts as it is shown, so 15% is 15. Compare it with such a number, not {written}."
+                    )),
                     (own, Some(unit)) if term.has_unit && own != Some(unit) => {
                         Err(format!("Not all of {name} is in {unit}, so it cannot be compared with {written}."))
                     }
@@ -64,6 +73,12 @@ impl Compiler<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Whether its column has a value below one.
+    fn has_fractions(&self, term: &Term) -> bool {
+        let is_fraction = |it: &Value| matches!(it, Value::Number(Stored::Double(number), ..) if number.abs() < 1.0);
+        term.measure.is_some_and(|at| self.data.loaded[at].values.iter().any(is_fraction))
     }
 
     fn is_text(&mut self, term: &Term, written: &str, operator: &str) -> Compiled {
@@ -97,7 +112,7 @@ impl Compiler<'_> {
         }
         // An empty status is not "paid", though SQL would not say so.
         let own = if cell.is_changed { &cell.raw } else { &term.sql };
-        Ok(Term::test(format!("{own} {} {value}", if is_unequal(operator) { "IS NOT" } else { "IS" }), &[term]))
+        Ok(of_a_row(term, format!("{own} {} {value}", if is_unequal(operator) { "IS NOT" } else { "IS" }), &[term]))
     }
 
     pub(super) fn is_like(&mut self, term: &Term, pattern: &Term, is_wanted: bool) -> Compiled {
@@ -105,12 +120,15 @@ impl Compiler<'_> {
         // A date is stored as 2031-04-23, whatever its cell says.
         let is_stored_day = term.is(Kind::Date)
             && written.split('-').next().is_some_and(|year| year.trim_end_matches('%').parse::<u16>().is_ok());
+        if term.is(Kind::Date) && !is_stored_day && term.cell.as_ref().is_none_or(|cell| cell.mention.is_none()) {
+            return Err(format!("{} holds dates. Compare it with a day, a month or a year.", term.label));
+        }
         let text = if is_stored_day { term.clone() } else { self.as_text(term)? };
         if pattern.literal.is_some() && !is_stored_day {
             let matcher = Pattern::new(&fold(written));
             self.check_held(&text, written, is_wanted, &|text| matcher.matches(&fold(text)))?;
         }
-        Ok(Term::test(format!("coalesce(is_like({}, {}), 0)", text.sql, pattern.sql), &[term, pattern]))
+        Ok(of_a_row(term, format!("coalesce(is_like({}, {}), 0)", text.sql, pattern.sql), &[term, pattern]))
     }
 
     pub(super) fn mentions(&mut self, term: &Term, written: &str) -> Compiled {
@@ -124,6 +142,7 @@ impl Compiler<'_> {
         let Some(cell) = &term.cell else { return Ok(()) };
         self.check_labelled(term)?;
         self.scope().is_picked = true;
+        let is_filtering = self.scope().is_filtering;
         let loaded = &self.data.loaded[cell.loaded];
         if loaded.texts.iter().any(|text| fits(text)) {
             return Ok(());
@@ -133,7 +152,12 @@ impl Compiler<'_> {
             totals.filter(|row| matches!(loaded.values[*row], Value::Text(text) if fits(text))).collect();
         match cell.mention {
             _ if !totals.is_empty() && !is_wanted => {}
-            Some(mention) if !totals.is_empty() => self.mentions[mention].1.extend(totals),
+            Some(mention) if !totals.is_empty() && is_filtering => self.mentions[mention].1.extend(totals),
+            _ if !totals.is_empty() => {
+                return Err(format!(
+                    "\"{written}\" is a row of totals, which is left out. To look it up, name it after WHERE."
+                ));
+            }
             _ => return Err(self.nearest(cell.loaded, written, fits)),
         }
         Ok(())
@@ -180,6 +204,14 @@ impl Compiler<'_> {
     }
 }
 
+/// Where a join has found no row, a test of its cell is neither true nor false.
+fn of_a_row(cell: &Term, test: String, parts: &[&Term]) -> Term {
+    match cell.origin.as_ref().filter(|_| cell.is_looked_up) {
+        Some(origin) => Term::test(format!("CASE WHEN {origin} IS NOT NULL THEN {test} END"), parts),
+        None => Term::test(test, parts),
+    }
+}
+
 /// With its unit. In a request 5,000 is five thousand, whatever the column's own spelling.
 fn number(written: &str, column: Option<&Column>) -> Option<(String, Option<&'static str>)> {
     if let Some(seconds) = cells::seconds(written) {
@@ -194,6 +226,7 @@ fn number(written: &str, column: Option<&Column>) -> Option<(String, Option<&'st
 }
 
 fn in_period(day: &str, operator: &str, period: &Period) -> String {
+    let day = format!("substr({day}, 1, 10)");
     let (first, last) = match period {
         Period::Month(month) => return format!("CAST(substr({day}, 6, 2) AS INTEGER) {operator} {month}"),
         Period::Days(days) => (days.start(), days.end()),

@@ -57,15 +57,18 @@ pub(super) struct Compiler<'a> {
     sites: Vec<Site>,
     inner: Vec<Cut>,
     selects: usize,
+    /// Whether the query may turn a percentage into a share.
+    has_hundred: bool,
 }
 
 impl<'a> Compiler<'a> {
     pub(super) fn new(data: Data<'a>) -> Self {
-        let (scopes, named, mentions, sites, inner, selects) = Default::default();
-        Self { data, scopes, named, mentions, sites, inner, selects }
+        let (scopes, named, mentions, sites, inner, selects, has_hundred) = Default::default();
+        Self { data, scopes, named, mentions, sites, inner, selects, has_hundred }
     }
 
     pub(super) fn plan(mut self, query: &Query) -> Compiled<Plan<'a>> {
+        self.has_hundred = ["100", "0.01"].iter().any(|number| query.to_string().contains(number));
         let block = self.query(query, false)?;
         for table in self.data.sources.iter().map(|it| it.table).filter(|_| self.sites.iter().any(|it| it.adds)) {
             if let Some(unread) = table.files.map(|files| &files.unread).filter(|it| !it.is_empty()) {

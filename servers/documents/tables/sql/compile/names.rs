@@ -27,6 +27,8 @@ pub(super) struct Scope {
     pub(super) names_a_row: bool,
     pub(super) is_joined: bool,
     pub(super) is_picked: bool,
+    /// Whether its `WHERE` is being compiled.
+    pub(super) is_filtering: bool,
     /// Whether an outer column must be named with its table. After `IN`, a slip would else match every row.
     pub(super) is_sealed: bool,
 }
@@ -57,6 +59,13 @@ impl Compiler<'_> {
     pub(super) fn named(&mut self, parts: &[Ident]) -> Compiled {
         let (name, table) = parts.split_last().ok_or("A name is empty.")?;
         let table = table.iter().map(|part| fold(&part.value)).collect::<Vec<_>>().join(".");
+        // After `SUM(qty) AS qty`, `HAVING qty > 4` is about the sum.
+        if table.is_empty()
+            && self.scope().groups.is_some()
+            && let Some(term) = self.alias(&name.value)?
+        {
+            return Ok(term);
+        }
         for depth in (0..self.scopes.len()).rev() {
             let mut found = Vec::new();
             for at in 0..self.scopes[depth].relations.len() {
@@ -113,19 +122,22 @@ impl Compiler<'_> {
 
     /// The columns that `*` stands for.
     pub(super) fn all_of(&mut self, at: usize) -> Compiled<Vec<(String, Term)>> {
-        let names: Vec<_> = match &self.scopes[self.scopes.len() - 1].relations[at].columns {
-            Columns::Inner(all) => all.iter().map(|(name, _)| name.clone()).collect(),
-            Columns::Table(mention) => {
-                self.data.sources[self.mentions[*mention].0].census.columns.iter().map(|it| it.name.clone()).collect()
+        let mut all = match &self.scopes[self.scopes.len() - 1].relations[at].columns {
+            Columns::Inner(all) => all.clone(),
+            &Columns::Table(mention) => {
+                let columns = &self.data.sources[self.mentions[mention].0].census.columns;
+                let columns: Vec<_> = columns.iter().map(|it| (it.name.clone(), it.at)).collect();
+                columns
+                    .into_iter()
+                    .map(|(name, at)| Ok((name, self.cell(mention, at, false)?)))
+                    .collect::<Compiled<_>>()?
             }
         };
-        let mut all = Vec::new();
-        for name in names {
-            if at == 0 || !self.scope().shared.contains(&fold(&name)) {
-                all.extend(self.column_of(self.scopes.len() - 1, at, &name)?.map(|term| (name, term)));
-            }
-        }
-        Ok(all)
+        all.retain(|(name, _)| at == 0 || !self.scope().shared.contains(&fold(name)));
+        Ok(all
+            .into_iter()
+            .map(|(name, term)| (name, Term { is_local: true, is_looked_up: term.is_looked_up || at > 0, ..term }))
+            .collect())
     }
 
     pub(super) fn cell(&mut self, mention: usize, at: usize, as_text: bool) -> Compiled {

@@ -75,7 +75,10 @@ impl Compiler<'_> {
             None => (None, None),
         };
         let count = |expr: &Expr| {
-            expr.to_string().parse::<u32>().map(|it| it as usize).or_else(|_| unsupported(format!("the limit {expr}")))
+            expr.to_string()
+                .parse::<u32>()
+                .map(|it| it as usize)
+                .or_else(|_| unsupported(format!("the limit {expr}; median() gives a median")))
         };
         (block.limit, block.offset) = (limit.map(count).transpose()?, offset.map_or(Ok(0), count)?);
         Ok(block)
@@ -113,7 +116,7 @@ impl Compiler<'_> {
             }
             let origin = own.origin.clone().or(other.origin.clone()).filter(|_| keeps_all);
             let (kind, has_unit, places) =
-                (own.kind.or(other.kind), own.has_unit && keeps_all, own.places.max(other.places));
+                (own.kind.or(other.kind), own.has_unit && keeps_all, own.places.min(other.places));
             outputs.push((
                 name.clone(),
                 Term { origin, kind, has_unit, places, label: own.label.clone(), ..Term::default() },

@@ -35,14 +35,17 @@ impl Compiler<'_> {
             }
         }
         if let Some(condition) = &select.selection {
+            self.scope().is_filtering = true;
             rest += &format!(" WHERE {}", self.condition(condition)?);
+            self.scope().is_filtering = false;
         }
         let calls = Calls::in_all(exprs.iter().copied().chain(&select.having).chain(order.iter().map(|it| &it.expr)));
         let mut is_distinct = select.distinct == Some(Distinct::Distinct);
         let mut groups = Vec::new();
         for key in keys {
             let numbered = key.to_string().parse::<usize>().ok().filter(|_| exprs.len() == select.projection.len());
-            groups.push(self.term(numbered.and_then(|at| exprs.get(at.checked_sub(1)?)).map_or(key, |expr| expr))?);
+            let key = numbered.and_then(|at| exprs.get(at.checked_sub(1)?)).map_or(key, |expr| expr);
+            groups.push(self.group(key)?);
         }
         let mut is_grouped = !keys.is_empty() || !calls.aggregates.is_empty();
         // As groups, distinct rows keep their origins.
@@ -51,7 +54,8 @@ impl Compiler<'_> {
             (is_distinct, is_grouped) = (false, true);
         }
         if is_grouped {
-            self.scope().names_a_row = aggregates::is_lone_extreme(&calls);
+            let has_loose = exprs.len() < select.projection.len() || self.has_loose(&exprs, &groups)?;
+            self.scope().names_a_row = has_loose && aggregates::is_lone_extreme(&calls);
             rest += &self.grouping(&groups, select.having.as_ref())?;
         } else if select.having.is_some() {
             return Err("HAVING needs GROUP BY. Use WHERE for single rows.".into());
@@ -73,6 +77,37 @@ impl Compiler<'_> {
         }
         parts.sort_by_key(|sql| sql.contains("cell("));
         Ok(parts.join(" AND "))
+    }
+
+    fn group(&mut self, key: &Expr) -> Compiled {
+        let term = match key {
+            Expr::Identifier(name)
+                if self.is_of_rows(key)
+                    && let Some(term) = self.alias(&name.value)? =>
+            {
+                term
+            }
+            _ => self.term(key)?,
+        };
+        // In SQLite that is a way to make quarters or bands, since it drops the rest.
+        if ["divided(", "plus(divided(", "times(divided("].iter().any(|start| term.sql.starts_with(start)) {
+            return Err("A division keeps its rest here. To group by it, put it in floor(), or use quarter().".into());
+        }
+        Ok(term)
+    }
+
+    /// Whether one of `exprs` is a value of single rows that is not grouped by.
+    fn has_loose(&mut self, exprs: &[&Expr], groups: &[Term]) -> Compiled<bool> {
+        for expr in exprs {
+            if self.is_of_rows(expr)
+                && let term = self.term(expr)?
+                && term.is_local
+                && groups.iter().all(|it| it.sql != term.sql)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn grouping(&mut self, groups: &[Term], having: Option<&Expr>) -> Compiled<String> {
