@@ -89,8 +89,10 @@ impl Documents {
         for name in &listing.documents {
             reply.say(&format!("- {name}"));
         }
-        if reply.is_empty() {
-            reply.say("The folder has no documents.");
+        match listing.documents.len() {
+            0 => reply.say("The folder has no documents."),
+            1 => {}
+            count => reply.say(&format!("[{count} documents]")),
         }
         reply.name_skipped("Not served", &listing.skipped);
         Ok(reply.into_text())

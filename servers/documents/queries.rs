@@ -51,6 +51,10 @@ impl Opened {
         if file.contains('*') && !listing.documents.iter().any(|document| document == file) {
             return Files::of(shelf, name, &listing.documents, &listing.skipped).map(Self::Files);
         }
+        let folder = format!("{}/", name.trim_end_matches('/'));
+        if listing.documents.iter().any(|document| document.starts_with(&folder)) {
+            return Files::of(shelf, &format!("{folder}*"), &listing.documents, &listing.skipped).map(Self::Files);
+        }
         // In SQL a table seldom has an ending.
         let has_stem = |it: &&String| it.rsplit_once('.').is_some_and(|(stem, _)| fold(stem) == fold(file));
         let file = match listing.documents.iter().filter(has_stem).collect::<Vec<_>>().as_slice() {

@@ -132,6 +132,8 @@ pub enum Topic {
     Answer {
         /// The answer.
         text: String,
+        /// Those of its figures that a document or a tool states, each with its labels.
+        stated: Vec<String>,
     },
     /// Whether a turn needs a tool.
     Tool {

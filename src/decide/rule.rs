@@ -27,7 +27,7 @@ pub enum Rule {
     ReadFirst,
     /// The tool does one step of what another takes as a whole formula or query.
     SingleStep,
-    /// The tool's values have twice been invented or rejected in this step.
+    /// The action's values or text have twice been invented or rejected in this step.
     FailedTwice,
     /// The read needs a path or an id, none has been seen, and its server has a listing left to try.
     LookFirst,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::text::figures::{Amount, Marks};
 
 const MAX_HEADER_ROWS: usize = 4;
+const WORDS_OF_SUBJECT: usize = 4;
 const WORDS_BEFORE: usize = 8;
 const WORDS_AFTER: usize = 4;
 /// No label needs more of a long line than this.
@@ -128,8 +129,12 @@ pub(super) fn around<'a>(text: &'a str, span: &Range<usize>) -> [Vec<&'a str>; 2
     let before = before.rsplit(['\n', ';', '|']).next().and_then(|it| it.rsplit(". ").next()).unwrap_or_default();
     let after = after.split(['\n', ';', '|']).next().and_then(|it| it.split(". ").next()).unwrap_or_default();
     let words = |text: &'a str| text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
-    let mut leading: Vec<_> = words(before).rev().take(WORDS_BEFORE).collect();
-    leading.reverse();
+    let mut leading: Vec<_> = words(before).collect();
+    // The first words of a sentence tend to name its subject.
+    leading.drain(
+        WORDS_OF_SUBJECT.min(leading.len())
+            ..leading.len().saturating_sub(WORDS_BEFORE).max(WORDS_OF_SUBJECT.min(leading.len())),
+    );
     [leading, words(after).take(WORDS_AFTER).collect()]
 }
 

@@ -12,6 +12,8 @@ mod embedded;
 #[cfg(feature = "local")]
 mod engine;
 mod scorer;
+#[cfg(all(test, feature = "local"))]
+mod spoiled;
 #[cfg(test)]
 mod tests;
 mod writer;

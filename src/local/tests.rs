@@ -53,7 +53,13 @@ impl Scorer for Fake {
 
     fn write(&mut self, chat: &Chat<'_>, until: Until<'_>, _: usize) -> Result<Written> {
         self.seen.push((self.is_writing, chat.prompt().messages));
-        let text = if let Until::Before(_) = until { "a line of working" } else { self.texts.pop_front().unwrap() };
+        let text = if let Until::Found(_) = until {
+            "fact ="
+        } else if let Until::Before(_) = until {
+            "a line of working"
+        } else {
+            self.texts.pop_front().unwrap()
+        };
         let forks = self.fork.take_if(|_| self.is_writing).map(|text| Fork { text: text.into(), share: 0.9 });
         Ok(Written { text: text.into(), whole: text.into(), cut_off: false, forks: forks.into_iter().collect() })
     }

@@ -5,7 +5,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::choosing::read;
 use super::view::history::Attempt;
-use super::view::questions::{CHECK, CLAIM};
+use super::view::questions::{ANSWER, CHECK, CLAIM};
 use super::writing::repair;
 use super::{Next, Phase, Run};
 use crate::decide::{Context, Question, Reply, Request, Topic};
@@ -36,7 +36,7 @@ impl Run {
         let (pack, wanted, mut questions) = (&self.view.catalog.decider, self.view.limits.check_claims, Vec::new());
         let evidence: Vec<_> = self.view.supports(text).iter().take(MAX_EVIDENCE).map(ToString::to_string).collect();
         if pack.check.threshold > 0.0 && wanted != Some(false) {
-            let topic = Topic::Answer { text: text.to_owned() };
+            let topic = Topic::Answer { text: text.to_owned(), stated: self.view.stated(text) };
             questions.push((CHECK.to_owned(), Question::noul(&pack.check.instructions), Context::of(topic)));
         }
         if wanted.unwrap_or_else(|| self.view.history.has_read_outside()) {
@@ -76,7 +76,7 @@ impl Run {
             false => repair(&doubted.join(" "), &phrases.unsupported),
         });
         let next = self.set_back(attempt, Problem::Unconfirmed, None);
-        if self.view.history.unconfirmed() < 2 {
+        if self.view.history.failures(ANSWER, &Problem::Unconfirmed) < 2 {
             return Ok(next);
         }
         self.step.last_pick = None;

@@ -12,7 +12,7 @@ async fn the_five_samples_stay_within_their_budget_of_model_calls() {
             "List the available documents.",
             &["documents.list_documents"],
             &["attendance.md, prices.md, workshop.md"],
-            "- attendance.md\n- prices.md\n- workshop.md",
+            "- attendance.md\n- prices.md\n- workshop.md\n[3 documents]",
         ),
         (NOTEBOOKS, &[READ_PRICES, "math.multiply"], &["[12, 3]", "36 EUR"], "36"),
         (

@@ -29,6 +29,17 @@ async fn the_total_of_many_invoices_is_exact_takes_two_steps_and_says_what_it_co
 }
 
 #[tokio::test]
+async fn a_query_may_name_the_files_by_their_folder() {
+    let world = World::new().await;
+    invoices(&world, 10);
+    world.script(
+        &["documents.query_sql", "answer"],
+        &["SELECT SUM(Total) FROM bills WHERE Status = 'unpaid'", "30.50 EUR"],
+    );
+    assert!(world.run(&["What is unpaid?"]).await.ended(0, "answer").stdout.contains("bills/* (5 of 10 files used"));
+}
+
+#[tokio::test]
 async fn files_that_cannot_be_used_are_named_in_the_answer() {
     let world = World::new().await;
     invoices(&world, 10);

@@ -21,6 +21,8 @@ pub(crate) struct DeciderProfile {
     pub(crate) done: DoneAlone,
     /// Whether `{answer}` says what the model itself has `{found}` for `{request}`.
     pub(crate) check: Alone,
+    /// Whether the `{figure}` of an answer is one of what `{request}` asks about.
+    pub(crate) figure: Alone,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,16 +49,16 @@ pub(crate) struct Brief {
     pub(crate) hint: String,
     /// The label of a line that the model writes before it chooses. Empty for none.
     pub(crate) note: String,
-    /// What is written for the model before that line. `{request}` is the last line of the request.
-    #[serde(default)]
-    pub(crate) recall: String,
-    /// How that line begins if no result states what is wanted. The chance of it counts against an answer.
+    /// What follows its equals sign if no result states what is wanted. The chance of it counts against an answer.
     #[serde(default)]
     pub(crate) absent: String,
-    /// How that line is begun again, if it has a figure that no result has.
+    /// What is written for the model there, if it gave a figure that no result has, or may not answer yet.
     #[serde(default)]
     pub(crate) unstated: String,
-    /// Factors on the odds of some options, or of `absent`, where the model's own leaning is off.
+    /// That line is this, unless the model finds it less likely than all else together.
+    #[serde(default)]
+    pub(crate) usual: String,
+    /// Factors on the odds of some options, or of `absent` and `usual`, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
     /// A factor on the odds of a slot's option whose words the request holds.
@@ -114,6 +116,9 @@ pub(crate) struct Alone {
     pub(crate) instructions: String,
     pub(crate) examples: Vec<Example>,
     pub(crate) question: String,
+    /// The label of a line that the model writes first, and then that of its reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) labels: Option<[String; 2]>,
     /// The model's words for yes and for no.
     pub(crate) replies: [String; 2],
 }

@@ -9,13 +9,14 @@ use anyhow::{Error, Result};
 
 use self::briefs::Briefing;
 use self::page::Page;
-use super::scorer::{Chat, Model, Scorer};
+use super::scorer::{Chat, Model, Scorer, Until};
 use crate::catalog::profile::decider::{Alone, DeciderProfile};
 use crate::decide::{Answer, NONE, Pick};
 use crate::ground::spelled_like;
 use crate::text::{fill, indent, shorten};
 use crate::{Reply, Request, Stage, Topic};
 
+const NOTE_TOKENS: usize = 48;
 const MAX_ANSWER_BYTES: usize = 1_500;
 
 pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
@@ -43,14 +44,9 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
-            // The comparison would push the record out of memory, and could only lower this.
-            Topic::Answer { .. } if page.stated < 0.5 => yes_or_no(page.stated),
-            Topic::Answer { text } => {
-                // The model cannot tell that 2.2018 and 2.20% are one figure.
-                let found = &*spelled_like(reply.note.as_deref().unwrap_or_default(), text);
-                let (asked, answer) = (page::last_line(request), indent(&shorten(text, MAX_ANSWER_BYTES)));
-                let values = [("request", &*asked), ("found", found), ("answer", &answer)];
-                yes_or_no(page.stated * ask_alone(model, &profile.check, &values)?)
+            Topic::Answer { text, stated } => {
+                let found = reply.note.as_deref().and_then(|note| note.rsplit("= ").next()).unwrap_or_default();
+                yes_or_no(check(model, profile, (&page::last_line(request), found, page.stated), text, stated)?)
             }
             topic => page.ask(model, question, topic)?,
         };
@@ -65,10 +61,43 @@ fn ask_if_done(model: &mut Model<'_>, profile: &DeciderProfile, request: &str, w
     ask_alone(model, alone, &[("request", &indent(request)), ("writes", &writes.join("; "))]).map(yes_or_no)
 }
 
+/// The least of the model's probabilities: that anything `is_stated`, that what it `found` is the answer too, and that
+/// the answer's figure is of the right thing. Once one is below a half, the rest cannot matter.
+fn check(
+    model: &mut Model<'_>,
+    profile: &DeciderProfile,
+    (request, found, is_stated): (&str, &str, f64),
+    answer: &str,
+    figures: &[String],
+) -> Result<f64> {
+    // The model cannot tell that 2.2018 and 2.20% are one figure.
+    let (found, answer) = (spelled_like(found, answer), indent(&shorten(answer, MAX_ANSWER_BYTES)));
+    let mut yes = is_stated;
+    if yes >= 0.5 {
+        yes =
+            yes.min(ask_alone(model, &profile.check, &[("request", request), ("found", &found), ("answer", &answer)])?);
+    }
+    // Of several figures, some may rightly be of other things.
+    if let ([figure], 0.5..) = (figures, yes) {
+        yes = yes.min(ask_alone(model, &profile.figure, &[("request", request), ("figure", &indent(figure))])?);
+    }
+    Ok(yes)
+}
+
 /// Gives the probability of yes.
 fn ask_alone(model: &mut Model<'_>, alone: &Alone, values: &[(&str, &str)]) -> Result<f64> {
-    let Alone { instructions, examples, question, replies } = alone;
-    Ok(model.weigh(&Chat::new(instructions, examples, &[&fill(question, values), ""]).alone(), replies)?[0])
+    let Alone { instructions, examples, question, labels, replies } = alone;
+    let (question, chat) = (fill(question, values), Chat::new(instructions, examples, &[]).alone());
+    let mut opening = String::new();
+    if let Some([note, cue]) = labels {
+        let written = model.write(
+            &Chat { turns: &[&question, &format!("{note}:")], ..chat },
+            Until::Before("\n"),
+            NOTE_TOKENS,
+        )?;
+        opening = format!("{note}: {}\n{cue}:", written.text);
+    }
+    Ok(model.weigh(&Chat { turns: &[&question, &opening], ..chat }, replies)?[0])
 }
 
 fn yes_or_no(yes: f64) -> Pick {

@@ -5,17 +5,17 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::briefs::{Briefing, checks_an_answer};
-use super::fit;
+use super::{NOTE_TOKENS, fit};
 use crate::catalog::profile::decider::Brief;
 use crate::decide::Pick;
-use crate::ground::{Evidence, Fault};
+use crate::ground::{Evidence, Fault, figures};
 use crate::local::scorer::{Chat, Model, Until};
+use crate::run::view::questions::ANSWER;
 use crate::text::{fill, fold, indent, spoken, tokens};
 use crate::{Question, Request, Topic};
 
 /// A few short options are listed even where the page has shown each of them.
 const MAX_RELISTED_BYTES: usize = 200;
-const NOTE_TOKENS: usize = 48;
 const RECALLED_BYTES: usize = 300;
 
 /// What the model has before it.
@@ -53,28 +53,44 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn note(&mut self, model: &mut Model<'_>) -> Result<Option<String>> {
-        let Brief { note: label, recall, absent, unstated, .. } = &self.briefing.brief;
+        let Brief { note: label, absent, unstated, usual, .. } = &self.briefing.brief;
         if label.is_empty() {
             return Ok(None);
         }
-        self.record += &fill(recall, &[("request", &last_line(self.request))]);
-        let turns = [&*self.given, &format!("{}{label}:", self.record)];
-        let chat = self.briefing.chat(&turns);
-        if !absent.is_empty() && checks_an_answer(self.request.about()) {
-            let chance = model.chance(&chat, &format!(" {absent}"))?;
-            self.stated = tempered(&[1.0 - chance, chance * self.prior(absent, false)], 1.0)[0];
-        }
-        let mut note = model.write(&chat, Until::Before("\n"), NOTE_TOKENS)?.text;
-        // Having worked a figure out in its head, the model would take it for a result.
-        if !unstated.is_empty() && !is_seen(&note, &turns.concat()) {
-            let turns = [turns[0], &format!("{} {unstated}", turns[1])];
-            note = format!(
-                "{unstated} {}",
-                model.write(&self.briefing.chat(&turns), Until::Before("\n"), NOTE_TOKENS)?.text
-            );
+        let opening = format!("{}{label}:", self.record);
+        let mut note = match !usual.is_empty() && self.chance(model, &opening, usual)? >= 0.5 {
+            true => usual.clone(),
+            false => self.write_on(model, &opening)?,
+        };
+        // A note names what is wanted, and then says what that equals. It stops before the result of a sum.
+        if note.ends_with('=') {
+            let opening = format!("{opening} {note}");
+            if !absent.is_empty() && checks_an_answer(self.request.about()) {
+                self.stated = 1.0 - self.chance(model, &opening, absent)?;
+            }
+            let may_answer = self.request.about().questions.values().all(|it| !it.withheld.contains_key(ANSWER));
+            let mut value =
+                if may_answer || unstated.is_empty() { self.write_on(model, &opening)? } else { String::new() };
+            // Having worked a figure out in its head, the model would take it for a result.
+            if !unstated.is_empty() && (!may_answer || is_invented(&value, &format!("{}\n{}", self.given, self.record)))
+            {
+                value = format!("{unstated} {}", self.write_on(model, &format!("{opening} {unstated}"))?);
+            }
+            note = format!("{note} {}", value.trim_end_matches([' ', '=']));
         }
         self.record += &format!("{label}: {note}\n");
         Ok(Some(note))
+    }
+
+    /// Up to the end of the line, or with the next equals sign.
+    fn write_on(&self, model: &mut Model<'_>, opening: &str) -> Result<String> {
+        let end = |text: &str| text.find('\n').or(text.find('=').map(|at| at + 1));
+        Ok(model.write(&self.briefing.chat(&[&self.given, opening]), Until::Found(end), NOTE_TOKENS)?.text)
+    }
+
+    fn chance(&self, model: &mut Model<'_>, opening: &str, note: &str) -> Result<f64> {
+        let chance = model.chance(&self.briefing.chat(&[&self.given, opening]), &format!(" {note}"))?;
+        Ok(tempered(&[chance * self.prior(note, false), 1.0 - chance], 1.0)[0])
     }
 
     pub(super) fn ask(&mut self, model: &mut Model<'_>, question: &Question, topic: &Topic) -> Result<Pick> {
@@ -158,8 +174,11 @@ impl<'a> Page<'a> {
     }
 }
 
-fn is_seen(note: &str, page: &str) -> bool {
-    !matches!(Evidence::from_texts([page]).check_text(note), Err(Fault::Ungrounded(words)) if words.contains(|c: char| c.is_ascii_digit()))
+/// Whether `value` is one figure, which `page` does not have.
+fn is_invented(value: &str, page: &str) -> bool {
+    let found = Evidence::from_texts([page]).check_text(value);
+    figures(value).len() == 1
+        && matches!(found, Err(Fault::Ungrounded(words)) if words.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Of a conversation, that is the latest request.

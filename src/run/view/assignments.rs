@@ -50,7 +50,7 @@ impl View {
             let shaped = |shape| {
                 checked.iter().find(|(name, _)| attempt.field(name).is_some_and(|it| it.grounded && it.shape == shape))
             };
-            let basis = match (shaped(Shape::Formula), shaped(Shape::Number)) {
+            let basis = match (shaped(Shape::Formula), shaped(Shape::Number).or(shaped(Shape::Date))) {
                 _ if !output.ok => Basis::Failure(spoken(&unchecked.values().cloned().collect())),
                 _ if recipe.takes_sql() => Basis::Query,
                 (None, None) => Basis::Read,

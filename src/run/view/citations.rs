@@ -9,7 +9,7 @@ use crate::record::Citation;
 use crate::servers::notes::{Part, Place};
 use crate::text::passages::{self, Ranking};
 use crate::tools::Output;
-use crate::write::Task;
+use crate::write::{Basis, Task};
 
 /// Only the lines that best fit an answer are set against each of its sentences.
 const MAX_LINES: usize = 200;
@@ -31,6 +31,26 @@ impl View {
             .collect::<IndexSet<_>>()
             .into_iter()
             .collect()
+    }
+
+    /// The figures that `answer` takes from what was read, and not from the request or a calculation.
+    pub(crate) fn stated(&self, answer: &str) -> Vec<String> {
+        let assignment = self.assignment(Task::Answer);
+        let (evidence, mut stated) = (Evidence::of(&assignment), Vec::new());
+        for support in evidence
+            .check_text(answer)
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| !it.line.is_empty() && !it.label.is_empty())
+        {
+            match support.material.map(|at| &assignment.material[at].basis) {
+                Some(Basis::Read) => stated.push(support.to_string()),
+                // Beside a result, the other figures are only its working.
+                Some(_) => return Vec::new(),
+                None => {}
+            }
+        }
+        stated
     }
 
     /// The place of each support, and for a sentence without figures the line that fits it best.

@@ -277,12 +277,11 @@ impl History {
         self.executed().skip(self.earlier).filter(|(_, output)| output.ok).map(|(attempt, _)| attempt)
     }
 
-    /// How many answers of this turn the decider has not confirmed.
-    pub(crate) fn unconfirmed(&self) -> usize {
-        self.entries
-            .iter()
-            .skip(self.retriable)
-            .filter(|(_, outcome)| matches!(outcome, Err(Problem::Unconfirmed)))
+    /// How often an action has failed so in this turn.
+    pub(crate) fn failures(&self, key: &str, problem: &Problem) -> usize {
+        let latest = self.entries.iter().skip(self.retriable);
+        latest
+            .filter(|(attempt, outcome)| attempt.call.action == key && outcome.as_ref().err() == Some(problem))
             .count()
     }
 

@@ -11,7 +11,7 @@ pub(crate) mod history;
 mod names;
 mod observed;
 mod offer;
-pub(super) mod questions;
+pub(crate) mod questions;
 pub(super) mod shortlist;
 
 use std::sync::Arc;

@@ -28,6 +28,7 @@ impl View {
             (Rule::JustFailed, _) => self.has_just_failed(key),
             (Rule::FileUnread, _) => is_unread && takes_facts(key, tool),
             (Rule::OutlineOnly, _) => is_outline && takes_facts(key, tool),
+            (Rule::FailedTwice, _) => self.has_failed_twice(key),
             (_, None) | (Rule::SeenWhole | Rule::WriteInstead, _) => false,
             (Rule::StepLimit, Some(_)) => at_step_limit,
             (Rule::AlreadyAnswered, Some(tool)) => self.has_answered(key, tool),
@@ -37,7 +38,6 @@ impl View {
             }
             (Rule::ReadFirst, Some(tool)) => self.should_read_first(tool, is_unread),
             (Rule::SingleStep, Some(tool)) => self.is_single_step(tool),
-            (Rule::FailedTwice, Some(_)) => self.has_failed_twice(key),
             (Rule::LookFirst, Some(tool)) => self.could_look_first(key, tool, names),
             (Rule::UnnamedFile, Some(tool)) => self.would_guess_a_file(tool, names),
         };
@@ -123,7 +123,14 @@ impl View {
 
     fn has_failed_twice(&self, key: &str) -> bool {
         let failed = self.history.setbacks().filter(|(attempt, _)| attempt.call.action == key);
-        failed.filter(|(_, problem)| matches!(problem, Problem::UngroundedValue | Problem::Rejected)).count() > 1
+        // A text is written twice before it counts as failed.
+        let tries = |(_, problem): (_, &Problem)| match problem {
+            Problem::UngroundedValue | Problem::Rejected => 1,
+            Problem::UngroundedText => 2,
+            _ => 0,
+        };
+        // A search between two rejections does not make the same call any better.
+        failed.map(tries).sum::<usize>() > 1 || self.history.failures(key, &Problem::Rejected) > 2
     }
 
     fn could_look_first(&self, key: &str, tool: &Action, names: &Names) -> bool {
