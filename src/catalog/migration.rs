@@ -40,7 +40,7 @@ fn update_briefs(briefs: &mut Table) {
         brief.retain(|key, _| !RETIRED_IN_BRIEFS.contains(&key));
         // Examples of one's own know nothing of the lines that go with the bundled ones.
         if brief.contains_key("examples") {
-            for key in ["absent", "unstated", "usual"] {
+            for key in ["unstated", "usual"] {
                 brief.entry(key).or_insert("".into());
             }
         }

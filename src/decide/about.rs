@@ -134,6 +134,11 @@ pub enum Topic {
         text: String,
         /// Those of its figures that a document or a tool states, each with its labels.
         stated: Vec<String>,
+        /// The decider's own note, when it chose to answer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+        /// Whether every result is running text from the documents.
+        is_from_prose: bool,
     },
     /// Whether a turn needs a tool.
     Tool {

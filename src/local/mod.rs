@@ -13,7 +13,7 @@ mod embedded;
 mod engine;
 mod scorer;
 #[cfg(all(test, feature = "local"))]
-mod spoiled;
+mod spoiled_tests;
 #[cfg(test)]
 mod tests;
 mod writer;

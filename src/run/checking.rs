@@ -10,7 +10,10 @@ use super::writing::repair;
 use super::{Next, Phase, Run};
 use crate::decide::{Context, Question, Reply, Request, Topic};
 use crate::record::{Outcome, Problem, Status};
+use crate::servers::Bundled;
+use crate::servers::notes::Place;
 use crate::text::{fill, indent};
+use crate::tools::{Call, Output};
 
 /// The decider is shown this many of an answer's figures with their labels.
 const MAX_EVIDENCE: usize = 40;
@@ -36,7 +39,14 @@ impl Run {
         let (pack, wanted, mut questions) = (&self.view.catalog.decider, self.view.limits.check_claims, Vec::new());
         let evidence: Vec<_> = self.view.supports(text).iter().take(MAX_EVIDENCE).map(ToString::to_string).collect();
         if pack.check.threshold > 0.0 && wanted != Some(false) {
-            let topic = Topic::Answer { text: text.to_owned(), stated: self.view.stated(text) };
+            let (history, note) = (&self.view.history, attempt.note.clone());
+            let is_prose = |(call, output): (&Call, &Output)| {
+                Bundled::Documents.has(&call.action)
+                    && output.notes.offers.is_empty()
+                    && output.notes.parts.iter().any(|it| !matches!(it.place, Place::Whole(_)))
+            };
+            let is_from_prose = history.steps_of_turn().next().is_some() && history.steps().all(is_prose);
+            let topic = Topic::Answer { text: text.to_owned(), stated: self.view.stated(text), note, is_from_prose };
             questions.push((CHECK.to_owned(), Question::noul(&pack.check.instructions), Context::of(topic)));
         }
         if wanted.unwrap_or_else(|| self.view.history.has_read_outside()) {

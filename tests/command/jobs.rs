@@ -113,7 +113,7 @@ async fn working_days_in_a_named_place_wait_for_its_holidays() {
         world
             .run(&["In Bavaria, which date is 3 working days after 22 December 2031?"])
             .await
-            .ended(2, "clarify")
+            .ended(0, "clarify")
             .results()
             .is_empty()
     );

@@ -80,7 +80,8 @@ async fn documents_cannot_leave_their_folder() {
         std::os::unix::fs::symlink(world.path(target), world.path(link)).unwrap();
     }
     let skipped = "door (its format is not read); link.md (not a plain file inside the folder)]";
-    let listing = format!("- a.txt\n- attendance.md\n- prices.md\n- workshop.md\n\n[Not served: {skipped}");
+    let listing =
+        format!("- a.txt\n- attendance.md\n- prices.md\n- workshop.md\n[4 documents]\n\n[Not served: {skipped}");
     let [found, none] = ["From a.txt:\nA heron.", "No document has these words."]
         .map(|text| format!("{text}\n\n[Not searched: {skipped}"));
     let mut calls = vec![

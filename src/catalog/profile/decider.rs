@@ -23,6 +23,7 @@ pub(crate) struct DeciderProfile {
     pub(crate) check: Alone,
     /// Whether the `{figure}` of an answer is one of what `{request}` asks about.
     pub(crate) figure: Alone,
+    pub(crate) stated: Stated,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,16 +50,13 @@ pub(crate) struct Brief {
     pub(crate) hint: String,
     /// The label of a line that the model writes before it chooses. Empty for none.
     pub(crate) note: String,
-    /// What follows its equals sign if no result states what is wanted. The chance of it counts against an answer.
-    #[serde(default)]
-    pub(crate) absent: String,
-    /// What is written for the model there, if it gave a figure that no result has, or may not answer yet.
+    /// What is written for the model after its equals sign, if it gave a figure that no result has, or may not answer yet.
     #[serde(default)]
     pub(crate) unstated: String,
     /// That line is this, unless the model finds it less likely than all else together.
     #[serde(default)]
     pub(crate) usual: String,
-    /// Factors on the odds of some options, or of `absent` and `usual`, where the model's own leaning is off.
+    /// Factors on the odds of some options, or of `usual`, where the model's own leaning is off.
     #[serde(default)]
     pub(crate) priors: IndexMap<String, f64>,
     /// A factor on the odds of a slot's option whose words the request holds.
@@ -121,6 +119,19 @@ pub(crate) struct Alone {
     pub(crate) labels: Option<[String; 2]>,
     /// The model's words for yes and for no.
     pub(crate) replies: [String; 2],
+}
+
+/// Whether running text states an answer at all. The model answers `{request}` afresh from `{results}`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stated {
+    pub(crate) instructions: String,
+    pub(crate) examples: Vec<Example>,
+    pub(crate) question: String,
+    pub(crate) cue: String,
+    /// How it says that they do not, and a factor on the odds of that.
+    pub(crate) absent: String,
+    pub(crate) prior: f64,
 }
 
 /// For routing.

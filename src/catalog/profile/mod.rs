@@ -66,7 +66,7 @@ mod tests {
     #[test]
     fn another_family_gets_the_prompts_and_none_of_the_figures() {
         let [own, other] = ["smollm3", "granite"].map(|family| Profile::of(family).decider(&Value::Null).unwrap());
-        assert!(!own.working.priors.is_empty() && !own.general.opening.checks.is_empty());
+        assert!(own.stated.prior > other.stated.prior && !own.general.opening.checks.is_empty());
         assert_eq!(own.working.examples, other.working.examples);
         let general = &other.general;
         for brief in [&other.opening, &other.working, &other.approval, &general.opening, &general.approval] {
@@ -79,8 +79,8 @@ mod tests {
 
     #[test]
     fn a_users_table_lies_over_both() {
-        let own = json!({ "working": { "priors": { "clarify": 2.0 } } });
-        assert_eq!(Profile::of("smollm3").decider(&own).unwrap().working.priors.len(), 2);
+        let own = json!({ "approval": { "priors": { "reject": 2.0 } } });
+        assert_eq!(Profile::of("smollm3").decider(&own).unwrap().approval.priors.len(), 2);
         assert!(Profile::of("any").decider(&json!({ "temprature": 1.0 })).unwrap_err().contains("temprature"));
     }
 }

@@ -3,7 +3,7 @@
 use crate::catalog::profile::decider::{Brief, DeciderProfile, Wording};
 use crate::local::scorer::{Chat, Stored};
 use crate::text::fill;
-use crate::{About, ActionInfo, Stage, Topic};
+use crate::{About, ActionInfo, Stage};
 
 /// A shorter list of tools is read faster than its evaluated state is stored.
 const MIN_STORED_TOOLS: usize = 9;
@@ -33,7 +33,7 @@ impl<'a> Briefing<'a> {
         }
         .clone();
         // A note that is written before a named file is read invents that file's figures.
-        if about.stage == Stage::Reading || (about.stage == Stage::Aside && !checks_an_answer(about)) {
+        if matches!(about.stage, Stage::Reading | Stage::Aside) {
             brief.note.clear();
         }
         let (all, listed) = (lines(&about.actions), lines(tools.iter().copied()));
@@ -58,10 +58,6 @@ impl<'a> Briefing<'a> {
         let Brief { instructions, examples, lead, .. } = &self.brief;
         Chat { lead, stored: self.stored, ..Chat::new(instructions, examples, turns) }
     }
-}
-
-pub(super) fn checks_an_answer(about: &About) -> bool {
-    about.questions.values().any(|it| matches!(it.topic, Topic::Answer { .. }))
 }
 
 fn lines<'a>(actions: impl IntoIterator<Item = &'a ActionInfo>) -> String {

@@ -1,6 +1,7 @@
 //! Answers System One questions with a chat model's own probabilities.
 
 mod briefs;
+mod check;
 mod fit;
 mod page;
 mod survey;
@@ -12,12 +13,10 @@ use self::page::Page;
 use super::scorer::{Chat, Model, Scorer, Until};
 use crate::catalog::profile::decider::{Alone, DeciderProfile};
 use crate::decide::{Answer, NONE, Pick};
-use crate::ground::spelled_like;
-use crate::text::{fill, indent, shorten};
+use crate::text::{fill, indent};
 use crate::{Reply, Request, Stage, Topic};
 
 const NOTE_TOKENS: usize = 48;
-const MAX_ANSWER_BYTES: usize = 1_500;
 
 pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
     let mut model = Model::new(scorer);
@@ -44,10 +43,7 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
-            Topic::Answer { text, stated } => {
-                let found = reply.note.as_deref().and_then(|note| note.rsplit("= ").next()).unwrap_or_default();
-                yes_or_no(check(model, profile, (&page::last_line(request), found, page.stated), text, stated)?)
-            }
+            topic @ Topic::Answer { .. } => yes_or_no(check::confirms(model, profile, request, topic)?),
             topic => page.ask(model, question, topic)?,
         };
         taken.get_or_insert_with(|| pick.choice.clone());
@@ -59,29 +55,6 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
 fn ask_if_done(model: &mut Model<'_>, profile: &DeciderProfile, request: &str, writes: &[String]) -> Result<Pick> {
     let alone = if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
     ask_alone(model, alone, &[("request", &indent(request)), ("writes", &writes.join("; "))]).map(yes_or_no)
-}
-
-/// The least of the model's probabilities: that anything `is_stated`, that what it `found` is the answer too, and that
-/// the answer's figure is of the right thing. Once one is below a half, the rest cannot matter.
-fn check(
-    model: &mut Model<'_>,
-    profile: &DeciderProfile,
-    (request, found, is_stated): (&str, &str, f64),
-    answer: &str,
-    figures: &[String],
-) -> Result<f64> {
-    // The model cannot tell that 2.2018 and 2.20% are one figure.
-    let (found, answer) = (spelled_like(found, answer), indent(&shorten(answer, MAX_ANSWER_BYTES)));
-    let mut yes = is_stated;
-    if yes >= 0.5 {
-        yes =
-            yes.min(ask_alone(model, &profile.check, &[("request", request), ("found", &found), ("answer", &answer)])?);
-    }
-    // Of several figures, some may rightly be of other things.
-    if let ([figure], 0.5..) = (figures, yes) {
-        yes = yes.min(ask_alone(model, &profile.figure, &[("request", request), ("figure", &indent(figure))])?);
-    }
-    Ok(yes)
 }
 
 /// Gives the probability of yes.

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::briefs::{Briefing, checks_an_answer};
+use super::briefs::Briefing;
 use super::{NOTE_TOKENS, fit};
 use crate::catalog::profile::decider::Brief;
 use crate::decide::Pick;
@@ -16,7 +16,6 @@ use crate::{Question, Request, Topic};
 
 /// A few short options are listed even where the page has shown each of them.
 const MAX_RELISTED_BYTES: usize = 200;
-const RECALLED_BYTES: usize = 300;
 
 /// What the model has before it.
 pub(super) struct Page<'a> {
@@ -26,20 +25,14 @@ pub(super) struct Page<'a> {
     given: String,
     /// The model's own turn so far.
     record: String,
-    /// The probability that its latest note is not the brief's `absent`.
-    pub(super) stated: f64,
 }
 
 impl<'a> Page<'a> {
     pub(super) fn new(request: &'a Request, briefing: &'a Briefing<'a>) -> Self {
-        let mut page = Self { request, briefing, given: String::new(), record: String::new(), stated: 1.0 };
+        let mut page = Self { request, briefing, given: String::new(), record: String::new() };
         let Value::Object(entries) = request.state() else { return Self { given: spoken(request.state()), ..page } };
         let mut in_record = false;
         for (label, value) in entries {
-            // The model reads for itself before it sees an answer.
-            if in_record && checks_an_answer(request.about()) {
-                break;
-            }
             in_record |= !label.is_empty() && *label == request.about().steps_key;
             write_lines(
                 if in_record { &mut page.record } else { &mut page.given },
@@ -53,7 +46,7 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn note(&mut self, model: &mut Model<'_>) -> Result<Option<String>> {
-        let Brief { note: label, absent, unstated, usual, .. } = &self.briefing.brief;
+        let Brief { note: label, unstated, usual, .. } = &self.briefing.brief;
         if label.is_empty() {
             return Ok(None);
         }
@@ -65,9 +58,6 @@ impl<'a> Page<'a> {
         // A note names what is wanted, and then says what that equals. It stops before the result of a sum.
         if note.ends_with('=') {
             let opening = format!("{opening} {note}");
-            if !absent.is_empty() && checks_an_answer(self.request.about()) {
-                self.stated = 1.0 - self.chance(model, &opening, absent)?;
-            }
             let may_answer = self.request.about().questions.values().all(|it| !it.withheld.contains_key(ANSWER));
             let mut value =
                 if may_answer || unstated.is_empty() { self.write_on(model, &opening)? } else { String::new() };
@@ -179,13 +169,6 @@ fn is_invented(value: &str, page: &str) -> bool {
     let found = Evidence::from_texts([page]).check_text(value);
     figures(value).len() == 1
         && matches!(found, Err(Fault::Ungrounded(words)) if words.contains(|c: char| c.is_ascii_digit()))
-}
-
-/// Of a conversation, that is the latest request.
-pub(super) fn last_line(request: &Request) -> String {
-    let text = spoken(&request.state()[&request.about().request_key]);
-    let line = text.trim().lines().next_back().unwrap_or_default();
-    line[line.ceil_char_boundary(line.len().saturating_sub(RECALLED_BYTES))..].to_owned()
 }
 
 /// Text is indented, so that no line of a document can pose as a line of the record.

@@ -36,6 +36,8 @@ pub(super) struct Source<'a> {
     pub(super) rows: Vec<u32>,
     pub(super) data: usize,
     pub(super) remarks: IndexSet<String>,
+    /// The loaded column of texts by which its rows are stored, so that SQLite need not sort them into groups.
+    pub(super) stored_by: Option<usize>,
 }
 
 /// A column in one form.
@@ -101,7 +103,8 @@ impl<'a> Data<'a> {
             let with =
                 |roles: &'static [Role]| (0..).zip(&census.roles).filter(|it| roles.contains(it.1)).map(|it| it.0);
             let rows = with(&[Role::Data, Role::Doubt]).chain(with(&[Role::Total])).collect();
-            let source = Source { name, table, data: census.data(), census, rows, remarks: IndexSet::new() };
+            let source =
+                Source { name, table, data: census.data(), census, rows, remarks: IndexSet::new(), stored_by: None };
             loaded.push(Loaded { sortings: sorts::of_rows(&source), ..Loaded::new(sources.len(), None, Kind::Number) });
             sources.push(source);
         }
@@ -164,9 +167,9 @@ impl<'a> Data<'a> {
         let (source, Some(column)) = (&self.sources[loaded.source], &loaded.column) else { return String::new() };
         let (table, row) = (source.table, source.row(origin.row));
         let (place, name, text) = (table.row_name(row), &column.name, row.cell(column.at).text);
-        match (loaded.values[origin.row], read(column, row)) {
+        match (text, read(column, row)) {
             // Such a file may state it under another label.
-            (Value::Empty, _) => {
+            ("", _) => {
                 format!("{place} gives no single {name}, so a total of {} would lack it. Read that file.", table.name)
             }
             (_, Err(cause)) => cause,

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -12,6 +13,7 @@ use rusqlite::{Connection, Error, ErrorCode, Row};
 use super::compile::{Cut, Plan};
 use super::data::{Data, Origin, Value};
 use super::functions::{self, Rounding, owned};
+use super::numbers::Stored;
 use super::outcome::{Found, MAX_ROWS, Outcome};
 use super::watch::{self, Ledger};
 use crate::base::lock::locked;
@@ -27,7 +29,7 @@ const VALUES_AT_ONCE: usize = 400;
 pub(super) fn run(mut plan: Plan) -> Result<Outcome, String> {
     let ledger = Arc::new(Mutex::new(Ledger::new(&plan.data, std::mem::take(&mut plan.sites))));
     let rounding = Rounding::default();
-    let found = open(&plan.data, &ledger, &rounding).and_then(|database| fetch(&database, &plan, &ledger));
+    let found = open(&mut plan.data, &ledger, &rounding).and_then(|database| fetch(&database, &plan, &ledger));
     let mut ledger = std::mem::take(&mut *locked(&ledger));
     match (found, ledger.fault.take()) {
         (_, Some(fault)) => Err(fault.words(&plan.data)),
@@ -50,7 +52,7 @@ fn words(error: &Error) -> String {
     }
 }
 
-fn open(data: &Data, ledger: &Arc<Mutex<Ledger>>, rounding: &Rounding) -> Result<Connection, Error> {
+fn open(data: &mut Data, ledger: &Arc<Mutex<Ledger>>, rounding: &Rounding) -> Result<Connection, Error> {
     let mut database = Connection::open_in_memory()?;
     database.pragma_update(None, "temp_store", "MEMORY")?;
     database.pragma_update(None, "journal_mode", "OFF")?;
@@ -59,6 +61,7 @@ fn open(data: &Data, ledger: &Arc<Mutex<Ledger>>, rounding: &Rounding) -> Result
     database.execute_batch("BEGIN")?;
     (0..data.sources.len()).try_for_each(|source| fill(&database, data, source))?;
     database.execute_batch("COMMIT")?;
+    data.loaded.iter_mut().for_each(|loaded| loaded.values = Vec::new());
     database.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES)?;
     functions::register(&database, rounding)?;
     watch::register(&database, ledger)?;
@@ -76,15 +79,25 @@ fn fill(database: &Connection, data: &Data, source: usize) -> Result<(), Error> 
     let columns: Vec<_> =
         data.loaded.iter().enumerate().filter(|(_, it)| it.source == source && it.column.is_some()).collect();
     let names: String = columns.iter().map(|(id, _)| format!(", v{id}")).collect();
-    database.execute_batch(&format!("CREATE TABLE t{source} (r INTEGER PRIMARY KEY{names})"))?;
-    let (row, count) = (format!("(NULL{})", ", ?".repeat(columns.len())), data.sources[source].rows.len());
+    let (key, mut order) = (data.sources[source].stored_by, Vec::from_iter(0..data.sources[source].rows.len() as u32));
+    database.execute_batch(&match key {
+        Some(key) => format!("CREATE TABLE t{source} (r INTEGER{names}, PRIMARY KEY (v{key}, r)) WITHOUT ROWID"),
+        None => format!("CREATE TABLE t{source} (r INTEGER PRIMARY KEY{names})"),
+    })?;
+    if let Some(values) = key.map(|key| &data.loaded[key].values) {
+        order.par_sort_by_key(|row| if let Value::Text(text) = values[*row as usize] { text } else { "" });
+    }
+    let (row, count) = (format!("(?{})", ", ?".repeat(columns.len())), order.len());
     let insert =
         |rows: usize| database.prepare(&format!("INSERT INTO t{source} VALUES {}", vec![&*row; rows].join(", ")));
     let (mut at, most) = (0, VALUES_AT_ONCE.div_ceil(columns.len() + 1));
     for (rows, times) in [(most, count / most), (count % most, 1)].into_iter().filter(|(rows, _)| *rows > 0) {
         let mut statement = insert(rows)?;
         for _ in 0..times {
-            let values = (at..at + rows).flat_map(|row| columns.iter().map(move |(_, it)| it.values[row]));
+            let number = |row: u32| Value::Number(Stored::Whole(i64::from(row) + 1), 0, None);
+            let values = order[at..at + rows].iter().flat_map(|row| {
+                [number(*row)].into_iter().chain(columns.iter().map(|(_, it)| it.values[*row as usize]))
+            });
             for (place, value) in (1..).zip(values) {
                 match value {
                     Value::Empty | Value::Flawed => statement.raw_bind_parameter(place, Null),

@@ -76,6 +76,10 @@ impl<'a> Compiler<'a> {
                 return Err(format!("A total of {} would lack what could not be read: {unread}.", table.name));
             }
         }
+        // Any other use of a table may rely on the order of its rows.
+        if self.mentions.len() > 1 {
+            self.data.sources.iter_mut().for_each(|source| source.stored_by = None);
+        }
         let view = |(at, (source, totals)): (usize, &(usize, Vec<usize>))| {
             let (data, totals) =
                 (self.data.sources[*source].data, totals.iter().map(|row| format!(" OR r = {}", row + 1)));

@@ -116,6 +116,12 @@ impl Compiler<'_> {
             self.check_labelled(group)?;
             keys.push(self.maybe_empty(group));
         }
+        if let [Term { cell: Some(cell), kind: Some(Kind::Text), .. }] = groups
+            && let loaded = &self.data.loaded[cell.loaded]
+            && !loaded.has_gaps
+        {
+            self.data.sources[loaded.source].stored_by = Some(cell.loaded);
+        }
         let keys = if keys.is_empty() { String::new() } else { format!(" GROUP BY {}", keys.join(", ")) };
         let scope = self.scope();
         scope.groups = Some(groups.iter().map(|group| group.sql.clone()).collect());
