@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections import Counter
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -86,6 +87,7 @@ def query(random: Random) -> str:
     sales, way = f'FROM "sales.csv" WHERE {condition(random)}', random.choice(["ASC", "DESC"])
     key, join = random.choice(["Client", "year(Day)", "Qty"]), random.choice(["JOIN", "LEFT JOIN"])
     joined = sales.replace(" WHERE", f' {join} "clients.csv" ON Client = Name WHERE', 1)
+    union = random.choice(["UNION", "EXCEPT", "UNION ALL"])
     window = random.choice(["SUM(Price)", "RANK()", "LAG(Qty)", "AVG(Qty)", "COUNT(*)"])
     return random.choice(
         [
@@ -96,8 +98,7 @@ def query(random: Random) -> str:
             f"SELECT Town, SUM(Price * Rebate), {aggregate(random)} {joined} GROUP BY Town ORDER BY Town",
             f"SELECT Sale, {window} OVER (PARTITION BY Client ORDER BY Day, Sale) {sales} ORDER BY Sale",
             f"WITH t AS (SELECT {key} k, {aggregate(random)} n {sales} GROUP BY 1) SELECT MAX(n), COUNT(k) FROM t",
-            f"SELECT Qty {sales} {random.choice(['UNION', 'EXCEPT', 'UNION ALL'])} "
-            f'SELECT Qty FROM "sales.csv" WHERE {condition(random, 0)} ORDER BY 1',
+            f'SELECT Qty {sales} {union} SELECT Qty FROM "sales.csv" WHERE {condition(random, 0)} ORDER BY 1',
         ]
     )
 
@@ -128,7 +129,7 @@ def compare(folder: Path, queries: list[str], counts: Counter[str]) -> None:
             ours = rows_of(reply)
             if ours is None and any(words in reply for words in REFUSALS):
                 counts["refused"] += 1
-            elif ours is not None and len(ours) == len(theirs) and all(map(is_same, sum(ours, []), sum(theirs, []))):
+            elif ours is not None and len(ours) == len(theirs) and all(map(is_same, chain(*ours), chain(*theirs))):
                 counts["agreed"] += 1
             else:
                 counts["differed"] += 1
