@@ -28,6 +28,12 @@ impl Evidence {
             self.months.extend([mention.day].into_iter().chain(mention.other_reading).map(|day| day.month));
             let support =
                 Support { spelled: written.clone(), label: label.trim_end_matches(':').to_owned(), material, line };
+            // In "25 and 26 December" the month holds for both.
+            if let Some(day) = day_before(&text[..mention.span.start]).filter(|day| *day < mention.day.day) {
+                let earlier =
+                    Mention { span: mention.span.clone(), day: Day { day, ..mention.day }, other_reading: None };
+                self.days.push(SeenDay { mention: earlier, written: String::new(), support: support.clone() });
+            }
             self.days.push(SeenDay { mention, written, support });
         }
         let words = tokens(&rest);
@@ -83,4 +89,9 @@ impl Evidence {
                 && (is_ordinal || day.year.is_some_and(|n| year.starts_with(&n.to_string())))
         })
     }
+}
+
+fn day_before(text: &str) -> Option<u32> {
+    let text = [" and ", " und ", " to "].iter().find_map(|word| text.strip_suffix(word))?;
+    text.rsplit([' ', '\n', '(']).next()?.trim_end_matches('.').parse().ok()
 }
