@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::text::figures::is_year;
 use crate::text::figures::{Amount, Marks};
 
 const MAX_HEADER_ROWS: usize = 4;
@@ -45,10 +46,6 @@ fn row(line: &str, start: usize) -> Row<'_> {
         .chain([line.len()])
         .collect();
     bars.windows(2).map(|pair| (start + pair[0] + 1..start + pair[1], line[pair[0] + 1..pair[1]].trim())).collect()
-}
-
-fn is_year(text: &str) -> bool {
-    text.parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
 }
 
 fn is_amount(text: &str) -> bool {

@@ -18,7 +18,7 @@ pub(super) struct Name {
 }
 
 pub(super) fn is_year(cell: Cell) -> bool {
-    unmarked(cell.text).parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
+    crate::text::figures::is_year(&unmarked(cell.text))
 }
 
 /// Whether a row holds a number or a date.

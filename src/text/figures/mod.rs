@@ -155,3 +155,7 @@ fn side_by_side(parts: &[Token]) -> Vec<BigDecimal> {
     };
     parts.chunk_by(|_, next| next.gap == ".").flat_map(spell).filter_map(|text| Digits(&text).value('.')).collect()
 }
+
+pub(crate) fn is_year(text: &str) -> bool {
+    text.parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
+}
