@@ -37,7 +37,6 @@ impl Run {
     /// Takes a text whose figures are grounded.
     pub(super) fn conclude(&self, text: &str, attempt: Attempt) -> Phase {
         let (pack, wanted, mut questions) = (&self.view.catalog.decider, self.view.limits.check_claims, Vec::new());
-        let evidence: Vec<_> = self.view.supports(text).iter().take(MAX_EVIDENCE).map(ToString::to_string).collect();
         if pack.check.threshold > 0.0 && wanted != Some(false) {
             let (history, note) = (&self.view.history, attempt.note.clone());
             let is_prose = |(call, output): (&Call, &Output)| {
@@ -60,6 +59,8 @@ impl Run {
         }
         let mut request = self.view.aside_request(questions, None);
         if request.questions.contains_key(CHECK) {
+            let evidence: Vec<_> =
+                self.view.supports(text).iter().take(MAX_EVIDENCE).map(ToString::to_string).collect();
             request.state[&pack.labels.answer] = text.into();
             request.state[&pack.labels.evidence] = evidence.into();
         }
