@@ -86,32 +86,38 @@ impl Page<'_> {
         let until = if self.shape == Shape::Formula { Until::Matched(ARITHMETIC, None) } else { Until::Before("\n") };
         let written = model.write(&Chat { turns: &turns, ..self.chat }, until, EXPRESSION_TOKENS)?;
         let text = match self.shape {
-            Shape::Formula => without_grouping(&written.text),
+            Shape::Formula => with_plain_figures(&written.text, self.given),
             _ => format!("{}{start}{}", self.lead, written.whole).trim().to_owned(),
         };
         Ok(Written { text, ..written })
     }
 }
 
-/// It copies a figure as it stands, and has no other use for a comma between digits.
-fn without_grouping(formula: &str) -> String {
+/// It copies a figure as it stands, commas and all. Where a function could take the comma to part its arguments, the
+/// digits are one figure only if `given` has them so.
+fn with_plain_figures(formula: &str, given: &str) -> String {
+    let has_function = formula.contains(char::is_alphabetic);
     let parts: Vec<_> = formula.split(',').collect();
     let mut text = parts[0].to_owned();
-    for part in &parts[1..] {
-        match part.bytes().take_while(u8::is_ascii_digit).count() {
-            0 => text.push(','),
-            3 => {}
-            _ => text.push('.'),
-        }
-        text += part;
+    for pair in parts.windows(2) {
+        let before = pair[0].rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        let after = pair[1].split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        let is_inside = !before.is_empty() && (!has_function || given.contains(&format!("{before},{after}")));
+        text += match after.len() {
+            0 => ",",
+            _ if !is_inside => ", ",
+            3 => "",
+            _ => ".",
+        };
+        text += pair[1];
     }
     text
 }
 
-/// What two readings must share to be the same: a formula's size, or a query's conditions and direction.
+/// What two readings must share to be the same: a formula's value, or a query's conditions and direction.
 fn gist(text: &str, shape: Shape) -> Option<BTreeSet<String>> {
     if shape == Shape::Formula {
-        return Some([Formula::parse(text).ok()?.value().ok()?.to_string().trim_start_matches('-').to_owned()].into());
+        return Some([Formula::parse(text).ok()?.value().ok()?.to_string()].into());
     }
     crate::text::sql::parse(text).ok()?;
     let names = quoted(text).into_iter().map(|span| fold(text[span].trim_matches('%')));
@@ -130,10 +136,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_comma_parts_arguments_unless_it_was_copied_with_a_figure() {
+        for (written, expected) in [
+            ("1,200,000 / 1,000 + 2,5", "1200000 / 1000 + 2.5"),
+            ("max(1,200.5, 3)", "max(1200.5, 3)"),
+            ("round(10/3,2)", "round(10/3, 2)"),
+            ("max(5,100)", "max(5, 100)"),
+        ] {
+            assert_eq!(with_plain_figures(written, "It rose from 5 to 100, and then to 1,200.5."), expected);
+        }
+    }
+
+    #[test]
     fn two_readings_agree_if_they_come_to_the_same() {
-        assert_eq!(without_grouping("max(1,200.5, 3) + 2,5"), "max(1200.5, 3) + 2.5");
         let agree = |a, b, shape| gist(a, shape) == gist(b, shape);
         assert!(agree("198 + 270", "270 + 198", Shape::Formula) && !agree("198 + 270", "198 + 15", Shape::Formula));
+        assert!(!agree("198 - 270", "270 - 198", Shape::Formula));
         let highest = r#"SELECT "A" FROM "t" ORDER BY "B" DESC LIMIT 1"#;
         assert!(
             agree(highest, r#"SELECT "A", MAX("B") FROM "t""#, Shape::Sql)
