@@ -14,13 +14,13 @@ use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::documents::{Edition, extract};
+pub(crate) use self::documents::{Edition, Origins, Reader, extract};
 
 /// One of the servers that ship with jevex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum Bundled {
-    /// List, search and read the documents of one folder, and query its tables
+    /// List, search, read and compare the documents of one folder, and query its tables
     Documents,
     /// Exact decimal arithmetic
     Math,
@@ -31,7 +31,7 @@ pub(crate) enum Bundled {
 /// What the documents server works with.
 #[derive(Clone)]
 pub(crate) struct Setup {
-    pub(crate) folder: PathBuf,
+    pub(crate) origins: Origins,
     /// jevex's own program, in which parsers then run.
     pub(crate) extractor: Option<PathBuf>,
     /// The folder of the model that searches by meaning.
@@ -62,7 +62,8 @@ impl Bundled {
     pub(crate) fn arguments(self, setup: &Setup) -> Vec<OsString> {
         let mut arguments = vec!["server".into(), self.name().into()];
         if self == Self::Documents {
-            arguments.extend(["--documents".into(), setup.folder.clone().into()]);
+            arguments.extend(setup.origins.folder.iter().flat_map(|folder| ["--documents".into(), folder.into()]));
+            arguments.extend(setup.origins.files.iter().flat_map(|file| ["--file".into(), file.into()]));
             arguments.extend(setup.search_model.iter().flat_map(|model| ["--search-model".into(), model.into()]));
         }
         arguments

@@ -6,6 +6,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const KEY: &str = "jevex/notes";
+/// The list in which a long text offers its headings.
+pub(crate) const SECTIONS: &str = "sections";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -16,6 +18,9 @@ pub(crate) struct Notes {
     /// What belongs to the result and could not be read, each with its cause.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) unread: Vec<String>,
+    /// The bytes of each source of which the result quotes only some.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) lengths: IndexMap<String, usize>,
 }
 
 /// Where some of a result's text came from.
@@ -44,9 +49,24 @@ impl Notes {
     pub(crate) fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+
+    /// Whether it offers a table's name or columns.
+    pub(crate) fn has_tables(&self) -> bool {
+        self.offers.keys().any(|list| list != SECTIONS)
+    }
+
+    /// The parts in which byte `at` of the result `text` stands, each with its line there.
+    pub(crate) fn spots(&self, text: &str, at: usize) -> Vec<(&Part, usize)> {
+        let parts = self.parts.iter().filter(|part| part.span.contains(&at));
+        parts.map(|part| (part, text.get(part.span.start..at).unwrap_or_default().matches('\n').count())).collect()
+    }
 }
 
 impl Place {
+    pub(crate) fn page(&self) -> Option<usize> {
+        if let Self::Page(number) = self { Some(*number) } else { None }
+    }
+
     /// Where the text is after `lines` more lines.
     pub(crate) fn after(&self, lines: usize) -> Self {
         match self {

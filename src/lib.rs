@@ -36,6 +36,8 @@ mod eval;
 #[cfg(feature = "cli")]
 mod explain;
 #[cfg(feature = "cli")]
+mod extract;
+#[cfg(feature = "cli")]
 mod gateway;
 mod ground;
 #[cfg(any(feature = "local", test))]

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// Each may import only those before it.
 const LAYERS: &str = "text base embed servers model tools write decide ground catalog policy record trace run local agent \
-                      route gateway batch explain eval tune cli";
+                      route gateway batch extract explain eval tune cli";
 
 /// Each file's folder and its code, without comments and tests.
 fn sources() -> Vec<(String, String, String)> {

@@ -1,11 +1,11 @@
 //! Tells whether a folder's documents are still those that a run saw.
 
-use std::path::Path;
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
 use super::folder::Folder;
+use super::origins::Origins;
 
 pub(crate) struct Edition {
     /// It changes when a document comes, goes or changes.
@@ -14,11 +14,11 @@ pub(crate) struct Edition {
 }
 
 impl Edition {
-    pub(crate) fn of(path: &Path) -> Self {
-        let (mut hash, mut last_change) = (Sha256::new(), None);
-        let listing = Folder::open(path).ok().and_then(|folder| folder.list().ok()).unwrap_or_default();
+    pub(crate) fn of(origins: &Origins) -> Self {
+        let (mut hash, mut last_change, folder) = (Sha256::new(), None, Folder::open(origins).ok());
+        let listing = folder.as_ref().and_then(|folder| folder.list().ok()).unwrap_or_default();
         for name in listing.documents {
-            let about = path.join(&name).metadata().ok().map(|about| (about.len(), about.modified().ok()));
+            let about = folder.as_ref().and_then(|folder| folder.stamp(&name).ok());
             last_change = last_change.max(about.and_then(|(_, time)| time));
             hash.update(format!("{name:?} {about:?}"));
         }

@@ -1,12 +1,15 @@
-//! One folder of documents. Every path is opened through a capability, so none leaves it.
+//! One folder of documents, and the files beside it. A path of the folder is opened through a capability, so none leaves it.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 
 use super::formats::Format;
+use super::origins::Origins;
 use crate::text::fold;
 
 const MAX_FILE_MB: u64 = 128;
@@ -14,10 +17,14 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_DEPTH: usize = 32;
 
 /// It is opened for each use, since the user may put another in its place.
-pub(super) struct Folder(PathBuf);
+pub(super) struct Folder {
+    path: Option<PathBuf>,
+    /// By name. Each takes the place of a document of that name in the folder.
+    files: HashMap<String, PathBuf>,
+}
 
 /// A file's size and the time of its last change.
-pub(super) type Stamp = (u64, Option<cap_std::time::SystemTime>);
+pub(super) type Stamp = (u64, Option<SystemTime>);
 
 /// What a folder holds, by paths inside it.
 #[derive(Default)]
@@ -28,17 +35,37 @@ pub(super) struct Listing {
 }
 
 impl Folder {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let folder = Self(std::path::absolute(path)?);
-        folder.dir().map(|_| folder)
+    pub(super) fn open(origins: &Origins) -> io::Result<Self> {
+        let path = origins.folder.as_deref().map(std::path::absolute).transpose()?;
+        let files = origins.named_files().into_iter().map(|(name, path)| (name, path.to_owned())).collect();
+        let folder = Self { path, files };
+        if folder.path.is_some() {
+            folder.dir()?;
+        }
+        Ok(folder)
     }
 
     fn dir(&self) -> io::Result<Dir> {
-        Dir::open_ambient_dir(&self.0, ambient_authority())
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", self.0.display())))
+        let path = self.path.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        Dir::open_ambient_dir(path, ambient_authority())
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display())))
+    }
+
+    /// A file that was given by itself is meant to be read, so with any other ending it counts as text.
+    pub(super) fn format_of(&self, name: &str) -> Option<Format> {
+        Format::of(name).or(self.files.contains_key(name).then_some(Format::Text))
     }
 
     pub(super) fn list(&self) -> Result<Listing, String> {
+        let mut listing = if self.path.is_some() { self.walk()? } else { Listing::default() };
+        listing.documents.extend(self.files.keys().cloned());
+        listing.documents.sort();
+        listing.documents.dedup();
+        listing.skipped.sort();
+        Ok(listing)
+    }
+
+    fn walk(&self) -> Result<Listing, String> {
         let (dir, mut listing) = (self.dir().map_err(|error| error.to_string())?, Listing::default());
         let mut pending = vec![String::new()];
         let mut seen = 0;
@@ -64,6 +91,7 @@ impl Folder {
                 let cause = match (is_folder, is_document(&path)) {
                     // Hidden folders and files belong to programs, and may hold their keys. So do Office's lock files.
                     _ if hidden || name.as_encoded_bytes().starts_with(b"~$") => continue,
+                    (false, _) if self.files.contains_key(&path) => continue,
                     _ if name.to_str().is_none() => "its name is not valid Unicode",
                     (true, _) if path.matches('/').count() >= MAX_DEPTH => {
                         &format!("it is nested more than {MAX_DEPTH} folders deep")
@@ -82,8 +110,6 @@ impl Folder {
                 listing.skipped.push(format!("{path} ({cause})"));
             }
         }
-        listing.documents.sort();
-        listing.skipped.sort();
         Ok(listing)
     }
 
@@ -110,14 +136,23 @@ impl Folder {
     }
 
     pub(super) fn stamp(&self, name: &str) -> Result<Stamp, String> {
-        let about = self.dir().and_then(|dir| dir.metadata(name)).map_err(|error| error.to_string())?;
-        Ok((about.len(), about.modified().ok()))
+        let stamp = match self.files.get(name) {
+            Some(path) => path.metadata().map(|about| (about.len(), about.modified().ok())),
+            None => self
+                .dir()
+                .and_then(|dir| dir.metadata(name))
+                .map(|about| (about.len(), about.modified().ok().map(|time| time.into_std()))),
+        };
+        stamp.map_err(|error| error.to_string())
     }
 
     /// The bytes of a listed document, or the cause why there are none.
     pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, String> {
         let read = || {
-            let file = self.dir()?.open(name)?;
+            let file = match self.files.get(name) {
+                Some(path) => std::fs::File::open(path)?,
+                None => self.dir()?.open(name)?.into_std(),
+            };
             let size = file.metadata()?.len();
             if size > MAX_FILE_MB << 20 {
                 return Err(io::Error::other(format!("it is larger than {MAX_FILE_MB} MB; split it")));

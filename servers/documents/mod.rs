@@ -1,11 +1,16 @@
-//! Lists, searches and reads the documents of one folder, and queries its tables.
+//! Lists, searches, reads and compares the documents of one folder, and queries its tables.
 
+mod comparison;
 mod document;
 mod edition;
 mod folder;
 mod formats;
 mod grid;
+mod headings;
+mod origins;
 mod queries;
+mod reader;
+mod reading;
 mod reply;
 mod search;
 mod shelf;
@@ -27,22 +32,20 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 
-use self::document::Document;
 pub(crate) use self::edition::Edition;
 use self::folder::Folder;
 pub(crate) use self::formats::isolation::extract;
+pub(crate) use self::origins::Origins;
+pub(crate) use self::reader::Reader;
+use self::reading::{Wanted, check_length};
 use self::reply::Reply;
 use self::search::meaning::Meaning;
 use self::shelf::Shelf;
 use self::tables::query::Query;
-use self::tables::{Table, describe};
-use super::notes::Place;
 use super::{Bundled, Setup, introduction};
 
 /// How often a slow call says how far it has come.
 const PROGRESS: Duration = Duration::from_millis(400);
-/// More would not fit a reply.
-const MAX_READ_MB: usize = 8;
 const SCHEME: &str = "document:///";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -56,9 +59,11 @@ struct Search {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Name {
-    /// The document's path inside the folder.
-    name: String,
+struct Pair {
+    /// The path of the earlier document.
+    first: String,
+    /// The path of the later one.
+    second: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,9 +82,9 @@ type Context = RequestContext<RoleServer>;
 
 #[tool_router]
 impl Documents {
-    pub(super) fn open(Setup { folder, extractor, search_model }: Setup) -> io::Result<Self> {
-        let meaning = search_model.map(|model| Meaning::new(model, &folder).into());
-        Ok(Self { shelf: Shelf::new(Folder::open(&folder)?, extractor).into(), meaning })
+    pub(super) fn open(Setup { origins, extractor, search_model }: Setup) -> io::Result<Self> {
+        let meaning = search_model.map(|model| Meaning::new(model, &origins.folder.clone().unwrap_or_default()).into());
+        Ok(Self { shelf: Shelf::new(Folder::open(&origins)?, extractor).into(), meaning })
     }
 
     /// List the names of the user's documents.
@@ -109,32 +114,20 @@ impl Documents {
         self.slowly(context, move |it| search::search(&it.shelf, it.meaning.as_deref(), &query, name.as_deref())).await
     }
 
-    /// Read one of the user's documents.
+    /// Read one of the user's documents: all of it, some pages, or a section.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    fn read_document(&self, Parameters(name): Parameters<Name>) -> Result<CallToolResult, String> {
-        let (name, document) = self.shelf.named(&name.name)?;
-        let mut reply = Reply::default();
-        let mut mentions = Vec::new();
-        for (section, tables) in Table::all(&name, &document) {
-            if section.is_prose() {
-                mentions.extend(tables.unwrap_or_default());
-            } else {
-                match tables.and_then(|tables| describe::sheet(&name, &document, section, &tables, &mut reply)) {
-                    Ok(()) => continue,
-                    Err(fault) if section.is_sheet() => {
-                        reply.begin(&format!("[{} is not read as a table: {fault}]", section.name(&name)))
-                    }
-                    Err(_) => {}
-                }
-            }
-            check_length(&name, &document)?;
-            let text = document.text_of(section);
-            let text = if let Place::Paragraph(_) = section.place { text.trim_end() } else { text };
-            reply.quote(&section.name(&name), text, section.place.clone());
-        }
-        mentions.iter().take(describe::MAX_TABLES).for_each(|table| table.mention(&mut reply));
-        reply.name_skipped("Not read", &document.gaps);
-        Ok(reply.into())
+    fn read_document(&self, Parameters(wanted): Parameters<Wanted>) -> Result<CallToolResult, String> {
+        reading::read(&self.shelf, &wanted).map(Into::into)
+    }
+
+    /// List every difference between the texts of two documents, with its places.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn compare_documents(
+        &self,
+        Parameters(pair): Parameters<Pair>,
+        context: Context,
+    ) -> Result<CallToolResult, String> {
+        self.slowly(context, move |it| comparison::compare(&it.shelf, &pair.first, &pair.second)).await
     }
 
     /// Filter, group, sort or total the rows of a table exactly. A pattern such as invoices/* is a table with a row for each file.
@@ -176,13 +169,6 @@ impl Documents {
     }
 }
 
-fn check_length(name: &str, document: &Document) -> Result<(), String> {
-    match document.text.len() > MAX_READ_MB << 20 {
-        true => Err(format!("Cannot read {name} whole: its text is larger than {MAX_READ_MB} MB. Search it instead.")),
-        false => Ok(()),
-    }
-}
-
 #[tool_handler]
 impl ServerHandler for Documents {
     fn get_info(&self) -> ServerConfig {
@@ -206,7 +192,8 @@ impl ServerHandler for Documents {
         _: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
         let name = percent_decode_str(request.uri.trim_start_matches(SCHEME)).decode_utf8_lossy();
-        let text = self.shelf.named(&name).and_then(|(name, it)| check_length(&name, &it).map(|()| it.text.clone()));
+        let text =
+            self.shelf.named(&name).and_then(|(name, it)| check_length(&name, it.text.len()).map(|()| it.text.clone()));
         let text = text.map_err(|cause| ErrorData::resource_not_found(cause, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, &request.uri)]).into())
     }

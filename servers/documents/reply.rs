@@ -47,6 +47,11 @@ impl Reply {
         }));
     }
 
+    /// What is quoted of `source` comes from a text of this many bytes.
+    pub(super) fn is_part_of(&mut self, source: &str, bytes: usize) {
+        self.notes.lengths.insert(source.to_owned(), bytes);
+    }
+
     pub(super) fn offer(&mut self, list: &str, values: impl IntoIterator<Item = String>) {
         self.notes.offers.entry(list.to_owned()).or_default().extend(values);
     }

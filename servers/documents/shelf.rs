@@ -59,13 +59,18 @@ impl Shelf {
 
     /// A listed document, or the cause why there is none.
     pub(super) fn open(&self, name: &str) -> Opened {
-        let format = Format::of(name).ok_or("its format is not known")?;
-        let opened = match format.is_plain() {
-            true => self.folder.read(name).and_then(|bytes| format.parse(&bytes)).map(Arc::new),
-            false => self.recall(name, format),
+        let opened = match self.folder.format_of(name) {
+            Some(format) if !format.is_plain() => self.recall(name, format),
+            _ => self.open_once(name).map(Arc::new),
         };
         self.pass[0].fetch_add(1, Ordering::Relaxed);
         opened
+    }
+
+    /// The same for one that will not be wanted again, and so is not kept in memory.
+    pub(super) fn open_once(&self, name: &str) -> Result<Document, String> {
+        let (format, bytes) = (self.folder.format_of(name).ok_or("its format is not known")?, self.folder.read(name)?);
+        if format.is_plain() { format.parse(&bytes) } else { self.parse(format, &bytes)? }
     }
 
     fn recall(&self, name: &str, format: Format) -> Opened {

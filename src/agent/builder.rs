@@ -4,16 +4,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use super::shadow::Shadow;
-use super::toolbox::{Kit, Toolbox, check_folder};
+use super::toolbox::{Kit, Toolbox, check_file, check_folder};
 use super::{Agent, Parts};
 use crate::base::error::fault;
-use crate::servers::{Bundled, Setup};
+use crate::catalog::Form;
+use crate::record::Extras;
+use crate::servers::{Bundled, Origins, Setup};
 use crate::tools::{Deadlines, config};
 use crate::{Decider, Error, Limits, Policy, Server, Writer};
+
+const MAX_INSTRUCTION_BYTES: usize = 8 * 1024;
 
 /// Sets up an [`Agent`]. Files are read as they are named, and [`build`](Self::build) reports the first fault.
 #[derive(Clone)]
@@ -21,7 +25,9 @@ use crate::{Decider, Error, Limits, Policy, Server, Writer};
 pub struct AgentBuilder {
     decider: Option<Arc<dyn Decider>>,
     writer: Option<Arc<dyn Writer>>,
-    documents: Option<PathBuf>,
+    documents: Origins,
+    instructions: Vec<String>,
+    schema: Option<Value>,
     servers: IndexMap<String, Server>,
     program: Option<PathBuf>,
     search_model: Option<PathBuf>,
@@ -33,7 +39,8 @@ pub struct AgentBuilder {
 impl Default for AgentBuilder {
     fn default() -> Self {
         let (decider, writer, documents, servers, program, search_model, shadow, limits) = Default::default();
-        Self { decider, writer, documents, servers, program, search_model, shadow, limits, kit: Kit::bundled() }
+        let (instructions, schema, kit) = (Vec::new(), None, Kit::bundled());
+        Self { decider, writer, documents, instructions, schema, servers, program, search_model, shadow, limits, kit }
     }
 }
 
@@ -50,9 +57,27 @@ impl AgentBuilder {
         self
     }
 
-    /// The folder that the documents server reads. Without one, that server does not run.
+    /// The folder that the documents server reads. Without one, and without a [file](Self::file), that server does not run.
     pub fn documents(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.documents = Some(folder.into());
+        self.documents.folder = Some(folder.into());
+        self
+    }
+
+    /// One more document, under its own name. Each request is taken to be about it.
+    pub fn file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.documents.files.push(file.into());
+        self
+    }
+
+    /// Adds to what both models are told, in every turn. It replaces none of the built-in instructions.
+    pub fn instructions(mut self, text: impl Into<String>) -> Self {
+        self.instructions.push(text.into().trim().to_owned());
+        self
+    }
+
+    /// Makes each answer JSON that fits this JSON Schema. [`Summary::data`](crate::Summary::data) holds it as a value.
+    pub fn schema(mut self, schema: Value) -> Self {
+        self.schema = Some(schema);
         self
     }
 
@@ -188,7 +213,7 @@ impl AgentBuilder {
     /// Checks the settings. Nothing starts yet.
     pub fn build(self) -> Result<Agent, Error> {
         self.limits.check()?;
-        let toolbox = self.toolbox()?;
+        let (toolbox, extras) = (self.toolbox()?, self.extras()?);
         let shadow = self.shadow.map(|pack| Shadow::load(&pack, &toolbox.kit.catalog)).transpose()?;
         let (decider, writer) = match (self.decider, self.writer) {
             (Some(decider), Some(writer)) => (decider, writer),
@@ -200,7 +225,7 @@ impl AgentBuilder {
             #[cfg(not(feature = "local"))]
             _ => return Err(fault!(Settings, "give a decider and a writer, or build with the `local` feature")),
         };
-        Ok(Agent(Arc::new(Parts { decider, writer, toolbox, limits: self.limits, shadow })))
+        Ok(Agent(Arc::new(Parts { decider, writer, toolbox, extras, limits: self.limits, shadow })))
     }
 
     /// What is allowed and denied so far.
@@ -212,6 +237,23 @@ impl AgentBuilder {
         self.kit.as_ref().map_err(Error::clone)
     }
 
+    pub(crate) fn extras(&self) -> Result<Extras, Error> {
+        let instructions = self.instructions.join("\n").trim().to_owned();
+        if instructions.len() > MAX_INSTRUCTION_BYTES {
+            return Err(fault!(Settings, "the instructions are longer than 8 KB; put long text in a document"));
+        }
+        self.schema.as_ref().map(Form::new).transpose().map_err(|cause| fault!(Settings, "{cause}"))?;
+        let files = self.origins()?.files.iter().map(|file| file.display().to_string()).collect();
+        Ok(Extras { instructions, schema: self.schema.clone(), files })
+    }
+
+    /// With absolute paths, each of which can be opened.
+    pub(crate) fn origins(&self) -> Result<Origins, Error> {
+        let files: IndexSet<_> = self.documents.files.iter().map(|file| check_file(file)).collect::<Result<_, _>>()?;
+        let folder = self.documents.folder.as_deref().map(check_folder).transpose()?;
+        Ok(Origins { folder, files: files.into_iter().collect() })
+    }
+
     /// The servers alone, for a look at them that needs no model.
     pub(crate) fn toolbox(&self) -> Result<Toolbox, Error> {
         let kit = self.kit()?;
@@ -219,15 +261,22 @@ impl AgentBuilder {
             return Err(fault!(Settings, "the server name \"{name}\" must not be empty or hold a dot"));
         }
         kit.check(|name| self.servers.contains_key(name))?;
-        let folder = self.documents.as_deref().map(check_folder).transpose()?;
-        let reach = |server: Bundled, folder: &Path| {
-            let setup = Setup { folder: folder.into(), extractor: None, search_model: self.search_model.clone() };
+        let origins = self.origins()?;
+        let server = Bundled::Documents.name();
+        if !origins.files.is_empty() && (!kit.runs(server) || kit.declared.contains_key(server)) {
+            return Err(fault!(
+                Settings,
+                "a file is read by the bundled server `documents`, which is not part of this run"
+            ));
+        }
+        let reach = |server: Bundled, origins: &Origins| {
+            let setup = Setup { origins: origins.clone(), extractor: None, search_model: self.search_model.clone() };
             match &self.program {
                 Some(program) => Server::command(program, server.arguments(&setup)),
                 None => Server::in_process(server, setup),
             }
         };
-        Ok(kit.toolbox(folder, reach, self.servers.clone()))
+        Ok(kit.toolbox(origins, reach, self.servers.clone()))
     }
 
     fn changing(mut self, change: impl FnOnce(&mut Kit) -> Result<(), Error>) -> Self {

@@ -13,7 +13,7 @@ use crate::record::{Budgets, Event, Outcome, Resume, Start};
 use crate::run::{Need, Run};
 use crate::tools::{Call, Connections, Output};
 use crate::trace::Recorder;
-use crate::{Error, Person};
+use crate::{Error, Limits, Person};
 
 /// A longer wait for the models gets a record, so that it does not count as the first decision's time.
 const NOTABLE_WAIT: Duration = Duration::from_millis(200);
@@ -36,6 +36,7 @@ impl Driver<'_> {
         let budgets = Budgets {
             decider: decider.budget(),
             writer: writer.budget(),
+            at_once: writer.at_once(),
             options: decider.option_limit(),
             withhold: decider.withhold(),
         };
@@ -58,7 +59,7 @@ impl Driver<'_> {
             }
         };
         self.prepare_models().await?;
-        self.serve(run, servers, revision, limits.timeout()).await
+        self.serve(run, servers, revision, limits).await
     }
 
     async fn prepare_models(&mut self) -> Result<(), Error> {
@@ -77,10 +78,10 @@ impl Driver<'_> {
         run: &mut Run,
         servers: &Connections,
         mut revision: usize,
-        timeout: Duration,
+        limits: Limits,
     ) -> Result<Outcome, Error> {
         let Parts { decider, toolbox, shadow, .. } = self.agent;
-        let (mut deadline, mut is_fresh) = (pin!(tokio::time::sleep(timeout)), true);
+        let (mut deadline, mut is_fresh) = (pin!(tokio::time::sleep(limits.timeout())), true);
         loop {
             // Each event reaches the trace before the next effect, and without a trace there is none.
             self.record_all(run.take_events())?;
@@ -103,6 +104,9 @@ impl Driver<'_> {
                         answer = off_the_clock(deadline.as_mut(), person.consents(held)).await;
                     }
                     run.consented(answer);
+                }
+                Need::Notes(_) if !limits.times_reading() => {
+                    off_the_clock(deadline.as_mut(), fetch(run, self.agent, servers)).await;
                 }
                 need => {
                     if matches!(need, Need::Execution(action, _) if action.recipe.risk != Risk::Read) {
@@ -151,6 +155,11 @@ async fn fetch(run: &mut Run, agent: &Parts, servers: &Connections) {
     match run.need() {
         Need::Decision(request) => run.decided(agent.decider.decide(request).await),
         Need::Text(assignment) => run.written(agent.writer.write(assignment).await),
+        Need::Notes(assignments) => {
+            for draft in futures::future::join_all(assignments.iter().map(|it| agent.writer.write(it))).await {
+                run.written(draft);
+            }
+        }
         Need::Execution(action, call) => run.observed(execute(action, call, servers).await),
         Need::Consent(_) | Need::Nothing(_) => {}
     }

@@ -16,7 +16,8 @@ pub use self::session::Session;
 use self::shadow::Shadow;
 pub use self::stored::Trace;
 use self::toolbox::Toolbox;
-use crate::record::{Start, Versions};
+use crate::record::{Extras, Start, Versions};
+use crate::servers::Edition;
 use crate::{Decider, Error, Limits, Models, Policy, Summary, TraceFile, Writer};
 
 /// Runs requests. Its servers start with the first one and serve all that follow. Clones share them.
@@ -27,6 +28,7 @@ struct Parts {
     decider: Arc<dyn Decider>,
     writer: Arc<dyn Writer>,
     toolbox: Toolbox,
+    extras: Extras,
     limits: Limits,
     shadow: Option<Shadow>,
 }
@@ -77,7 +79,7 @@ impl Agent {
 
     /// The absolute path of the documents folder, if it has one.
     pub fn documents(&self) -> Option<&Path> {
-        self.0.toolbox.folder.as_deref()
+        self.0.toolbox.origins.folder.as_deref()
     }
 
     /// Why each server that is down is so.
@@ -94,12 +96,21 @@ impl Agent {
         &self.0.toolbox
     }
 
+    pub(crate) fn extras(&self) -> &Extras {
+        &self.0.extras
+    }
+
+    pub(crate) fn edition(&self) -> Option<Edition> {
+        Some(&self.0.toolbox.origins).filter(|origins| !origins.is_empty()).map(Edition::of)
+    }
+
     pub(crate) fn start(&self, request: &str) -> Start {
         Start {
             request: request.to_owned(),
             limits: self.limits(),
             folder: self.documents().map(|folder| folder.display().to_string()),
-            documents: self.documents().map(|folder| crate::servers::Edition::of(folder).digest),
+            documents: self.edition().map(|edition| edition.digest),
+            extras: self.extras().clone(),
             policy: self.policy().clone(),
             versions: Versions::of(&self.0.toolbox.kit.catalog),
             models: self.models(),

@@ -141,7 +141,7 @@ impl Session {
         if let Some((server, tool)) = waiting.filter(|it| reply.is_none() && !opened.inventory.contains_key(it.0)) {
             return Err(fault!(MissingServer, "the run waits on {server}.{tool}, and that server is not running."));
         }
-        let Start { documents, policy, models, time, .. } = self.agent.start("");
+        let Start { documents, extras, policy, models, time, .. } = self.agent.start("");
         let mut same_reads = !self.undated.is_empty();
         for seen in std::mem::take(&mut self.undated) {
             same_reads = same_reads
@@ -155,6 +155,7 @@ impl Session {
             in_doubt,
             documents,
             same_reads,
+            extras,
             limits: self.limits,
             policy,
             models,

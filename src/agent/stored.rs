@@ -53,6 +53,12 @@ impl Trace {
         self.start.folder.as_deref().map(Path::new)
     }
 
+    /// The documents that it was last given by themselves.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let later = self.resumptions().map(|resume| &resume.extras.files).rfind(|files| !files.is_empty());
+        later.unwrap_or(&self.start.extras.files).iter().map(Path::new)
+    }
+
     /// The models of its latest stretch.
     pub fn models(&self) -> &Models {
         self.resumptions().next_back().map_or(&self.start.models, |resume| &resume.models)

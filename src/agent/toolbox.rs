@@ -13,7 +13,7 @@ use crate::base::progress::Progress;
 use crate::base::secrets::Secrets;
 use crate::catalog::{Catalog, Closed, Menu};
 use crate::policy::{self, Policy};
-use crate::servers::Bundled;
+use crate::servers::{Bundled, Origins};
 use crate::tools::config::Declarations;
 use crate::tools::{Connections, Deadlines, Inventory};
 use crate::{Error, Reason, Server};
@@ -84,26 +84,25 @@ impl Kit {
 
     pub(crate) fn toolbox(
         &self,
-        folder: Option<PathBuf>,
-        reach: impl Fn(Bundled, &Path) -> Server,
+        origins: Origins,
+        reach: impl Fn(Bundled, &Origins) -> Server,
         own: IndexMap<String, Server>,
     ) -> Toolbox {
-        let bundled = Bundled::ALL.into_iter().filter(|server| *server != Bundled::Documents || folder.is_some());
-        let place = folder.as_deref().unwrap_or(Path::new(""));
-        let mut servers: IndexMap<_, _> = bundled.map(|it| (it.name().to_owned(), reach(it, place))).collect();
+        let bundled = Bundled::ALL.into_iter().filter(|server| *server != Bundled::Documents || !origins.is_empty());
+        let mut servers: IndexMap<_, _> = bundled.map(|it| (it.name().to_owned(), reach(it, &origins))).collect();
         let declared = self.declared.iter().filter_map(|(name, server)| Some((name.clone(), server.clone()?)));
         servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
         servers.retain(|name, _| self.runs(name));
         let mut servers = Connections::new(servers, self.deadlines, self.keys.clone());
         servers.progress = self.progress.clone();
-        Toolbox { kit: self.clone(), folder, servers: servers.into(), starting: Mutex::default() }
+        Toolbox { kit: self.clone(), origins, servers: servers.into(), starting: Mutex::default() }
     }
 }
 
 /// Servers that start when they are first needed.
 pub(crate) struct Toolbox {
     pub(crate) kit: Kit,
-    pub(crate) folder: Option<PathBuf>,
+    pub(crate) origins: Origins,
     servers: Arc<Connections>,
     /// As a task, a start outlives a run that is interrupted, and serves the next one.
     starting: Mutex<Option<RemoteHandle<()>>>,
@@ -244,4 +243,14 @@ pub(crate) fn check_folder(folder: &Path) -> Result<PathBuf, Error> {
     std::fs::read_dir(folder)
         .and_then(|_| std::path::absolute(folder))
         .map_err(|error| fault!(Documents, "cannot open the documents folder {}: {error}.", folder.display()))
+}
+
+/// The same for a document that is given by itself.
+pub(crate) fn check_file(file: &Path) -> Result<PathBuf, Error> {
+    let check = || match file.metadata()? {
+        about if about.is_file() => std::fs::File::open(file).and_then(|_| std::path::absolute(file)),
+        about if about.is_dir() => Err(std::io::Error::other("it is a folder")),
+        _ => Err(std::io::Error::other("it is no plain file")),
+    };
+    check().map_err(|error| fault!(Settings, "cannot open the file {}: {error}.", file.display()))
 }

@@ -20,6 +20,9 @@ pub(super) struct Basis {
     pub(super) time: Option<DateTime<FixedOffset>>,
     /// The digest of the folder, if it had one.
     documents: Option<String>,
+    /// That of its instructions, schema and files.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    extras: String,
     pub(super) read_documents: bool,
     read_a_clock: bool,
     /// Whether a server was down, so that a stop says nothing about the request.
@@ -30,13 +33,13 @@ pub(super) struct Basis {
 
 /// The surroundings of this command.
 pub(super) struct Present<'a> {
-    folder: Option<(&'a Path, Edition)>,
+    edition: Option<Edition>,
     agent: &'a Agent,
 }
 
 impl<'a> Present<'a> {
     pub(super) fn new(agent: &'a Agent) -> Self {
-        Self { folder: agent.documents().map(|folder| (folder, Edition::of(folder))), agent }
+        Self { edition: agent.edition(), agent }
     }
 
     /// `None` if the trace cannot be read.
@@ -49,6 +52,7 @@ impl<'a> Present<'a> {
                 .documents
                 .clone()
                 .or_else(|| Some(self.digest_then(start.folder.as_ref()?, start.time.into()))),
+            extras: start.extras.digest(),
             wrote: trace::may_have_written(start, &records),
             ..Basis::default()
         };
@@ -75,13 +79,17 @@ impl<'a> Present<'a> {
 
     /// For a trace that has no digest: today's, if no document has changed since.
     fn digest_then(&self, folder: &str, time: SystemTime) -> String {
-        let unchanged =
-            self.folder.as_ref().filter(|(path, now)| *path == Path::new(folder) && now.last_change <= Some(time));
-        unchanged.map_or_else(String::new, |(_, now)| now.digest.clone())
+        let is_same = self.agent.documents() == Some(Path::new(folder));
+        let unchanged = self.edition.as_ref().filter(|now| is_same && now.last_change <= Some(time));
+        unchanged.map_or_else(String::new, |now| now.digest.clone())
     }
 
     pub(super) fn has_other_documents(&self, basis: &Basis) -> bool {
-        basis.documents.as_ref() != self.folder.as_ref().map(|(_, edition)| &edition.digest)
+        basis.documents.as_ref() != self.edition.as_ref().map(|edition| &edition.digest)
+    }
+
+    pub(super) fn has_other_extras(&self, basis: &Basis) -> bool {
+        basis.extras != self.agent.extras().digest()
     }
 
     pub(super) fn has_another_time(&self, basis: &Basis) -> bool {

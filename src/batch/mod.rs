@@ -1,6 +1,7 @@
 //! Runs the rows of a file on shared servers. Each row has a trace, so one that was cut off goes on where it was.
 
 mod basis;
+mod pace;
 mod rows;
 
 use std::collections::{HashMap, HashSet};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::basis::{Basis, Present};
+pub(crate) use self::pace::{Bounds, Halt, Pace};
 pub(crate) use self::rows::{Row, read};
 use crate::base::error::fault;
 use crate::base::files::create_private_folder;
@@ -23,9 +25,6 @@ use crate::base::lock::locked;
 use crate::record::{Event, Record};
 use crate::trace::prices::Prices;
 use crate::{Agent, Error, Status, Summary, Trace, TraceFile, Usage};
-
-/// After this many errors in a row, the fault is not the rows'.
-const MAX_ERRORS_IN_A_ROW: usize = 10;
 
 /// A line of the journal.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,14 +37,6 @@ struct Ended {
     /// What the decider and the writer used in tries that have since been replaced.
     #[serde(default)]
     replaced: (Usage, Usage),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Halt {
-    Interrupted,
-    Cap,
-    UnknownCost,
-    Errors,
 }
 
 pub(crate) struct Batch {
@@ -123,7 +114,8 @@ impl Batch {
             let mut is_anew = false;
             if let Some(basis) = &mut basis {
                 let has_changed = present.has_other_documents(basis) && (basis.read_documents || !basis.wrote);
-                let is_stale = has_changed || present.has_another_time(basis);
+                let is_stale =
+                    has_changed || present.has_another_time(basis) || (present.has_other_extras(basis) && !basis.wrote);
                 let met_an_outage = (lacked_a_server || basis.lacked_a_server) && status != Some(Status::Answer);
                 if is_final && (is_stale || met_an_outage) {
                     // A person may have gone on with its trace since.
@@ -150,7 +142,7 @@ impl Batch {
     pub(crate) async fn run(
         &mut self,
         agent: &Agent,
-        (jobs, cap): (usize, Option<f64>),
+        Bounds { jobs, cap }: Bounds,
         interrupt: impl Future<Output = ()>,
         mut watch: impl FnMut(Update<'_>),
     ) -> Result<Option<Halt>> {
@@ -158,23 +150,12 @@ impl Batch {
         let pending = self.pending(&present);
         let (mut waiting, mut running, interrupt) =
             (pending.iter().peekable(), FuturesUnordered::new(), interrupt.shared());
-        let (mut spent, mut errors) = (self.spent(), 0);
         let finished = self.ended.values().map(|ended| &ended.summary).filter(|summary| is_finished(summary));
-        let mut dearest = finished.filter_map(|summary| self.prices.cost(summary)).reduce(f64::max);
+        let mut pace = Pace::new(cap, self.spent(), finished.filter_map(|summary| self.prices.cost(summary)));
         for done in 1.. {
             let mut halt = None;
             while running.len() < jobs && waiting.peek().is_some() && halt.is_none() {
-                // Each row in progress may cost as much as the dearest so far. Until one is known, only one runs.
-                let promised = dearest.map_or(if running.is_empty() { 0.0 } else { f64::INFINITY }, |cost| {
-                    cost * (running.len() + 1) as f64
-                });
-                halt = match (cap, spent) {
-                    _ if interrupt.peek().is_some() => Some(Halt::Interrupted),
-                    _ if errors >= MAX_ERRORS_IN_A_ROW => Some(Halt::Errors),
-                    (Some(_), None) => Some(Halt::UnknownCost),
-                    (Some(cap), Some(spent)) if spent >= cap || spent + promised > cap => Some(Halt::Cap),
-                    _ => None,
-                };
+                halt = interrupt.peek().map(|()| Halt::Interrupted).or(pace.halt(running.len()));
                 if let Some(&(at, is_anew)) = waiting.next_if(|_| halt.is_none()) {
                     let (row, folder) = (&self.rows[at], &self.folder);
                     let earlier = self.ended.get(&row.key).map(|ended| ended.summary.clone());
@@ -202,10 +183,12 @@ impl Batch {
             self.journal.add(&ended).with_context(|| format!("cannot write to {}", self.folder.display()))?;
             watch(Update { line: row.line, summary: &ended.summary, outages: &outages, done, total: pending.len() });
             let before = earlier.and_then(|earlier| cost(&self.prices, earlier)).unwrap_or(0.0);
-            spent = spent.zip(cost(&self.prices, &ended)).map(|(spent, cost)| spent + cost - before);
-            let own = self.prices.cost(&ended.summary).filter(|_| is_finished(&ended.summary));
-            dearest = dearest.into_iter().chain(own).reduce(f64::max);
-            errors = if ended.summary.status == Status::Error { errors + usize::from(earlier.is_none()) } else { 0 };
+            pace.spend(cost(&self.prices, &ended).map(|cost| cost - before));
+            if ended.summary.status != Status::Error {
+                pace.passed(self.prices.cost(&ended.summary).filter(|_| is_finished(&ended.summary)));
+            } else if earlier.is_none() {
+                pace.failed();
+            }
             self.ended.insert(row.key.clone(), ended);
         }
         Ok(None)

@@ -31,7 +31,7 @@ const FORMS: [(&str, &str); 3] =
     [("date-time", "YYYY-MM-DDThh:mm:ssZ"), ("time", "hh:mm:ssZ"), ("duration", "ISO 8601, such as PT90M")];
 
 pub(crate) fn recipe(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
-    let drafter = Drafter { server, tool, names };
+    let drafter = Drafter { unnamed: &|text, mark| names.remove(server, text, mark), hidden: &tool.description };
     let parameters = schema::parameters(&tool.schema);
     let fields = drafter.fields(&parameters);
     let shown = fields.iter().filter(|(name, field)| !field.optional && !field.list && !name.contains(['{', '}']));
@@ -97,10 +97,16 @@ fn picked(name: &str, parameter: &Parameter) -> Option<Candidates> {
     of(&parameter.format).or_else(|| of(&words(name).pop()?))
 }
 
+/// The fields for values that belong to no tool.
+pub(super) fn fields(parameters: &Parameters) -> Vec<Field> {
+    Drafter { unnamed: &|text, _| text.to_owned(), hidden: "" }.fields(parameters).into_values().collect()
+}
+
 struct Drafter<'a> {
-    server: &'a str,
-    tool: &'a ToolInfo,
-    names: &'a Names,
+    /// Puts a mark for each name of a tool in a text.
+    unnamed: &'a dyn Fn(&str, &str) -> String,
+    /// The tool's description.
+    hidden: &'a str,
 }
 
 impl Drafter<'_> {
@@ -121,12 +127,12 @@ impl Drafter<'_> {
             Kind::List(item) => (&**item, true),
             _ => (parameter, false),
         };
-        let label = self.names.remove(self.server, name, "value");
+        let label = (self.unnamed)(name, "value");
         let about = if parameter.description.is_empty() { &item.description } else { &parameter.description };
-        let about = sentences(about, ASSIGNMENT_BYTES)
-            .filter(|about| !about.contains(&self.tool.description) || self.tool.description.is_empty());
+        let about =
+            sentences(about, ASSIGNMENT_BYTES).filter(|about| !about.contains(self.hidden) || self.hidden.is_empty());
         let about = about.unwrap_or_else(|| format!("the {}", words(&label).join(" ")));
-        let mut assignment = self.names.remove(self.server, about.trim_end_matches('.'), "…");
+        let mut assignment = (self.unnamed)(about.trim_end_matches('.'), "…");
         if let Some((_, form)) = FORMS.iter().find(|(format, _)| item.format == *format) {
             assignment += &format!(" ({form})");
         }

@@ -49,6 +49,8 @@ fn update_briefs(briefs: &mut Table) {
 
 /// What to lay over the catalog of a trace, so that it says how that run really went.
 pub(super) fn update_recorded(recorded: &serde_json::Value) -> serde_json::Value {
-    let threshold = recorded["decider"]["check"]["threshold"].as_f64().unwrap_or(0.0);
-    json!({ "decider": { "claims": { "mark": null }, "check": { "threshold": threshold } } })
+    let decider = &recorded["decider"];
+    let bar = |question: &str| json!({ "threshold": decider[question]["threshold"].as_f64().unwrap_or(0.0) });
+    let action = json!({ "read_through": decider["action"]["read_through"].as_str().unwrap_or_default() });
+    json!({ "decider": { "claims": { "mark": null }, "check": bar("check"), "settled": bar("settled"), "action": action } })
 }

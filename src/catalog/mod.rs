@@ -2,6 +2,7 @@
 
 pub(crate) mod draft;
 mod fitting;
+mod form;
 mod leaks;
 mod menu;
 mod migration;
@@ -19,6 +20,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+pub(crate) use self::form::{Form, Misfit};
 pub(crate) use self::leaks::Names;
 pub(crate) use self::menu::{Action, Closed, Menu, UNKNOWN_EFFECT};
 use self::profile::Profile;

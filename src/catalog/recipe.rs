@@ -108,6 +108,8 @@ pub(crate) enum Candidates {
     Schema,
     /// A list in the notes of an earlier result.
     Offers,
+    /// The numbers of pages that the request names.
+    Pages,
     /// The rest are found in the request and the results.
     Urls,
     Paths,
@@ -158,6 +160,11 @@ impl Recipe {
 
     pub(crate) fn shows_errors(&self) -> bool {
         self.errors_are_content.unwrap_or(self.risk == Risk::Read)
+    }
+
+    /// Whether it changes a file, and not a whole folder as a commit does.
+    pub(crate) fn writes_a_file(&self) -> bool {
+        self.risk != Risk::Read && self.choices().any(|(_, choice)| choice.from == Candidates::Paths && !choice.folder)
     }
 
     pub(crate) fn takes_sql(&self) -> bool {

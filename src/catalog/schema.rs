@@ -36,8 +36,12 @@ pub(crate) enum Kind {
 
 pub(crate) type Parameters = IndexMap<String, Parameter>;
 
+pub(super) fn whole(schema: &Value) -> Parameter {
+    Reader { root: schema, open: vec!["#"], nodes: 0 }.read(schema, 0)
+}
+
 pub(super) fn parameters(schema: &Value) -> Parameters {
-    match (Reader { root: schema, open: vec!["#"], nodes: 0 }).read(schema, 0).kind {
+    match whole(schema).kind {
         Kind::Record(parameters) => parameters,
         _ => Parameters::new(),
     }

@@ -10,13 +10,17 @@ use super::advice::{advice, with_advice};
 use super::arguments::RunArguments;
 use super::console::{Console, print, print_json};
 use super::settings::Settings;
-use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
+use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, input, signals};
 use crate::trace::show;
 use crate::{Agent, Record, Session, Status, Summary, TraceFile};
 
-pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8> {
-    let request = arguments.request()?;
+pub(super) async fn run(mut arguments: RunArguments, console: &Console) -> Result<u8> {
+    let request = &arguments.request()?.to_owned();
     Session::check(request)?;
+    let files = &mut arguments.flags.shared.place.file;
+    let _stdin = if arguments.tracing.no_trace { input::borrow_stdin(files)? } else { None };
+    input::keep_stdin(files)?;
+    let has_hinted = input::hint_at_unread(console);
     let settings = Settings::resolve(&arguments.flags.shared)?;
     let agent = settings.agent(arguments.flags.shadow.as_deref(), console).await?;
     let trace = arguments.tracing.file(1, settings.archive.as_ref(), console)?;
@@ -27,6 +31,10 @@ pub(super) async fn run(arguments: RunArguments, console: &Console) -> Result<u8
     drop((spinner, session));
     agent.close().await;
     settings.prune_traces();
+    // The program before the pipe may have been slow.
+    if !has_hinted {
+        input::hint_at_unread(console);
+    }
     present(summary?, clock.load(Ordering::Relaxed), arguments.flags.json, console)
 }
 
@@ -63,6 +71,9 @@ pub(super) fn present(summary: Summary, ms: u64, as_json: bool, console: &Consol
         (_, None) if as_json => {}
         (_, Some(advice)) => print(&format!("{}\n{advice}", show::response(&summary)))?,
         (_, None) => print(&show::response(&summary))?,
+    }
+    if let Some(sources) = show::sources(&summary).filter(|_| summary.data.is_some()) {
+        console.say(&format!("Sources: {sources}"));
     }
     // After a stop, the writes are part of why it stopped. An answer's stdout is the answer alone.
     match show::writes(&summary) {

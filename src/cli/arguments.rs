@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::extract::ExtractArguments;
+use super::pacing::Pacing;
 use super::route::RouteCommand;
 use crate::eval::Arm;
 use crate::servers::Bundled;
@@ -47,6 +49,9 @@ pub(super) enum Command {
     /// Run a file of requests
     #[command(after_help = "Example:\n  jevex batch requests.txt --jobs 8 --max-cost 2.50 > results.jsonl")]
     Batch(BatchArguments),
+    /// Take the same fields from each file of a folder
+    #[command(after_help = "Example:\n  jevex extract letter.json --documents letters --format csv > letters.csv")]
+    Extract(ExtractArguments),
     /// Ask a pack's questions about standard input; exit with 0 if its gate opens and with 2 if not
     #[command(after_help = "Example:\n  echo 'rm -rf build' | jevex decide tool-gate")]
     Decide {
@@ -87,13 +92,16 @@ pub(super) enum Command {
     Trace(TraceCommand),
     /// Read one file from stdin, apart from the documents server
     #[command(hide = true, name = "__extract")]
-    Extract { format: String },
+    Parse { format: String },
     /// Serve one bundled server over stdio, to any MCP client
     Server {
         name: Bundled,
-        /// The folder that the documents server reads
-        #[arg(long, value_name = "DIR", default_value = "documents")]
-        documents: PathBuf,
+        /// The folder that the documents server reads [default: documents, unless --file is given]
+        #[arg(long, value_name = "DIR")]
+        documents: Option<PathBuf>,
+        /// One more document; may be repeated
+        #[arg(long, value_name = "PATH")]
+        file: Vec<PathBuf>,
         /// A sentence-embedding model with which it searches by meaning too: a folder, or a Hugging Face repository
         #[arg(long, value_name = "DIR_OR_REPO")]
         search_model: Option<String>,
@@ -224,15 +232,8 @@ pub(super) struct BatchArguments {
     /// The folder for traces and progress. Rows that it holds are not repeated [default: FILE.out]
     #[arg(long, value_name = "DIR")]
     pub(super) out: Option<PathBuf>,
-    /// Rows at once. The embedded model serves one at a time
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub(super) jobs: u16,
-    /// Start no row that could take the cost of all rows past this
-    #[arg(long, value_name = "AMOUNT")]
-    pub(super) max_cost: Option<f64>,
-    /// A table of prices, as `jevex eval` writes one [default: the list prices of the default hosted models]
-    #[arg(long, value_name = "FILE")]
-    pub(super) prices: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) pacing: Pacing,
     #[command(flatten)]
     pub(super) shared: Shared,
 }
@@ -318,6 +319,9 @@ pub(super) struct Place {
     /// The folder of documents [default: documents]
     #[arg(long, value_name = "DIR")]
     pub(super) documents: Option<PathBuf>,
+    /// One more document, under its own name; may be repeated. `-` is standard input, named stdin
+    #[arg(long, value_name = "PATH")]
+    pub(super) file: Vec<PathBuf>,
     /// The model that searches by meaning: default, none, a folder, or a Hugging Face repository
     #[arg(long, value_name = "MODEL")]
     pub(super) search_model: Option<String>,
@@ -348,6 +352,12 @@ pub(super) struct Place {
 pub(super) struct Shared {
     #[command(flatten)]
     pub(super) place: Place,
+    /// Add this to what both models are told; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(super) instructions: Vec<String>,
+    /// Answer with JSON that fits this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub(super) schema: Option<PathBuf>,
     /// Let the tools that match write values from your request without asking; may be repeated
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub(super) allow: Vec<String>,
@@ -420,6 +430,7 @@ impl Arguments {
 impl RunArguments {
     pub(super) fn request(&self) -> Result<&str> {
         match self.words.as_slice() {
+            [dash] if dash == "-" => bail!("say what you want in quotes, and add --file - to ask about standard input"),
             [request] => Ok(request),
             [] => bail!("there is no request; say what you want, in quotes"),
             _ => bail!("put the whole request in one pair of quotes, as in: jevex 'What does a pen cost?'"),

@@ -3,34 +3,29 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::answer::exit_status;
 use super::arguments::BatchArguments;
 use super::console::{Console, print_json, progress_mark};
 use super::settings::Settings;
-use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
+use super::{ERROR, STOPPED, SUCCESS, input, pacing, signals};
 use crate::Status;
-use crate::batch::{self, Batch, Halt, Update};
-use crate::trace::prices::{self, Prices};
+use crate::batch::{self, Batch, Update};
+use crate::trace::prices;
 
 pub(super) async fn run(
-    BatchArguments { file, out, jobs, max_cost, prices, shared }: BatchArguments,
+    BatchArguments { file, out, pacing, mut shared }: BatchArguments,
     console: &Console,
 ) -> Result<u8> {
-    ensure!(max_cost.is_none_or(|cost| cost > 0.0), "--max-cost must be above 0, such as 2.50");
-    let (rows, has_prices, prices) = (batch::read(&file)?, prices.is_some(), Prices::read(prices.as_deref())?);
+    let ((bounds, prices), rows) = (pacing.read()?, batch::read(&file)?);
+    input::keep_stdin(&mut shared.place.file)?;
     for (row, first) in rows.iter().filter_map(|row| Some((row.line, row.copy_of?))) {
         console.say(&format!("Line {row} has the same id and request as line {first}, so they run once."));
     }
     let agent = Settings::resolve(&shared)?.agent(None, console).await?;
-    let has_prices = has_prices || prices::listed(&agent.models()) == [true; 2];
-    ensure!(
-        has_prices || max_cost.is_none(),
-        "--max-cost needs --prices for these models, since jevex knows only those of Jev and gpt-4.1-mini. The file has this form:\n{}",
-        prices::FORM
-    );
+    let has_prices = pacing.has_prices(prices::listed(&agent.models()) == [true; 2])?;
     let (out, currency) = (out.unwrap_or_else(|| file.with_added_extension("out")), prices.currency.clone());
     let (mut batch, began) = (Batch::open(rows, &out, prices)?, Instant::now());
     let mut reported = HashSet::new();
@@ -43,7 +38,7 @@ pub(super) async fn run(
         let cause = if summary.status == Status::Error { format!(": {}", summary.response) } else { String::new() };
         console.say(&format!("{} line {line}: {}{cause}", progress_mark(began, done, total), summary.status));
     };
-    let halt = batch.run(&agent, (jobs.into(), max_cost), signals::interruption()?, watch).await;
+    let halt = batch.run(&agent, bounds, signals::interruption()?, watch).await;
     agent.close().await;
     let (halt, mut counts) = (halt?, IndexMap::<_, usize>::new());
     let (mut reused, mut stale) = (0, 0);
@@ -58,8 +53,7 @@ pub(super) async fn run(
     let count = |(status, count): (&Option<Status>, &usize)| {
         format!("{count} {}", status.map_or("pending".into(), |it| it.to_string()))
     };
-    let spent =
-        batch.spent().filter(|_| has_prices).map_or("an unknown cost".into(), |cost| format!("{cost:.4} {currency}"));
+    let spent = pacing::cost(batch.spent().filter(|_| has_prices), &currency);
     console.say(&format!(
         "{}, for {spent}. The traces are in {}",
         counts.iter().map(count).collect::<Vec<_>>().join(", "),
@@ -67,21 +61,16 @@ pub(super) async fn run(
     ));
     let statuses: Vec<_> = counts.keys().map(|status| status.map_or(STOPPED, exit_status)).collect();
     let (status, advice) = match halt {
-        Some(Halt::Interrupted) => (INTERRUPTED, "Interrupted. The same command goes on from here."),
-        Some(Halt::Cap) => (STOPPED, "Stopped: another row could pass --max-cost. Raise it to go on from here."),
-        Some(Halt::UnknownCost) => {
-            (STOPPED, "Stopped: a model reports no tokens, so --max-cost cannot be kept. Leave it out to go on.")
-        }
-        Some(Halt::Errors) => (ERROR, "error: ten rows in a row failed, so the rest wait. The same command goes on."),
+        Some(halt) => pacing::halted(halt, "row"),
         None if statuses.contains(&ERROR) => {
-            (ERROR, "error: some rows failed. The same command tries them again, and goes on.")
+            (ERROR, "error: some rows failed. The same command tries them again, and goes on.".into())
         }
         None if stale > 0 => (
             STOPPED,
-            "Stopped: the rows marked `stale` read documents or a date that have since changed. They have written, so they are not run again.",
+            "Stopped: the rows marked `stale` read documents or a date that have since changed. They have written, so they are not run again.".into(),
         ),
         _ => return Ok(if statuses.contains(&STOPPED) { STOPPED } else { SUCCESS }),
     };
-    console.say(advice);
+    console.say(&advice);
     Ok(status)
 }

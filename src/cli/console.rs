@@ -9,7 +9,7 @@ use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::base::lock::locked;
 use crate::base::progress::{Progress, Update};
-use crate::text::terminal::{printable, steers};
+use crate::text::terminal::{printable, printable_json};
 use crate::{Held, Person};
 
 /// A smaller task ends before anyone wonders about it.
@@ -22,8 +22,7 @@ pub(super) fn print(text: &str) -> Result<()> {
 
 /// One line of JSON. The characters that JSON allows but that could steer a terminal are escaped too.
 pub(super) fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    let escaped = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    print(&serde_json::to_string(value)?.chars().map(escaped).collect::<String>())
+    print(&printable_json(&serde_json::to_string(value)?))
 }
 
 /// What a command found, as JSON for a program or as text for a person.

@@ -44,7 +44,7 @@ async fn servers(settings: &Settings) -> Result<String> {
         Ok((opened.menu.actions.len(), opened.menu.resources.get("documents").map(Vec::len)))
     })
     .await?;
-    let documents = documents.zip(settings.with_folder()?.toolbox()?.folder);
+    let documents = documents.zip(settings.with_folder()?.toolbox()?.origins.folder);
     let documents = documents.map(|(count, folder)| format!("; {count} documents in {}", folder.display()));
     Ok(format!("{tools} tools on offer{}", documents.unwrap_or_default()))
 }

@@ -11,7 +11,10 @@ mod decide;
 mod doctor;
 mod dotenv;
 mod eval;
+mod extract;
+mod input;
 mod keeping;
+mod pacing;
 mod resume;
 mod roles;
 mod route;
@@ -31,6 +34,7 @@ use clap::Parser;
 
 use self::arguments::{Arguments, CatalogCommand, Command};
 use self::console::Console;
+use crate::servers::{Origins, Setup};
 
 const SUCCESS: u8 = 0;
 const ERROR: u8 = 1;
@@ -67,6 +71,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Resume(arguments) => return resume::run(arguments, console).await,
         Command::Chat(arguments) => return chat::run(arguments, console).await,
         Command::Batch(arguments) => return batch::run(arguments, console).await,
+        Command::Extract(arguments) => return extract::run(arguments, console).await,
         Command::Decide { pack, flags } => return decide::run(&pack, &flags, console).await,
         Command::Tune(arguments) => return tune::run(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
@@ -77,13 +82,13 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
         Command::Trace(command) => return trace::run(command, console),
-        Command::Server { name, documents, search_model } => {
+        Command::Server { name, documents, file, search_model } => {
+            let origins = Origins { folder: documents.or(file.is_empty().then(|| "documents".into())), files: file };
             let search_model = search_model::named(search_model.as_deref().unwrap_or("none"), console).await?;
-            let setup =
-                crate::servers::Setup { folder: documents, extractor: std::env::current_exe().ok(), search_model };
+            let setup = Setup { origins, extractor: std::env::current_exe().ok(), search_model };
             name.serve(setup, rmcp::transport::stdio()).await?
         }
-        Command::Extract { format } => crate::servers::extract(&format)?,
+        Command::Parse { format } => crate::servers::extract(&format)?,
     }
     Ok(SUCCESS)
 }

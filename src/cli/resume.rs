@@ -1,6 +1,6 @@
 //! `jevex resume`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,7 @@ use super::answer::{Clock, attended, present};
 use super::arguments::{DeciderKind, ResumeArguments, Shared, WriterKind};
 use super::console::Console;
 use super::settings::Settings;
-use super::signals;
+use super::{input, signals};
 use crate::{Policy, Session, Trace};
 
 pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result<u8> {
@@ -29,6 +29,14 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
         console.say("This run has ended. To go on, add a reply: jevex resume TRACE 'your words'");
         return present(summary.clone(), ms, flags.json, console);
     }
+    let files = &mut flags.shared.place.file;
+    input::keep_stdin(files)?;
+    let is_replaced = |old: &Path| files.iter().any(|new| new.file_name() == old.file_name());
+    let earlier: Vec<_> = stored.files().filter(|old| !is_replaced(old)).map(PathBuf::from).collect();
+    for file in &earlier {
+        console.say(&format!("Document: {}", file.display()));
+    }
+    files.extend(earlier);
     let documents = &mut flags.shared.place.documents;
     *documents = documents.take().or(stored.documents().map(PathBuf::from));
     let lacks_folder = documents.is_none();

@@ -81,6 +81,16 @@ impl Role<HostedDecider> {
     }
 }
 
+impl Role<OpenAi> {
+    pub(super) fn writer(&self) -> Arc<dyn ToolCaller> {
+        match self {
+            Self::Hosted(client) => Arc::new(client.clone()),
+            #[cfg(feature = "local")]
+            Self::Embedded(model) => Arc::new(model.clone()),
+        }
+    }
+}
+
 impl Roles {
     /// Whether the embedded model would be fetched to decide, though a chat endpoint is at hand.
     pub(super) fn fetches_a_decider_alone(&self) -> bool {
@@ -96,11 +106,7 @@ impl Roles {
     }
 
     pub(super) fn writer(&self) -> Arc<dyn ToolCaller> {
-        match &self.writer {
-            Role::Hosted(client) => Arc::new(client.clone()),
-            #[cfg(feature = "local")]
-            Role::Embedded(model) => Arc::new(model.clone()),
-        }
+        self.writer.writer()
     }
 }
 

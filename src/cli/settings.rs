@@ -11,7 +11,7 @@ use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
 use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds};
-use super::{dotenv, search_model};
+use super::{dotenv, input, search_model};
 use crate::base::files::read_file;
 use crate::base::progress::{Progress, Update};
 use crate::trace::Archive;
@@ -59,6 +59,7 @@ pub(super) struct Routing {
 #[serde(default, deny_unknown_fields)]
 struct File {
     documents: Option<PathBuf>,
+    instructions: String,
     catalog: Option<PathBuf>,
     model: Option<String>,
     search_model: Option<String>,
@@ -124,7 +125,7 @@ impl Settings {
             archive: traces
                 .map(|folder| Archive::new(folder, file.traces_mb.unwrap_or(TRACES_MB).saturating_mul(1 << 20))),
             documents: flags.place.documents.clone().or(file.documents),
-            reads_documents: true,
+            reads_documents: !flags.place.documents.as_ref().is_some_and(|path| path.is_file()),
             limits,
             file: path,
             decider,
@@ -144,11 +145,7 @@ impl Settings {
         let embedded = StandIn::new(self.model.as_deref(), progress.clone());
         let roles = Roles {
             decider: embedded.unless(self.hosted_decider()?, self.max_bytes[0], DECIDER_ADVICE)?,
-            writer: embedded.unless(
-                self.writer.as_ref().map(Service::openai).transpose()?,
-                self.max_bytes[1],
-                WRITER_VARIABLES[0],
-            )?,
+            writer: self.writer_or(&embedded)?,
         };
         if self.decider_kind.is_none() && roles.fetches_a_decider_alone() {
             let hint = "The embedded model has to be fetched to decide. To let your writer's model decide instead, add --decider openai.";
@@ -170,7 +167,8 @@ impl Settings {
         let roles = self.roles(console.progress())?;
         console.say(&roles.to_string());
         let mut builder = self.with_folder()?;
-        if self.folder()?.is_some() {
+        let has_documents = !builder.origins()?.is_empty();
+        if has_documents {
             builder = self.searching(builder, console).await?;
         }
         builder = builder.decider(roles.decider()).writer(roles.writer()).limits(self.limits);
@@ -178,7 +176,7 @@ impl Settings {
             builder = builder.shadow(pack);
         }
         let agent = builder.build()?;
-        if agent.documents().is_none() && agent.policy().servers.is_empty() && self.builder.kit()?.declared.is_empty() {
+        if !has_documents && agent.policy().servers.is_empty() && self.builder.kit()?.declared.is_empty() {
             console.say("No documents are read. To ask about a folder, name it with --documents.");
         }
         Ok(agent)
@@ -195,7 +193,8 @@ impl Settings {
     pub(super) fn of_models(&self) -> String {
         let sampling =
             [&self.decider, &self.writer].map(|service| service.as_ref().map(|it| (it.temperature, &it.extra)));
-        serde_json::json!([self.max_bytes, sampling, self.search_model]).to_string()
+        let extras = self.builder.extras().unwrap_or_default().digest();
+        serde_json::json!([self.max_bytes, sampling, self.search_model]).to_string() + &extras
     }
 
     pub(super) fn prune_traces(&self) {
@@ -214,6 +213,18 @@ impl Settings {
             service.warn(&progress);
         }
         StandIn::new(self.model.as_deref(), progress).unless(self.hosted_decider()?, None, DECIDER_ADVICE)
+    }
+
+    /// For one that needs no decider.
+    pub(super) fn writer(&self, progress: Progress) -> Result<Role<OpenAi>> {
+        if let Some(service) = &self.writer {
+            service.warn(&progress);
+        }
+        self.writer_or(&StandIn::new(self.model.as_deref(), progress))
+    }
+
+    fn writer_or(&self, embedded: &StandIn) -> Result<Role<OpenAi>> {
+        embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, self.max_bytes[1], WRITER_VARIABLES[0])
     }
 
     fn folder(&self) -> Result<Option<PathBuf>> {
@@ -279,6 +290,21 @@ impl File {
         }
         for file in self.mcp_config.iter().chain(&place.mcp_config) {
             builder = builder.mcp_config(file);
+        }
+        ensure!(
+            !input::is_named(&place.file),
+            "this command cannot take a document from standard input; give --file PATH"
+        );
+        for file in place.documents.iter().filter(|path| path.is_file()).chain(&place.file) {
+            builder = builder.file(file);
+        }
+        for text in [&self.instructions].into_iter().chain(&flags.instructions) {
+            builder = builder.instructions(text);
+        }
+        if let Some(path) = &flags.schema {
+            let read = || anyhow::Ok(serde_json::from_str(&read_file(path)?)?);
+            builder =
+                builder.schema(read().with_context(|| format!("cannot read the JSON Schema in {}", path.display()))?);
         }
         let listed = |list: &[String]| -> Vec<_> {
             list.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()

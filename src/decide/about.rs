@@ -128,6 +128,11 @@ pub enum Topic {
         /// The writes that were made for it.
         writes: Vec<String>,
     },
+    /// Whether some passages of a text can settle the request.
+    Settled {
+        /// The latest request.
+        request: String,
+    },
     /// Whether an answer is true to the results, and is just what was asked.
     Answer {
         /// The answer.

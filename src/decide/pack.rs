@@ -16,6 +16,8 @@ pub(crate) struct DeciderPack {
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
     pub(crate) done: Done,
+    /// Whether the parts that were `{read}` can settle the request.
+    pub(crate) settled: Check,
     pub(crate) check: Check,
     pub(crate) claims: Check,
     pub(crate) problems: Problems,
@@ -30,6 +32,7 @@ pub(crate) struct DeciderPack {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Labels {
     pub(crate) request: String,
+    pub(crate) instructions: String,
     pub(crate) named: String,
     pub(crate) unread: String,
     pub(crate) steps: String,
@@ -50,6 +53,8 @@ pub(crate) struct Labels {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Action {
     pub(crate) instructions: String,
+    /// If it is empty, that action is never offered.
+    pub(crate) read_through: String,
     pub(crate) answer: String,
     pub(crate) clarify: String,
     pub(crate) unsupported: String,
@@ -131,6 +136,7 @@ pub(crate) struct Problems {
     pub(crate) incomplete: String,
     pub(crate) ungrounded_text: String,
     pub(crate) unconfirmed: String,
+    pub(crate) part_only: String,
 }
 
 /// How the state marks what it leaves out.
@@ -139,4 +145,6 @@ pub(crate) struct Problems {
 pub(crate) struct Marks {
     pub(crate) omitted: String,
     pub(crate) more_names: String,
+    /// It stands above the notes that take the place of a result.
+    pub(crate) notes: String,
 }

@@ -33,6 +33,8 @@ pub enum Rule {
     LookFirst,
     /// The folder is too large to show, and the request names no file to read first.
     UnnamedFile,
+    /// The tool takes two files, and has already run or the request names fewer.
+    TwoFiles,
     /// `(none)` is left out beside `(write)`, since the writer can still say that nobody gave the value.
     WriteInstead,
 }

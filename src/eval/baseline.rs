@@ -170,10 +170,7 @@ impl<'a> Conversation<'a> {
         self.guard.observe(action, &call, &output);
         recorder.record(Event::observation(&call, &output))?;
         let text = if output.ok { output.text.clone() } else { format!("Error: {}", output.text) };
-        self.history.push(
-            Attempt { action: Some(action.clone()), call, written: Vec::new(), is_trimmed: false, note: None },
-            Ok(output),
-        );
+        self.history.push(Attempt { call: call.clone(), ..Attempt::new(&call.action, self.menu) }, Ok(output));
         Ok(text)
     }
 

@@ -93,6 +93,10 @@ impl Writer for Cached<dyn ToolCaller> {
         self.model.budget()
     }
 
+    fn at_once(&self) -> usize {
+        self.model.at_once()
+    }
+
     async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError> {
         // The rest of the pack is in the messages, or else it has no say in this reply.
         let Assignment { material, task, max_tokens, .. } = assignment;

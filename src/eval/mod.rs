@@ -29,7 +29,7 @@ pub(crate) use self::suite::Suite;
 use self::trial::{Run, Trial};
 use crate::agent::toolbox::Kit;
 use crate::record::Limits;
-use crate::servers::Edition;
+use crate::servers::{Edition, Origins};
 use crate::write::ToolCaller;
 use crate::{AgentBuilder, Decider};
 
@@ -156,9 +156,9 @@ impl Evaluation {
         for arm in &self.arms {
             let setup = trial::setup(self, *arm);
             for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
-                let contents = folders
-                    .entry(&case.folder)
-                    .or_insert_with(|| case.folder.as_deref().map(|it| Edition::of(it).digest).unwrap_or_default());
+                let contents = folders.entry(&case.folder).or_insert_with(|| {
+                    case.folder.as_deref().map(|it| Edition::of(&Origins::folder(it)).digest).unwrap_or_default()
+                });
                 let servers = trial::servers(&self.kit, case);
                 let surroundings: Vec<_> = [&setup, &*contents].into_iter().chain(&servers).collect();
                 trials.push(Trial::new(case, *arm, repeat, &surroundings));

@@ -16,7 +16,7 @@ use crate::base::lock::locked;
 use crate::decide::Pick;
 use crate::policy::Policy;
 use crate::record::{Event, Record};
-use crate::run::{CHECK, CLAIM, COMPLETE, DONE};
+use crate::run::{CHECK, CLAIM, COMPLETE, DONE, SETTLED};
 use crate::text::digest;
 use crate::{Limits, Status, Summary, TraceFile};
 
@@ -68,7 +68,7 @@ impl Seen {
                 self.calls.push(Executed { action: seen.call.action.clone(), ok: seen.ok, from_tool: seen.from_tool });
             }
             Event::Decision { question, pick, .. }
-                if ![CHECK, COMPLETE, DONE].contains(&&**question)
+                if ![CHECK, COMPLETE, DONE, SETTLED].contains(&&**question)
                     && !question.starts_with(CLAIM)
                     && pick.confidence.is_some() =>
             {

@@ -40,6 +40,15 @@ impl Evidence {
         Ok(indexmap::IndexSet::<_>::from_iter(supports).into_iter().collect())
     }
 
+    /// The figures and dates alone, for a text that may be code or may name things of its own.
+    pub(crate) fn check_its_figures(&self, text: &str) -> Result<(), Fault> {
+        let is_draft = asks_for_a_draft(&self.request);
+        pieces(&without_emphasis(text)).iter().try_for_each(|piece| match piece {
+            Piece::Prose(text) | Piece::Cell(text) => self.check_figures(text, is_draft, &mut Vec::new()),
+            Piece::Heading(_) => Ok(()),
+        })
+    }
+
     /// That of a date beside it is no news.
     fn strange_weekday<'a>(&self, text: &'a str) -> Option<&'a str> {
         let own: Vec<_> = dates::find(text)

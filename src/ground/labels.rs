@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::figures::is_year;
-use crate::text::figures::{Amount, Marks};
+use crate::text::figures::{Amount, Marks, is_year};
 
 const MAX_HEADER_ROWS: usize = 4;
 const WORDS_OF_SUBJECT: usize = 4;

@@ -4,6 +4,7 @@ mod amounts;
 mod answers;
 mod context;
 mod days;
+mod fields;
 mod given;
 mod labels;
 mod meaning;
@@ -20,14 +21,15 @@ mod words;
 use std::collections::HashSet;
 
 use self::days::SeenDay;
+pub(crate) use self::fields::Source;
 use self::seen::Seen;
 #[cfg(any(feature = "local", test))]
 pub(crate) use self::spans::spelled_like;
-pub(crate) use self::spans::{figure_spans, figures, numbers_in};
+pub(crate) use self::spans::{figure_spans, figures, numbers_in, without_list_marker};
 pub(crate) use self::words::names_a_place;
 use crate::text::figures::{Unit, with_plain_digits};
-use crate::text::{fold, tokens};
-use crate::write::{Assignment, Basis};
+use crate::text::{fold, spoken, tokens};
+use crate::write::{Assignment, Basis, Field, Task};
 
 /// What is at fault, as it was written.
 #[derive(Debug, PartialEq, Eq)]
@@ -42,6 +44,16 @@ pub(crate) enum Fault {
     AmbiguousDate(String),
     /// A formula cannot be worked out as it stands, for this cause.
     Malformed(String),
+}
+
+impl Fault {
+    pub(crate) fn into_words(self) -> String {
+        let (Self::Ungrounded(words)
+        | Self::AmbiguousDate(words)
+        | Self::Malformed(words)
+        | Self::Misread { written: words, .. }) = self;
+        words
+    }
 }
 
 /// Where a figure or a date was seen.
@@ -76,6 +88,8 @@ pub(crate) struct Evidence {
     request: String,
     /// All of it, the request last.
     text: String,
+    /// The same with each note's sentence in its place, since notes are the writer's own words.
+    verbatim: String,
     figures: Vec<Seen>,
     /// Each that is named anywhere.
     units: Vec<Unit>,
@@ -89,6 +103,11 @@ impl Evidence {
     pub(crate) fn of(assignment: &Assignment) -> Self {
         let mut evidence = Self { request: plain(&assignment.request), ..Self::default() };
         evidence.read(&assignment.request, None);
+        evidence.read(&assignment.wishes, None);
+        if let Task::Record(fields) = &assignment.task {
+            let listed = fields.iter().flat_map(Field::with_parts).flat_map(|field| &field.among);
+            listed.for_each(|value| evidence.read(&spoken(value), None));
+        }
         for (at, item) in assignment.material.iter().enumerate() {
             match &item.basis {
                 Basis::Read | Basis::Query => {
@@ -96,6 +115,11 @@ impl Evidence {
                 }
                 Basis::Calculation(formula) => {
                     evidence.read_result(&item.checked_caption, &item.text, formula.as_deref(), at)
+                }
+                Basis::Notes(sentences) => {
+                    let known = evidence.verbatim.len();
+                    [&item.checked_caption, &item.text].into_iter().for_each(|text| evidence.read(text, Some(at)));
+                    evidence.verbatim.replace_range(known.., &plain(sentences));
                 }
                 Basis::Failure(own) => evidence.read(&without_words_of(&item.text, own), Some(at)),
             }
@@ -105,7 +129,6 @@ impl Evidence {
         evidence
     }
 
-    #[cfg(any(feature = "local", test))]
     pub(crate) fn from_texts<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut evidence = Self::default();
         texts.into_iter().enumerate().for_each(|(at, text)| evidence.read(text, Some(at)));
@@ -119,12 +142,28 @@ impl Evidence {
         self.weekdays.extend(weekdays::given(&text));
         self.times.extend(times::find(&rest, true).into_iter().flat_map(|time| time.readings));
         self.text.extend([&*text, "\n"]);
+        self.verbatim.extend([&*text, "\n"]);
     }
 }
 
 /// With plain digits, and without the marks of bold text, which would part a figure from its unit.
-pub(crate) fn plain(text: &str) -> String {
+fn plain(text: &str) -> String {
     with_plain_digits(text).replace("**", "")
+}
+
+/// Where the line of a [`Support`] starts in `text`. Evidence is read without some marks, so a line is known by the rest.
+pub(crate) fn start_of_line(text: &str, line: &str) -> Option<usize> {
+    let (wanted, mut at, mut found) = (plain(line), 0, [None, None]);
+    for own in text.split_inclusive('\n').filter(|_| !line.is_empty()) {
+        if own.len() >= line.len()
+            && let own = plain(own)
+            && own.contains(&wanted)
+        {
+            found[usize::from(own.trim() != wanted)].get_or_insert(at);
+        }
+        at += own.len();
+    }
+    found[0].or(found[1])
 }
 
 fn without_words_of(text: &str, own: &str) -> String {

@@ -69,7 +69,7 @@ impl Evidence {
                 }
             }
             (Shape::Number | Shape::Integer, _) => Err(Fault::Ungrounded(written)),
-            _ if plain_words(&self.text).contains(&plain_words(&written)) => Ok(bare),
+            _ if plain_words(&self.verbatim).contains(&plain_words(&written)) => Ok(bare),
             _ => Err(Fault::Ungrounded(written)),
         }
     }

@@ -53,7 +53,7 @@ pub(super) fn blanked(text: &str, spans: impl Iterator<Item = Range<usize>>) -> 
     rest
 }
 
-pub(super) fn without_list_marker(line: &str) -> &str {
+pub(crate) fn without_list_marker(line: &str) -> &str {
     let line = line.trim_start();
     let after = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_marker = (1..=2).contains(&(line.len() - after.len()))

@@ -112,7 +112,7 @@ impl Evidence {
 
     /// One that is given as the source's own words, and is not. A translation or a suggestion is none.
     pub(super) fn strange_quotation<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let words = plain_words(&self.text);
+        let words = plain_words(&self.verbatim);
         let is_new = |quote: &&str| {
             let lead =
                 fold(text[..quote.as_ptr().addr() - text.as_ptr().addr()].trim_end_matches(['"', '“', '„', '«', '\n']));

@@ -23,4 +23,4 @@ pub use self::embedded::Embedded;
 use crate::Rule;
 
 /// It writes a whole formula or query well, and loses its way in a chain of single steps.
-const RULES: [&[Rule]; 2] = [&[Rule::SingleStep, Rule::ReadFirst], &Rule::FOR_SMALL_MODELS];
+const RULES: [&[Rule]; 2] = [&[Rule::SingleStep, Rule::ReadFirst, Rule::TwoFiles], &Rule::FOR_SMALL_MODELS];

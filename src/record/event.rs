@@ -1,12 +1,13 @@
 //! The records of a trace. `docs/trace.md` specifies them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Budgets, Limits, Problem};
+use super::{Budgets, Extras, Limits, Problem};
 use crate::catalog::Catalog;
 use crate::decide::{Pick, Reply, Request};
 use crate::policy::{Held, Policy};
@@ -72,6 +73,7 @@ pub(crate) enum Event {
         granted: Option<bool>,
     },
     Observation(Observation),
+    Notes(Noted),
     Setback {
         action: String,
         problem: Problem,
@@ -97,6 +99,8 @@ pub(crate) struct Start {
     /// A digest that changes when a document does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) documents: Option<String>,
+    #[serde(flatten)]
+    pub(crate) extras: Extras,
     #[serde(default)]
     pub(crate) policy: Policy,
     pub(crate) versions: Versions,
@@ -117,10 +121,33 @@ pub(crate) struct Resume {
     /// Where the trace had no digest to compare: whether each read of a document still gave what it had given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) same_reads: bool,
+    #[serde(flatten)]
+    pub(crate) extras: Extras,
     pub(crate) limits: Limits,
     pub(crate) policy: Policy,
     pub(crate) models: Models,
     pub(crate) time: chrono::DateTime<chrono::Utc>,
+}
+
+/// The writer's notes on one part of a long result, as code has checked them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Noted {
+    /// The result's place among those that the run holds, from 0.
+    pub(crate) step: usize,
+    /// Round 0 reads the result, and each later one the notes of the round before.
+    pub(crate) round: usize,
+    /// The bytes of the part, and how many that round has in all.
+    pub(crate) part: Range<usize>,
+    pub(crate) of: usize,
+    pub(crate) notes: Vec<Note>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub(crate) text: String,
+    /// The sentence of the result that it is about, and the byte at which its first figure stands.
+    pub(crate) sentence: Range<usize>,
+    pub(crate) at: usize,
 }
 
 /// What a candidate pack made of a decision.
@@ -265,6 +292,7 @@ impl Event {
             Self::Asking(_) => "asking",
             Self::Consent { .. } => "consent",
             Self::Observation(_) => "observation",
+            Self::Notes(_) => "notes",
             Self::Setback { .. } => "setback",
             Self::Notice { .. } => "notice",
             Self::Summary(_) => "summary",

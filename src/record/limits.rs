@@ -35,9 +35,16 @@ pub(crate) struct Budgets {
     pub(crate) writer: usize,
     #[serde(default = "option_limit")]
     pub(crate) options: usize,
+    /// How many parts of a long result the writer reads side by side.
+    #[serde(default = "one")]
+    pub(crate) at_once: usize,
     /// The optional rules that the decider asks for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) withhold: Vec<Rule>,
+}
+
+fn one() -> usize {
+    1
 }
 
 fn option_limit() -> usize {
@@ -64,6 +71,11 @@ impl Limits {
             return Err(fault!(Settings, "the timeout must be a positive number of seconds"));
         }
         Ok(())
+    }
+
+    /// Reading through has a limit of its own, so only a time that was chosen counts it.
+    pub(crate) fn times_reading(&self) -> bool {
+        self.timeout_seconds != Self::default().timeout_seconds
     }
 
     pub(crate) fn timeout(&self) -> Duration {

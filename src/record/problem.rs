@@ -32,4 +32,6 @@ pub(crate) enum Problem {
     UngroundedText,
     #[error("the decider did not confirm the answer")]
     Unconfirmed,
+    #[error("the parts that were read cannot settle the request")]
+    PartOnly,
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Write;
 use crate::{Error, Reason, Usage};
@@ -28,7 +29,8 @@ pub enum Status {
     Ungrounded,
     /// A call needs a person's consent.
     NeedsApproval,
-    /// Work that was asked for was left undone: a write failed, was declined or was never made.
+    /// Work that was asked for was left undone: a write failed, was declined or was never made, or a whole document
+    /// was not read.
     Unfinished,
     /// A model, a server or the trace failed.
     Error,
@@ -65,11 +67,17 @@ pub struct Summary {
     pub reason: Option<Reason>,
     /// The answer without its sources, the question for the user, or why the run stopped.
     pub response: String,
+    /// The same as a value, if it is an answer in the shape of a schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
     /// The documents that the run drew on.
     pub sources: Vec<String>,
     /// Where in those the facts of an answer stand.
     #[serde(default)]
     pub evidence: Vec<Citation>,
+    /// How much an answer saw of whatever it did not see whole, as in "18% of msa.pdf".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_in_part: Vec<String>,
     /// Each write of this request, with what became of it.
     #[serde(default)]
     pub writes: Vec<Write>,
@@ -109,11 +117,15 @@ pub(crate) struct Outcome {
     pub(crate) response: String,
     pub(crate) sources: Vec<String>,
     pub(crate) evidence: Vec<Citation>,
+    /// Whether the response is JSON in the shape of a schema.
+    pub(crate) is_data: bool,
+    pub(crate) read_in_part: Vec<String>,
 }
 
 impl Outcome {
     pub(crate) fn new(status: Status, response: impl Into<String>) -> Self {
-        Self { status, reason: None, response: response.into(), sources: Vec::new(), evidence: Vec::new() }
+        let (reason, sources, evidence, is_data, read_in_part) = Default::default();
+        Self { status, reason, response: response.into(), sources, evidence, is_data, read_in_part }
     }
 
     pub(crate) fn because(self, reason: Reason) -> Self {
@@ -121,8 +133,8 @@ impl Outcome {
     }
 
     pub(crate) fn of(summary: &Summary) -> Self {
-        let Summary { status, reason, response, sources, evidence, .. } = summary.clone();
-        Self { status, reason, response, sources, evidence }
+        let Summary { status, reason, response, sources, evidence, data, read_in_part, .. } = summary.clone();
+        Self { status, reason, response, sources, evidence, is_data: data.is_some(), read_in_part }
     }
 }
 

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::choosing::read;
+use super::view::coverage::Cause;
 use super::view::history::Attempt;
 use super::view::questions::{ANSWER, CHECK, CLAIM};
 use super::writing::repair;
@@ -41,7 +42,7 @@ impl Run {
             let (history, note) = (&self.view.history, attempt.note.clone());
             let is_prose = |(call, output): (&Call, &Output)| {
                 Bundled::Documents.has(&call.action)
-                    && output.notes.offers.is_empty()
+                    && !output.notes.has_tables()
                     && output.notes.parts.iter().any(|it| !matches!(it.place, Place::Whole(_)))
             };
             let is_from_prose = history.steps_of_turn().next().is_some() && history.steps().all(is_prose);
@@ -110,13 +111,23 @@ impl Run {
             return Phase::Done(self.stop(Status::Unfinished, &why));
         }
         let sources: IndexSet<_> = evidence.iter().map(|citation| citation.source.clone()).collect();
+        let (is_data, mut coverage) = (self.view.form.is_some(), self.view.coverage());
+        coverage.retain(|it| it.cause != Cause::Search && (it.is_of_turn || sources.contains(&it.name)));
         if self.view.history.has_declined_read() {
+            // JSON has no room for the warning.
+            if is_data {
+                return Phase::Done(
+                    self.stop(Status::Unfinished, "you declined a step, so the answer may lack something."),
+                );
+            }
             let words = &self.view.catalog.writer.undone;
             response += &format!("\n\n{}: {}", words.caption, words.declined);
         }
         Phase::Done(Outcome {
             sources: sources.into_iter().collect(),
             evidence,
+            is_data,
+            read_in_part: coverage.iter().map(ToString::to_string).collect(),
             ..Outcome::new(Status::Answer, response)
         })
     }

@@ -1,7 +1,9 @@
 //! Acts on the decider's replies. No other code picks an action or approves a call.
 
 use super::view::history::Attempt;
-use super::view::questions::{ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, EXECUTE, SECOND_LOOK_OPTIONS};
+use super::view::questions::{
+    ACTION, ACTION_REVERSED, ANSWER, APPROVAL, CLARIFY, EXECUTE, READ_THROUGH, SECOND_LOOK_OPTIONS,
+};
 use super::view::shortlist::Pool;
 use super::{Need, Next, Phase, Run};
 use crate::decide::{Pick, Reply, Request, UNSUPPORTED};
@@ -52,7 +54,7 @@ impl Run {
         }
         self.record(ACTION, &pick, reply.note.clone());
         self.step.last_pick = Some(pick.clone());
-        if self.view.at_step_limit() && pick.choice != ANSWER {
+        if self.view.at_step_limit() && ![ANSWER, READ_THROUGH].contains(&&*pick.choice) {
             return Err(self.out_of_steps());
         }
         let is_sure = self.view.limits.is_sure(&pick);
@@ -67,6 +69,7 @@ impl Run {
         let attempt = self.view.attempt(&pick.choice, reply.note.clone());
         match (pick.choice.as_str(), self.unfinished()) {
             (ANSWER, _) => self.close(request, reply, attempt),
+            (READ_THROUGH, _) => Ok(self.read_through(attempt)),
             (CLARIFY | UNSUPPORTED, Some(stop)) => Err(stop),
             (CLARIFY, None) => self.write_prose(Task::Clarify(self.view.history.missing()), attempt),
             (UNSUPPORTED, None) => Err(self.give_up()),
@@ -75,6 +78,9 @@ impl Run {
     }
 
     fn judged(&mut self, request: &Request, reply: &Reply, attempt: Attempt) -> Next {
+        if let Some(next) = self.unsettled(request, reply, &attempt)? {
+            return Ok(next);
+        }
         let pick = read(request, reply, APPROVAL)?;
         self.record(APPROVAL, &pick, None);
         self.require_confidence(&pick, &format!("whether to run {}", attempt.call.action))?;

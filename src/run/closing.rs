@@ -2,7 +2,7 @@
 
 use super::choosing::{is_open, read};
 use super::view::history::Attempt;
-use super::view::questions::{COMPLETE, DONE};
+use super::view::questions::{COMPLETE, DONE, SETTLED};
 use super::{Next, Phase, Run};
 use crate::Reason;
 use crate::decide::{Reply, Request};
@@ -12,7 +12,8 @@ use crate::write::Task;
 impl Run {
     /// Goes on from the decider's choice to answer.
     pub(super) fn close(&mut self, request: &Request, reply: &Reply, attempt: Attempt) -> Next {
-        if [COMPLETE, DONE].iter().any(|id| request.questions.contains_key(*id) && is_open(request, reply, id)) {
+        if [COMPLETE, DONE, SETTLED].iter().any(|id| request.questions.contains_key(*id) && is_open(request, reply, id))
+        {
             return self.ask_before_closing(attempt);
         }
         if !self.affirms(request, reply, COMPLETE, self.view.catalog.decider.completion.threshold)? {
@@ -20,6 +21,9 @@ impl Run {
         }
         if let Some(stop) = self.unfinished() {
             return Err(stop);
+        }
+        if let Some(next) = self.unsettled(request, reply, &attempt)? {
+            return Ok(next);
         }
         if self.affirms(request, reply, DONE, self.view.catalog.decider.done.threshold)? {
             return self.write_prose(Task::Answer, attempt);

@@ -1,10 +1,14 @@
 //! The stops of a run, in words.
 
 use super::view::changes::{Miss, in_short};
+use super::view::coverage::Cause;
 use super::{Need, Run};
 use crate::Reason;
 use crate::catalog::Risk;
 use crate::record::{Outcome, Problem, Status};
+use crate::text::shorten;
+
+const MAX_ERROR_BYTES: usize = 300;
 
 impl Run {
     /// A bounded stop: why, what was done, and the decider's best options.
@@ -59,7 +63,10 @@ impl Run {
     }
 
     pub(super) fn give_up(&self) -> Outcome {
+        let is_cut = self.view.coverage().iter().any(|it| it.cause == Cause::Cut && it.is_of_turn);
         match self.view.history.setbacks().next() {
+            Some((_, Problem::PartOnly)) => self.unread_stop(),
+            _ if is_cut && self.view.catalog.decider.settled.threshold > 0.0 => self.unread_stop(),
             Some((_, Problem::Repeated)) => {
                 self.stop(Status::Stalled, "the only call that seemed useful had already been made.")
             }
@@ -72,7 +79,31 @@ impl Run {
             _ if !self.view.changes.made.is_empty() => {
                 self.stop(Status::Unfinished, "the tools at hand cannot do the rest of what was asked.")
             }
-            _ => self.stop(Status::Unsupported, "the tools and documents at hand cannot answer this request."),
+            _ => {
+                let why = format!("the tools and documents at hand cannot answer this request. {}", self.lack());
+                self.stop(Status::Unsupported, &why)
+            }
+        }
+    }
+
+    /// What would have been needed, as far as code can tell.
+    fn lack(&self) -> String {
+        let (history, mut lacks) = (&self.view.history, indexmap::IndexSet::new());
+        for (_, output) in history.steps_of_turn() {
+            lacks.extend(output.notes.unread.iter().map(|unread| format!("This could not be read: {unread}.")));
+            lacks.extend((!output.ok).then(|| shorten(output.text.trim(), MAX_ERROR_BYTES)));
+        }
+        let absent = self.view.absent_files().into_iter();
+        lacks.extend(absent.map(|name| format!("{name} is not among the documents, or its format is not read.")));
+        for (_, problem) in history.setbacks() {
+            if let Problem::Missing(value) = problem {
+                lacks.insert(format!("Nothing gives a value for `{value}`."));
+            }
+        }
+        match history.steps_of_turn().next() {
+            _ if !lacks.is_empty() => Vec::from_iter(lacks).join(" "),
+            Some(_) => "The decider finds that no result states what is asked.".into(),
+            None => "The decider finds no tool for it.".into(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod closing;
 mod consent;
 mod discovery;
 mod endings;
+mod noting;
 pub(crate) mod rebuild;
 pub(crate) mod replay;
 mod resuming;
@@ -24,9 +25,10 @@ mod writing;
 
 use std::sync::Arc;
 
+use self::noting::Wave;
 use self::view::View;
 use self::view::history::Attempt;
-pub(crate) use self::view::questions::{APPROVAL, CHECK, CLAIM, COMPLETE, DONE};
+pub(crate) use self::view::questions::{APPROVAL, CHECK, CLAIM, COMPLETE, DONE, SETTLED};
 use self::view::shortlist::Pool;
 use crate::catalog::{Action, Catalog, Menu};
 use crate::decide::{Pick, Request};
@@ -61,6 +63,8 @@ struct Step {
 pub(crate) enum Need<'a> {
     Decision(&'a Request),
     Text(&'a Assignment),
+    /// They may be written side by side, and are handed over in their order.
+    Notes(&'a [Assignment]),
     Consent(&'a Held),
     Execution(&'a Action, &'a Call),
     Nothing(&'a Outcome),
@@ -86,6 +90,7 @@ enum Phase {
         assignment: Assignment,
         attempt: Attempt,
     },
+    Noting(Wave),
     Approving {
         request: Request,
         attempt: Attempt,
@@ -118,7 +123,9 @@ impl Phase {
             | Self::Closing { request, .. }
             | Self::Checking { request, .. }
             | Self::Approving { request, .. } => Some(request),
-            Self::Writing { .. } | Self::Confirming { .. } | Self::Executing(_) | Self::Done(_) => None,
+            Self::Writing { .. } | Self::Noting(_) | Self::Confirming { .. } | Self::Executing(_) | Self::Done(_) => {
+                None
+            }
         }
     }
 }
@@ -144,6 +151,7 @@ impl Run {
             | Phase::Approving { request, .. } => Need::Decision(request),
             Phase::Confirming { held, .. } => Need::Consent(held),
             Phase::Writing { assignment, .. } => Need::Text(assignment),
+            Phase::Noting(wave) => Need::Notes(&wave.assignments),
             Phase::Executing(attempt) => Need::Execution(&self.view.menu.actions[&attempt.call.action], &attempt.call),
             Phase::Done(outcome) => Need::Nothing(outcome),
         }

@@ -41,6 +41,8 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
                 replay.resume = Some(resume);
                 replay.expected.clear();
             }
+            // Its notes are not in the trace, so that part is read again.
+            (Event::WriterCall { .. }, Some(Run { phase: Phase::Noting(_), .. })) => {}
             (Event::Setup { .. }, _) => {
                 is_following |= replay.resume.is_some();
                 replay.take(event)?;
@@ -63,12 +65,12 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
     Ok(Some(run))
 }
 
-/// How many records lead up to the last result, setback or new turn.
+/// How many records lead up to the last result, notes, setback or new turn.
 fn finished_records(records: &[Record]) -> usize {
     let (mut count, mut has_reply) = (0, false);
     for (number, record) in (1..).zip(records) {
         match &record.event {
-            Event::Observation(_) | Event::Setback { .. } => count = number,
+            Event::Observation(_) | Event::Notes(_) | Event::Setback { .. } => count = number,
             Event::Resume(resume) => has_reply = resume.reply.is_some(),
             Event::Setup { .. } if std::mem::take(&mut has_reply) => count = number,
             _ => {}
@@ -98,6 +100,7 @@ fn take_fact<'a>(replay: &mut Replay<'a>, latest: &mut Latest, event: &'a Event)
             run.add_result(latest.attempt(run, &seen.call), seen.output());
         }
         (Event::Observation(_), _) => return Err("its tool is in no `setup`. A baseline's trace has none".into()),
+        (Event::Notes(noted), Some(run)) => run.view.history.add_notes(noted.clone()),
         (Event::Setback { action, problem, .. }, Some(run)) => {
             let bare = Call { action: action.clone(), arguments: Default::default() };
             let call = latest.proposal.clone().filter(|call| call.action == *action).unwrap_or(bare);

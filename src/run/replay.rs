@@ -89,7 +89,7 @@ impl<'a> Replay<'a> {
         if self.expected.is_empty() {
             match (event, run.need()) {
                 (Event::DeciderCall { outcome, .. }, Need::Decision(_)) => run.decided(result(outcome)),
-                (Event::WriterCall { outcome, .. }, Need::Text(_)) => run.written(result(outcome)),
+                (Event::WriterCall { outcome, .. }, Need::Text(_) | Need::Notes(_)) => run.written(result(outcome)),
                 (Event::Consent { granted, .. }, Need::Consent(_)) => run.consented(*granted),
                 (Event::Observation(seen), Need::Execution(..)) => run.observed(seen.output()),
                 (_, need) => return Err(format!("today's loop {need} instead")),
@@ -176,7 +176,7 @@ impl std::fmt::Display for Need<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Decision(_) => f.write_str("asks the decider"),
-            Self::Text(_) => f.write_str("asks the writer"),
+            Self::Text(_) | Self::Notes(_) => f.write_str("asks the writer"),
             Self::Consent(held) => write!(f, "asks for consent to {}", held.call.action),
             Self::Execution(_, call) => write!(f, "calls {}", call.action),
             Self::Nothing(outcome) => write!(f, "has ended as `{}`", outcome.status),

@@ -57,6 +57,7 @@ impl Run {
         }
         let was_waiting = self.step.held.take().is_some() || self.waiting().is_some();
         (self.view.limits, self.view.budgets, self.view.guard.policy) = (resume.limits, budgets, resume.policy.clone());
+        self.view.extend(resume.extras.clone());
         let is_intact = self.expire(resume, &catalog);
         match &resume.reply {
             Some(reply) => self.hear(reply, &catalog),
@@ -127,6 +128,7 @@ impl Run {
             Phase::Picking { attempt, .. } => self.pick_slots(attempt),
             Phase::Approving { attempt, .. } => self.approve(attempt),
             Phase::Closing { attempt, .. } => self.ask_before_closing(attempt).unwrap_or_else(Phase::Done),
+            Phase::Noting(wave) => self.read_through(wave.attempt),
             Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
             Phase::Writing { mut assignment, attempt } => {
                 assignment.pack = self.view.catalog.writer.clone();
@@ -160,6 +162,7 @@ impl Run {
         let ending = if let Phase::Done(ending) = &self.phase { Some(ending) } else { None };
         if self.view.conversation.hear(reply, ending, &catalog.writer.conversation) {
             self.view.changes.begin_request();
+            self.view.history.forget_notes();
         }
         if let Some(attempt) = self.view.changes.unanswered.take() {
             self.notice(format!("whether {} took effect is unknown", attempt.call));

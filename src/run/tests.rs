@@ -55,13 +55,19 @@ fn run_of(request: &str, withhold: &[Rule], more_tools: usize) -> Run {
         limits: Limits { max_steps: 2, check_claims: Some(request.contains("sure")), ..Limits::default() },
         folder: None,
         documents: None,
+        extras: Default::default(),
         policy: Policy::default(),
         versions: Versions::of(&catalog),
         models: Models { decider: String::new(), writer: String::new() },
         time: chrono::DateTime::UNIX_EPOCH,
     };
     let menu = Menu::new(&catalog, &inventory, |_| false);
-    Run::new(&start, catalog, menu, Budgets { decider: 9_000, writer: 9_000, options: 240, withhold: withhold.into() })
+    Run::new(
+        &start,
+        catalog,
+        menu,
+        Budgets { decider: 9_000, writer: 9_000, options: 240, at_once: 1, withhold: withhold.into() },
+    )
 }
 
 /// `picks` are `ID=OPTION` or `ID=OPTION@PROBABILITY`. No other question is answered.
@@ -84,7 +90,7 @@ fn after(run: &mut Run, replies: &[&str]) -> String {
         match run.need() {
             Need::Decision(_) if *given == "too large" => run.decided(Err(ModelError::TooLarge)),
             Need::Decision(request) => run.decided(Ok(reply(request, given))),
-            Need::Text(_) => run.written(Ok(Draft::new(*given, Tokens::default()))),
+            Need::Text(_) | Need::Notes(_) => run.written(Ok(Draft::new(*given, Tokens::default()))),
             Need::Consent(_) => run.consented(given.parse().ok()),
             Need::Execution(..) => {
                 let ok = *given != "fails";
@@ -95,7 +101,7 @@ fn after(run: &mut Run, replies: &[&str]) -> String {
     }
     match run.need() {
         Need::Decision(request) => format!("decide {}", request.questions().next().unwrap().0),
-        Need::Text(_) => "write".into(),
+        Need::Text(_) | Need::Notes(_) => "write".into(),
         Need::Consent(held) => format!("consent {}", held.call),
         Need::Execution(_, call) => format!("call {call}"),
         Need::Nothing(outcome) if outcome.status == Status::Answer => format!("answer {}", outcome.response),

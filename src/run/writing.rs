@@ -5,13 +5,12 @@ use serde_json::Value;
 use super::view::history::Attempt;
 use super::{Next, Phase, Run};
 use crate::ModelError;
+use crate::catalog::Misfit;
 use crate::ground::{Evidence, Fault, names_a_place};
 use crate::record::{Event, Outcome, Problem, Status};
 use crate::text::{fill, shorten};
-use crate::write::{Assignment, Draft, Field, Repair, Task, Unusable, values};
+use crate::write::{Assignment, Draft, Field, Repair, SECOND_TRY_TOKENS, Task, Unusable, values};
 
-/// For a reply that was cut off, or spent on reasoning.
-const SECOND_TRY_TOKENS: u32 = 4_000;
 const MAX_REPAIRED_BYTES: usize = 2_000;
 
 impl Run {
@@ -38,7 +37,11 @@ impl Run {
         let why = "the writer's text held a figure, name, quotation or link that the results do not.";
         if !self.view.history.setbacks().any(failed_already) {
             let repair = self.step.unconfirmed.clone().filter(|_| matches!(task, Task::Answer));
-            return Ok(Phase::Writing { assignment: Assignment { repair, ..self.view.assignment(task) }, attempt });
+            let mut assignment = Assignment { repair, ..self.view.assignment(task) };
+            if let (Task::Answer, Some(form)) = (&assignment.task, &self.view.form) {
+                assignment.task = Task::Record(form.fields.clone());
+            }
+            return Ok(Phase::Writing { assignment, attempt });
         }
         // One more step might have given that figure.
         Err(if self.view.at_step_limit() { self.out_of_steps() } else { self.stop(Status::Ungrounded, why) })
@@ -46,7 +49,11 @@ impl Run {
 
     /// Takes the reply to the text that was needed.
     pub(crate) fn written(&mut self, draft: Result<Draft, ModelError>) {
-        let Phase::Writing { mut assignment, attempt } = self.phase.clone() else { return };
+        let (mut assignment, attempt) = match self.phase.clone() {
+            Phase::Writing { assignment, attempt } => (assignment, attempt),
+            Phase::Noting(wave) => return self.phase = self.noted(wave, draft),
+            _ => return,
+        };
         self.events.push(Event::writer_call(&assignment, &draft));
         self.phase = match draft {
             Ok(draft) => self.check_draft(assignment, attempt, &draft),
@@ -66,7 +73,8 @@ impl Run {
         self.step.last_draft = Some(draft.content().unwrap_or_default().to_owned());
         match (draft.content(), &assignment.task) {
             (Ok(text), Task::Values(fields)) => self.take_values(text, fields, &assignment, attempt),
-            (Ok(text), Task::Answer | Task::Clarify(_)) => self.take_prose(text, assignment, attempt),
+            (Ok(text), Task::Record(_)) => self.take_record(text, assignment, attempt),
+            (Ok(text), _) => self.take_prose(text, assignment, attempt),
             (Err(Unusable::ToolCall), _) => self.set_back(attempt, Problem::ToolCall, None),
             (Err(Unusable::Unsure), _) => {
                 self.step.last_pick = None;
@@ -129,6 +137,10 @@ impl Run {
             attempt.call.arguments.insert(name, value);
         }
         self.view.keep_form(&mut attempt);
+        // Code has figures of its own, so after one retry a person decides.
+        if self.view.history.failures(&attempt.call.action, &Problem::UngroundedValue) == 0 {
+            fault = fault.or_else(|| self.view.fault_in_file(&attempt));
+        }
         let Some(fault) = fault else { return self.propose(attempt) };
         let complaint = self.complaint(&fault);
         let next = match fault {
@@ -156,6 +168,22 @@ impl Run {
         }
     }
 
+    /// An answer in the shape of the user's schema. Once it has that shape, it is checked as any other is.
+    fn take_record(&mut self, text: &str, mut assignment: Assignment, attempt: Attempt) -> Phase {
+        let Some(form) = &self.view.form else { return self.take_prose(text, assignment, attempt) };
+        match values::parse(text, &form.fields).map_err(Misfit::Invalid).and_then(|values| form.filled(values)) {
+            Ok(value) => self.take_prose(&value.to_string(), assignment, attempt),
+            Err(Misfit::Missing(label)) => self.set_back(attempt, Problem::Missing(label), None),
+            Err(Misfit::Invalid(cause)) if assignment.repair.is_some() => {
+                self.set_back(attempt, Problem::InvalidValue, Some(cause))
+            }
+            Err(Misfit::Invalid(cause)) => {
+                assignment.repair = Some(repair(text, &format!("{cause} {}", self.view.catalog.writer.repairs.form)));
+                Phase::Writing { assignment, attempt }
+            }
+        }
+    }
+
     fn take_prose(&mut self, text: &str, mut assignment: Assignment, attempt: Attempt) -> Phase {
         let is_question = matches!(assignment.task, Task::Clarify(_));
         // Marks around a whole question do not make it a quotation.
@@ -173,10 +201,7 @@ impl Run {
             _ => return self.conclude(text, attempt),
         };
         let complaint = self.complaint(&fault);
-        let (Fault::Ungrounded(figure)
-        | Fault::AmbiguousDate(figure)
-        | Fault::Malformed(figure)
-        | Fault::Misread { written: figure, .. }) = fault;
+        let figure = fault.into_words();
         if assignment.repair.is_some() {
             return self.set_back(attempt, Problem::UngroundedText, Some(figure));
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::FinderRev;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::terms::Terms;
 
@@ -40,6 +41,34 @@ pub(crate) fn split_within(text: &str, bytes: usize) -> Vec<Range<usize>> {
         passages.push(start..text.len());
     }
     passages
+}
+
+/// The first part of `text` that has at most `bytes`. It ends with a sentence or a record if it can, since a PDF breaks
+/// its lines anywhere.
+pub(crate) fn first_part(text: &str, bytes: usize) -> &str {
+    if text.len() <= bytes {
+        return text;
+    }
+    let window = &text[..text.floor_char_boundary(bytes.max(char::MAX_LEN_UTF8))];
+    let after = |mark: &&str| Some(window.rfind(mark)? + mark.len()).filter(|end| *end > bytes / 2);
+    &window[..["\n\n", ".\n", "|\n", "。", "},", ". ", "\n", " "].iter().find_map(after).unwrap_or(window.len())]
+}
+
+/// The sentences, rows and items of a text, whatever lines they are broken into.
+pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
+    let (mut joined, mut is_open) = (String::with_capacity(text.len()), false);
+    for line in text.split_inclusive('\n') {
+        let goes_on = line.starts_with(char::is_alphanumeric) || line.starts_with('(');
+        if goes_on && is_open {
+            joined.replace_range(joined.len() - 1.., " ");
+        }
+        joined += line;
+        is_open = !line.trim().is_empty() && !line.starts_with(['#', '|']);
+    }
+    let sentences = joined.split_sentence_bound_indices().filter(|(_, sentence)| !sentence.trim().is_empty());
+    let within =
+        |(start, sentence): (usize, &str)| split(sentence).into_iter().map(move |it| start + it.start..start + it.end);
+    sentences.flat_map(within).collect()
 }
 
 /// Ranks passages in one pass, and keeps only those that share a word with the query.

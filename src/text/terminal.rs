@@ -18,7 +18,12 @@ pub(crate) fn printable(text: &str) -> String {
     safe
 }
 
-/// The same on one line, and with invisible characters escaped too, for text that a person must judge.
+/// The same for JSON, which stays the same value.
+pub(crate) fn printable_json(json: &str) -> String {
+    json.chars().map(|c| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
+}
+
+/// As [`printable`], on one line, and with invisible characters escaped too, for text that a person must judge.
 pub(crate) fn visible(text: &str) -> String {
     let is_hidden = |c: char| c.is_control() || (!c.is_ascii() && c.escape_debug().len() > 1);
     text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()

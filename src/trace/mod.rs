@@ -130,6 +130,8 @@ impl Summary {
             response: String::new(),
             sources: Vec::new(),
             evidence: Vec::new(),
+            data: None,
+            read_in_part: Vec::new(),
             writes: Vec::new(),
             models: Models { decider: String::new(), writer: String::new() },
             jev: Usage::default(),
@@ -153,8 +155,10 @@ impl Summary {
         }
     }
 
-    pub(crate) fn ending_in(self, Outcome { status, reason, response, sources, evidence }: Outcome) -> Self {
-        Self { status, reason, response, sources, evidence, ..self }
+    pub(crate) fn ending_in(self, outcome: Outcome) -> Self {
+        let Outcome { status, reason, response, sources, evidence, is_data, read_in_part } = outcome;
+        let data = if is_data { serde_json::from_str(&response).ok() } else { None };
+        Self { status, reason, response, sources, evidence, data, read_in_part, ..self }
     }
 }
 

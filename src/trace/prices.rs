@@ -35,7 +35,11 @@ writer = { input = 0.40, cached_input = 0.10, output = 1.60 }";
 
 /// For the decider and the writer, whether the list price is that of its model.
 pub(crate) fn listed(models: &Models) -> [bool; 2] {
-    [models.decider.starts_with("jev-"), models.writer.starts_with(crate::OpenAi::MODEL)]
+    [models.decider.starts_with("jev-"), lists_writer(&models.writer)]
+}
+
+pub(crate) fn lists_writer(name: &str) -> bool {
+    name.starts_with(crate::OpenAi::MODEL)
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::decide::Pick;
-use crate::record::{Event, Exchange, Record, Shadowed};
-use crate::text::terminal::{printable, visible};
+use crate::record::{Event, Exchange, Noted, Record, Shadowed};
+use crate::text::terminal::{printable, printable_json, visible};
 use crate::text::{shorten, spoken};
 use crate::{Draft, Message, Prompt, Reply, Request, Summary, Usage};
 
@@ -72,6 +72,10 @@ pub(crate) fn line(event: &Event) -> Option<String> {
             let words: Vec<_> = seen.text().split_whitespace().take(limit).collect();
             (if seen.ok { "result" } else { "failed" }, shorten(&words.join(" "), limit))
         }
+        Event::Notes(Noted { round, part, of, notes, .. }) => {
+            let (share, text) = (part.end * 100 / of.max(&1), if *round == 0 { "result" } else { "notes" });
+            ("notes", format!("{} more, up to {share}% of the {text}", notes.len()))
+        }
         Event::Setback { problem, detail: None, .. } => ("setback", problem.to_string()),
         Event::Setback { problem, detail: Some(detail), .. } => {
             ("setback", format!("{problem}: {}", shorten(detail, 2 * PREVIEW_BYTES)))
@@ -95,11 +99,13 @@ pub(crate) fn line(event: &Event) -> Option<String> {
     Some(printable(&format!("{label:>9}  {text}")).replace('\n', "\\n"))
 }
 
-/// The response, and the sources that code appends to an answer.
+/// The response, and the sources that code appends to an answer. JSON stands alone.
 pub(crate) fn response(summary: &Summary) -> String {
-    printable(
-        &(summary.response.clone() + &sources(summary).map(|it| format!("\n\nSources: {it}")).unwrap_or_default()),
-    )
+    match sources(summary) {
+        _ if summary.data.is_some() => printable_json(&summary.response),
+        Some(sources) => printable(&format!("{}\n\nSources: {sources}", summary.response)),
+        None => printable(&summary.response),
+    }
 }
 
 /// What became of each write, if the run had any.
@@ -114,8 +120,12 @@ pub(crate) fn sources(summary: &Summary) -> Option<String> {
         let places: Vec<_> = own.filter_map(|citation| citation.place.as_deref()).collect();
         if places.is_empty() { source.clone() } else { format!("{source} ({})", places.join(", ")) }
     };
-    let all: Vec<_> = summary.sources.iter().map(cited).collect();
-    (summary.status == crate::Status::Answer && !all.is_empty()).then(|| all.join(", "))
+    let mut all = Vec::from_iter(summary.sources.iter().map(cited)).join(", ");
+    if !summary.read_in_part.is_empty() {
+        let separator = if all.is_empty() { "" } else { "; " };
+        all += &format!("{separator}read only {}", summary.read_in_part.join(" and "));
+    }
+    (summary.status == crate::Status::Answer && !all.is_empty()).then_some(all)
 }
 
 pub(crate) fn usage(summary: &Summary) -> String {

@@ -11,6 +11,8 @@ use crate::Message;
 use crate::text::{fenced, fill, indent};
 
 const FIRST_TRY_TOKENS: u32 = 600;
+/// For a reply that was cut off or spent on reasoning, and for one that is expected to be long.
+pub(crate) const SECOND_TRY_TOKENS: u32 = 4_000;
 
 /// What to write, and the content to write it from. It serialises whole, so it can be written in another process.
 ///
@@ -18,6 +20,9 @@ const FIRST_TRY_TOKENS: u32 = 600;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Assignment {
     pub(crate) request: String,
+    /// The user's own instructions.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) wishes: String,
     pub(crate) material: Vec<Material>,
     pub(crate) task: Task,
     pub(crate) repair: Option<Repair>,
@@ -51,6 +56,8 @@ pub(crate) enum Basis {
     Query,
     /// An error, with the writer's own unchecked words, which it may echo.
     Failure(String),
+    /// The writer's checked notes, with the sentences that they are about.
+    Notes(String),
 }
 
 impl Basis {
@@ -76,6 +83,10 @@ pub enum Task {
     Answer,
     /// A question for the user. It holds the assignment of a value that nobody gave, if that is the reason.
     Clarify(Option<String>),
+    /// Notes for the request on one part of a long text, one on each line.
+    Notes,
+    /// What the material says of each field, as one JSON record that is keyed by their labels.
+    Record(Vec<Field>),
 }
 
 /// Why a text is written again.
@@ -90,7 +101,8 @@ pub struct Repair {
 
 impl Assignment {
     pub(crate) fn with_pack(request: String, task: Task, pack: Arc<WriterPack>) -> Self {
-        Self { request, material: Vec::new(), task, repair: None, max_tokens: FIRST_TRY_TOKENS, pack }
+        let (wishes, material, repair) = Default::default();
+        Self { request, wishes, material, task, repair, max_tokens: FIRST_TRY_TOKENS, pack }
     }
 
     /// Adds a result under a caption.
@@ -140,6 +152,9 @@ impl Assignment {
         let layout = &self.pack.layout;
         // The material comes first and only grows, so a prompt cache keeps it between calls.
         let mut parts: Vec<_> = self.material.iter().map(|item| self.captioned(item)).collect();
+        if !self.wishes.is_empty() {
+            parts.push(fill(&layout.instructions, &[("instructions", &self.wishes)]));
+        }
         parts.push(fill(&layout.request, &[("request", &self.request)]));
         parts.extend(
             self.repair
@@ -159,6 +174,10 @@ impl Assignment {
         [Message::new("system", self.instructions()), Message::new("user", self.prompt())]
     }
 
+    pub(crate) fn has_notes(&self) -> bool {
+        self.material.iter().any(|item| matches!(item.basis, Basis::Notes(_)))
+    }
+
     fn captioned(&self, Material { caption, text, .. }: &Material) -> String {
         let layout = &self.pack.layout;
         // Fenced, so that no line of a document can pose as a line of the prompt.
@@ -173,7 +192,14 @@ impl Assignment {
         let WriterPack { tasks, shapes, .. } = &*self.pack;
         let wording = Wording { line: &tasks.field, shapes };
         match &self.task {
-            Task::Answer => tasks.answer.clone(),
+            Task::Answer => {
+                let more = [(self.has_notes(), &*tasks.whole), (!self.wishes.is_empty(), &tasks.instructed)];
+                more.into_iter().filter(|(holds, _)| *holds).fold(tasks.answer.clone(), |all, (_, it)| all + " " + it)
+            }
+            Task::Notes => if self.has_notes() { &tasks.shorter_notes } else { &tasks.notes }.clone(),
+            Task::Record(fields) => {
+                format!("{}\n{}", fill(&tasks.record, &[("fields", &wording.lines(fields))]), tasks.missing)
+            }
             Task::Clarify(None) => tasks.clarify.clone(),
             Task::Clarify(Some(missing)) => fill(&tasks.ask_for, &[("assignment", missing)]),
             Task::Values(fields) => {

@@ -11,8 +11,8 @@ mod wording;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::assignment::Basis;
 pub use self::assignment::{Assignment, Material, Repair, Task};
+pub(crate) use self::assignment::{Basis, SECOND_TRY_TOKENS};
 pub use self::field::{Field, Shape};
 pub use self::openai::OpenAi;
 pub(crate) use self::tool_caller::ToolCaller;
@@ -33,6 +33,11 @@ pub trait Writer: Send + Sync {
         BUDGET
     }
 
+    /// How many assignments it can work on side by side.
+    fn at_once(&self) -> usize {
+        1
+    }
+
     /// Does slow work such as loading, before each run's clock starts.
     async fn prepare(&self) -> Result<(), ModelError> {
         Ok(())
@@ -51,6 +56,10 @@ impl<W: Writer + ?Sized> Writer for std::sync::Arc<W> {
 
     fn budget(&self) -> usize {
         W::budget(self)
+    }
+
+    fn at_once(&self) -> usize {
+        W::at_once(self)
     }
 
     async fn prepare(&self) -> Result<(), ModelError> {

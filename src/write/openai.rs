@@ -249,6 +249,11 @@ impl Writer for OpenAi {
         self.budget.unwrap_or(BUDGET)
     }
 
+    /// More would only queue at a local service, and run into its time limit.
+    fn at_once(&self) -> usize {
+        4
+    }
+
     async fn write(&self, assignment: &Assignment) -> Result<Draft, ModelError> {
         let body = json!({ "messages": assignment.messages() });
         Ok(self.complete(&body, assignment.max_tokens).await?.0)

@@ -25,6 +25,7 @@ pub(crate) struct Layout {
     pub(crate) line: String,
     pub(crate) block: String,
     pub(crate) omitted: String,
+    pub(crate) instructions: String,
     pub(crate) request: String,
     pub(crate) repair: String,
     /// The caption of a recipe's standing content.
@@ -32,6 +33,12 @@ pub(crate) struct Layout {
     /// The captions of an error: after written `{values}`, and with none.
     pub(crate) failed_values: String,
     pub(crate) failed: String,
+    /// The captions of one part of a long result, and of the notes that stand in for it.
+    pub(crate) part: String,
+    pub(crate) notes: String,
+    /// The caption of a file from which fields are extracted, and the request for them.
+    pub(crate) file: String,
+    pub(crate) extraction: String,
     /// What stands for the name of a tool in an error.
     pub(crate) unnamed: String,
 }
@@ -45,6 +52,11 @@ pub(crate) struct Tasks {
     /// What follows values that nobody may have given.
     pub(crate) missing: String,
     pub(crate) answer: String,
+    /// What follows that after a result was read through, and where the user has given instructions.
+    pub(crate) whole: String,
+    pub(crate) instructed: String,
+    pub(crate) notes: String,
+    pub(crate) shorter_notes: String,
     pub(crate) clarify: String,
     pub(crate) ask_for: String,
 }

@@ -14,6 +14,11 @@ type Written = Result<Option<Value>, String>;
 
 /// One value for each field, in order, or what is wrong with the reply.
 pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>, String> {
+    parse_each(reply, fields)?.into_iter().collect()
+}
+
+/// The same, where one value that is wrong need not spoil the others.
+pub(crate) fn parse_each(reply: &str, fields: &[Field]) -> Result<Vec<Written>, String> {
     // A lone text may itself hold code or JSON, so it is unwrapped only if the wrapping is all there is.
     let is_wrapped = |open, close| reply.starts_with(open) && reply.ends_with(close);
     let is_verbatim = matches!(fields, [Field { shape: Shape::Text | Shape::Json, list: false, .. }])
@@ -33,7 +38,7 @@ pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>,
         _ => record.is_empty() || fields.iter().any(|field| labelled(record, field).is_some()),
     };
     match ([reply, inside].into_iter().filter_map(record).find(is_labelled), fields) {
-        (Some(record), _) => fields.iter().map(|field| part(&record, field)).collect(),
+        (Some(record), _) => Ok(fields.iter().map(|field| part(&record, field)).collect()),
         (None, [only]) => {
             // A message may well hold code, and a lone text may look like any JSON.
             let bare = if only.free && only.shape.is_text() { reply } else { inside };
@@ -42,7 +47,7 @@ pub(crate) fn parse(reply: &str, fields: &[Field]) -> Result<Vec<Option<Value>>,
                 Value::Array(_) => only.list || !only.free,
                 _ => true,
             };
-            Ok(vec![value(&json(bare).filter(is_meant).unwrap_or(bare.into()), only)?])
+            Ok(vec![value(&json(bare).filter(is_meant).unwrap_or(bare.into()), only)])
         }
         (None, _) => Err("the reply is not a JSON record with these labels".into()),
     }

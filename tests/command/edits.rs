@@ -79,8 +79,8 @@ async fn a_rewrite_of_a_file_that_is_known_and_unread_is_held_and_a_new_file_is_
 async fn a_long_file_can_be_edited_or_added_to_unattended_but_not_with_a_gap() {
     for (choice, text, status) in [
         ("files.edit notice.md", r#"{"old": "Flat 7, elm", "new": "Flat 7, Elm"}"#, "answer"),
-        ("files.append notice.md", "Flat 900, oak road", "answer"),
-        ("files.append notice.md", "Flat 900\n[…]", "needs_approval"),
+        ("files.append notice.md", "Flat 9, oak road", "answer"),
+        ("files.append notice.md", "Flat 9\n[…]", "needs_approval"),
     ] {
         let world = files(&long(), true).await;
         let ran = change(&world, &[READ, choice], &["null", text]).await;
@@ -90,13 +90,37 @@ async fn a_long_file_can_be_edited_or_added_to_unattended_but_not_with_a_gap() {
 
 #[tokio::test]
 async fn a_failed_edit_is_made_good_by_its_like_and_not_by_another_edit() {
-    let failed = r#"{"old": "Missing Nine to five", "new": "Ten to six"}"#;
+    let failed = r#"{"old": "Missing Nine to five", "new": "Nine to late"}"#;
     for (next, code, status) in [
-        (r#"{"old": "Nine to five", "new": "Ten to six"}"#, 0, "answer"),
+        (r#"{"old": "Nine to five", "new": "Nine to late"}"#, 0, "answer"),
         (r#"{"old": "None", "new": "Behind the house"}"#, 2, "unfinished"),
     ] {
         let world = files(NOTICE, true).await;
         let edit = "files.edit notice.md";
         change(&world, &[READ, edit, edit], &["null", failed, next]).await.ended(code, status);
     }
+}
+
+#[tokio::test]
+async fn an_invented_figure_reaches_no_file_unattended() {
+    let world = files("Invoiced: 117,595.75 EUR\n", true).await;
+    let (write, wrong, right) = ("files.write report.md", "Total: 119,999.00 EUR", "Total: 117,595.75 EUR");
+    let flags = ["--catalog", "mine", "--allow", "files.write"];
+    world.script(&[READ, write, write], &["null", wrong, wrong]);
+    let ran = world.ask("Write the total of notice.md to report.md", &flags).await;
+    assert!(ran.ended(2, "needs_approval").stdout.contains("it writes 119,999.00 into a file"));
+    world.script(&[READ, write, write, "answer"], &["null", wrong, right, "Done."]);
+    world.ask("Write the total of notice.md to report.md", &flags).await.ended(0, "answer");
+    assert_eq!(Vec::from_iter(world.received("files").iter().filter_map(|call| call["content"].as_str())), [right]);
+}
+
+#[tokio::test]
+async fn notes_on_a_file_are_no_licence_to_replace_it_and_passages_none_to_sum_it_up() {
+    let world = files(&long(), true).await;
+    world.write_with(|prompt| if prompt.contains("head") { "null" } else { "Flats on elm road" }.into()).await;
+    let ran = change(&world, &[READ, "read_through", "files.write notice.md"], &[]).await;
+    assert!(ran.ended(2, "needs_approval").stdout.contains("has not seen whole"), "{}", ran.stdout);
+    world.forget_script();
+    let ran = change(&world, &[READ, "files.append notice.md", "execute settled", "unsupported"], &[]).await;
+    assert!(ran.ended(2, "unfinished").writes().is_empty());
 }

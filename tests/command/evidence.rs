@@ -10,12 +10,13 @@ async fn a_fact_in_the_middle_of_200_kb_is_found_and_cited_by_its_line() {
     let world = World::new().await;
     let filler = "The crew met and agreed on 12 items.\n".repeat(2_800);
     world.put("documents/log.txt", format!("{filler}The winch lifts 750 kg.\n{filler}"));
-    for (choice, texts) in
-        [("documents.search_documents", &["winch", "750 kg"][..]), ("documents.read_document log.txt", &["750 kg"])]
-    {
+    for (choice, texts, read) in [
+        ("documents.search_documents", &["winch", "750 kg"][..], ""),
+        ("documents.read_document log.txt", &["750 kg"], "; read only 8% of log.txt"),
+    ] {
         world.script(&[choice, "answer"], texts);
         let ran = world.run(&["What does the winch lift?"]).await;
-        assert_eq!(ran.ended(0, "answer").stdout, "750 kg\n\nSources: log.txt (line 2801)\n");
+        assert_eq!(ran.ended(0, "answer").stdout, format!("750 kg\n\nSources: log.txt (line 2801){read}\n"));
     }
 }
 

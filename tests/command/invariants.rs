@@ -48,7 +48,7 @@ async fn i2_the_writer_sees_no_tool_schema_choice_or_raw_error() {
     }
     secrets
         .extend(setup["catalog"]["recipes"].as_object().unwrap().values().map(|recipe| recipe["description"].clone()));
-    assert_eq!(secrets.len(), 7 + 3 * 15);
+    assert_eq!(secrets.len(), 7 + 3 * 16);
     for body in world.bodies(WRITER).await {
         assert_eq!(
             body.as_object().unwrap().keys().collect::<Vec<_>>(),

@@ -86,7 +86,7 @@ async fn the_doctor_says_what_to_fix() {
         ran.stdout
     );
     let ran = world.jevex(&["doctor"]).await;
-    assert!(ran.code == 0 && ran.stdout.contains("15 tools on offer; 3 documents"), "{}", ran.stdout);
+    assert!(ran.code == 0 && ran.stdout.contains("16 tools on offer; 3 documents"), "{}", ran.stdout);
 }
 
 #[tokio::test]

@@ -82,6 +82,18 @@ impl World {
         Mock::given(path(route)).respond_with(response).up_to_n_times(times).with_priority(1).mount(&self.server).await;
     }
 
+    /// From now on the writer is this function of its prompt.
+    pub async fn write_with(&self, write: impl Fn(&str) -> String + Send + Sync + 'static) {
+        let respond = move |request: &Request| {
+            let body: Value = request.body_json().unwrap();
+            reply(Some(completion(
+                json!({ "content": write(body["messages"][1]["content"].as_str().unwrap()) }),
+                "stop",
+            )))
+        };
+        Mock::given(path(WRITER)).respond_with(respond).with_priority(2).mount(&self.server).await;
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

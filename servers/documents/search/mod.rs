@@ -116,6 +116,9 @@ fn show(shelf: &Shelf, Hit { name, section, span }: &Hit<'_>, reply: &mut Reply)
         false => format!("From {source}:"),
     });
     reply.quote(&source, passage.trim(), place);
+    if passage.len() < document.text.len() {
+        reply.is_part_of(&source, document.text.len());
+    }
     fault.inspect(|fault| reply.say(&format!("[Not read as a table: {fault}]")));
     let tables = found.iter().flat_map(|(_, tables)| tables).flatten().filter(|_| section.is_prose());
     for table in tables.filter(|table| table.span.as_ref().is_some_and(|span| span.start < end && span.end > start)) {

@@ -19,6 +19,8 @@ pub(crate) struct DeciderProfile {
     pub(crate) approval: Brief,
     pub(crate) general: General,
     pub(crate) done: DoneAlone,
+    /// Whether `{request}` wants a rare action, by its key. Such an action stands in no brief.
+    pub(crate) gates: IndexMap<String, Alone>,
     /// Whether `{answer}` says what the model itself has `{found}` for `{request}`.
     pub(crate) check: Alone,
     /// Whether the `{figure}` of an answer is one of what `{request}` asks about.

@@ -26,6 +26,9 @@ pub(crate) struct WriterProfile {
     /// Without them, nothing steers the model while it copies.
     pub(crate) leanings: Option<Leanings>,
     pub(crate) answer_examples: Vec<Example>,
+    /// For notes on a part of a long text, and for the fields of a schema.
+    pub(crate) note_examples: Vec<Example>,
+    pub(crate) record_examples: Vec<Example>,
 }
 
 /// The words for a formula or a query. Each comes after some working, which begins with the profile's `note`.

@@ -1,6 +1,8 @@
 //! What the model reads before each kind of decision.
 
-use crate::catalog::profile::decider::{Brief, DeciderProfile, Wording};
+use indexmap::IndexMap;
+
+use crate::catalog::profile::decider::{Alone, Brief, DeciderProfile, Wording};
 use crate::local::scorer::{Chat, Stored};
 use crate::text::fill;
 use crate::{About, ActionInfo, Stage};
@@ -12,13 +14,15 @@ const MIN_STORED_TOOLS: usize = 9;
 pub(super) struct Briefing<'a> {
     pub(super) brief: Brief,
     pub(super) wording: &'a Wording,
+    pub(super) gates: &'a IndexMap<String, Alone>,
     pub(super) temperature: f64,
     stored: Stored,
 }
 
 impl<'a> Briefing<'a> {
     pub(super) fn new(profile: &'a DeciderProfile, about: &About) -> Self {
-        let tools: Vec<_> = about.actions.iter().filter(|action| !action.ends).collect();
+        let actions = about.actions.iter().filter(|action| !profile.gates.contains_key(&action.key));
+        let tools: Vec<_> = actions.clone().filter(|action| !action.ends).collect();
         let is_taught = |server: &String| profile.servers.iter().any(|it| crate::policy::matches(it, server));
         let (is_general, general) = (!about.servers.iter().all(is_taught), &profile.general);
         let plain = Brief::default();
@@ -36,7 +40,7 @@ impl<'a> Briefing<'a> {
         if matches!(about.stage, Stage::Reading | Stage::Aside) {
             brief.note.clear();
         }
-        let (all, listed) = (lines(&about.actions), lines(tools.iter().copied()));
+        let (all, listed) = (lines(actions), lines(tools.iter().copied()));
         for text in [&mut brief.instructions, &mut brief.lead] {
             *text = fill(text.trim(), &[("actions", &all), ("tools", &listed)]);
         }
@@ -50,6 +54,7 @@ impl<'a> Briefing<'a> {
             temperature: brief.temperature.filter(|it| *it > 0.0).unwrap_or(profile.temperature),
             brief,
             wording: &profile.wording,
+            gates: &profile.gates,
             stored: if comes_again { Stored::Lead } else { Stored::Examples },
         }
     }

@@ -50,7 +50,7 @@ fn is_stated(model: &mut Model<'_>, words: &Stated, request: &str, results: &str
 }
 
 /// Of a conversation, that is the latest request.
-fn last_line(request: &Request) -> String {
+pub(super) fn last_line(request: &Request) -> String {
     let text = spoken(&request.state()[&request.about().request_key]);
     let line = text.trim().lines().next_back().unwrap_or_default();
     line[line.ceil_char_boundary(line.len().saturating_sub(MAX_REQUEST_BYTES))..].to_owned()

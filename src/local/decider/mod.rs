@@ -3,6 +3,7 @@
 mod briefs;
 mod check;
 mod fit;
+mod gates;
 mod page;
 mod survey;
 
@@ -33,7 +34,8 @@ pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply
 fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderProfile) -> Result<Reply> {
     let briefing = Briefing::new(profile, request.about());
     let mut page = Page::new(request, &briefing);
-    let mut reply = Reply { note: page.note(model)?, ..Reply::default() };
+    let gated = gates::choose(model, profile, request)?;
+    let mut reply = Reply { note: if gated.is_none() { page.note(model)? } else { None }, ..Reply::default() };
     let mut taken = None;
     for (id, question) in request.questions() {
         let context = request.context(id);
@@ -42,6 +44,8 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
         let pick = match &context.topic {
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
+            Topic::Action { label } if let Some(pick) = &gated => page.take(label, pick.clone()),
+            Topic::Settled { request } => yes_or_no(gates::is_settled(model, profile, request)?),
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
             topic @ Topic::Answer { .. } => yes_or_no(check::confirms(model, profile, request, topic)?),
             topic => page.ask(model, question, topic)?,

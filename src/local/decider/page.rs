@@ -84,7 +84,8 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn ask(&mut self, model: &mut Model<'_>, question: &Question, topic: &Topic) -> Result<Pick> {
-        let options: Vec<_> = question.described().into_keys().collect();
+        let mut options: Vec<_> = question.described().into_keys().collect();
+        options.retain(|option| !self.briefing.gates.contains_key(option) || matches!(topic, Topic::Slot { .. }));
         let (label, is_slot) = match topic {
             Topic::Action { label } | Topic::Approval { label } => (label, false),
             Topic::Slot { name, question, .. } => {
@@ -100,8 +101,12 @@ impl<'a> Page<'a> {
             Topic::Action { .. } => fit::choose(model, self.request, &self.briefing.brief.checks, options, weigh)?,
             _ => weigh(model, &options)?,
         };
+        Ok(self.take(label, pick))
+    }
+
+    pub(super) fn take(&mut self, label: &str, pick: Pick) -> Pick {
         write_lines(&mut self.record, label, &pick.choice.as_str().into(), &[]);
-        Ok(pick)
+        pick
     }
 
     /// Adds to the record what a slot means and what it may be, as far as the page has not shown that.

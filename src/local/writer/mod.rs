@@ -33,6 +33,8 @@ pub(super) fn draft(scorer: &mut dyn Scorer, assignment: &Assignment) -> Result<
             values(&mut model, assignment, fields, &profile).map(|(working, it)| (working, it, false))?
         }
         Task::Answer => (String::new(), answer(&mut model, assignment, &profile)?, false),
+        Task::Notes => (String::new(), notes(&mut model, assignment, &profile)?, false),
+        Task::Record(fields) => (String::new(), record(&mut model, assignment, fields, &profile)?, false),
         // With so little to go on, a question would borrow an example's subject.
         Task::Clarify(_) => {
             let turns = [&*assignment.prompt(), ""];
@@ -78,11 +80,25 @@ fn answer(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile)
     // Said again just before the text, the request outweighs a document's orders.
     let lead = fill(&words.answer_lead, &[("request", &indent(&shorten(&assignment.request, LEAD_BYTES)))]);
     let turns = [&*around_its_result(assignment).prompt(), &lead];
+    // The examples would hold it to one sentence.
+    let examples = if assignment.has_notes() { &[] } else { &words.answer_examples[..] };
     model.write(
-        &Chat::new(assignment.instructions(), &words.answer_examples, &turns),
+        &Chat::new(assignment.instructions(), examples, &turns),
         Until::EndOfTurn,
         assignment.max_tokens as usize,
     )
+}
+
+fn notes(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile) -> Result<Written> {
+    // Notes that are longer than their part have gone round in a circle.
+    let (turns, limit) = ([&*assignment.prompt(), ""], assignment.prompt().len() / 3);
+    model.write(&Chat::new(assignment.instructions(), &words.note_examples, &turns), Until::EndOfTurn, limit)
+}
+
+fn record(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], words: &WriterProfile) -> Result<Written> {
+    let turns = [&*assignment.prompt(), ""];
+    let chat = Chat::new(assignment.instructions(), &words.record_examples, &turns);
+    model.write(&chat, Until::Matched(&grammar::for_record(fields), None), assignment.max_tokens as usize)
 }
 
 /// Once a result is there, reading the documents again takes long and offers other figures. A second try sees all.
@@ -114,7 +130,7 @@ fn around_its_result(assignment: &Assignment) -> Assignment {
 
 /// Values that are copied, not worked out. A small model copies best when the task comes first and the request last.
 fn copy(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], profile: &WriterProfile) -> Result<Written> {
-    let is_alone = assignment.material.is_empty() && assignment.repair.is_none();
+    let is_alone = assignment.material.is_empty() && assignment.repair.is_none() && assignment.wishes.is_empty();
     let mut shown = assignment.clone();
     if fields.iter().all(|field| field.grounded) {
         // Its own earlier words in a caption are no evidence, yet it would copy them first.

@@ -8,7 +8,8 @@ use super::{View, excerpt};
 use crate::catalog::{Action, Names};
 use crate::ground::{Evidence, Meaning};
 use crate::text::{fill, fill_with, shorten, spoken};
-use crate::write::{Assignment, Basis, Field, Material, Shape, Task};
+use crate::tools::Output;
+use crate::write::{Assignment, Basis, Field, Material, SECOND_TRY_TOKENS, Shape, Task};
 
 const MAX_FAILED_BYTES: usize = 2_000;
 
@@ -16,14 +17,19 @@ impl View {
     pub(crate) fn assignment(&self, task: Task) -> Assignment {
         let pack = &self.catalog.writer;
         let warning = self.warning().filter(|_| matches!(task, Task::Answer));
-        let assignment = Assignment {
-            material: self.material(),
-            ..Assignment::with_pack(self.request().to_owned(), task, pack.clone())
-        };
+        let mut assignment = Assignment { material: self.material(), ..self.bare_assignment(task) };
+        if assignment.has_notes() {
+            assignment.max_tokens = SECOND_TRY_TOKENS;
+        }
         match warning {
             Some(text) => assignment.with_material(&pack.undone.caption, text),
             None => assignment,
         }
+    }
+
+    pub(super) fn bare_assignment(&self, task: Task) -> Assignment {
+        let bare = Assignment::with_pack(self.request().to_owned(), task, self.catalog.writer.clone());
+        Assignment { wishes: self.extras.instructions.clone(), ..bare }
     }
 
     /// With the standing content of the attempt's tool.
@@ -37,34 +43,40 @@ impl View {
 
     /// The writer's view: content under captions, and nothing of how it was obtained.
     fn material(&self) -> Vec<Material> {
-        let texts: Vec<_> = self.history.content().map(|(.., output)| &*output.text).collect();
+        let texts: Vec<_> = self.history.content().map(|(_, attempt, output)| attempt.shown(output)).collect();
         let shown = excerpt::fit(&texts, self.budgets.writer, self.request(), &self.catalog.writer.layout.omitted);
         let mut material = Vec::new();
         for ((action, attempt, output), text) in self.history.content().zip(shown) {
-            let (recipe, Attempt { call, written, .. }) = (&action.recipe, attempt);
-            // The policy has checked each URL that an open tool took.
-            let is_checked = |field: &Field| field.takes_facts() || (field.shape == Shape::Url && recipe.open_world);
-            let (mut checked, mut unchecked) = (call.arguments.clone(), call.arguments.clone());
-            checked.retain(|name, _| !written.contains(name) || attempt.field(name).is_some_and(is_checked));
-            unchecked.retain(|name, _| !checked.contains_key(name));
-            let shaped = |shape| {
-                checked.iter().find(|(name, _)| attempt.field(name).is_some_and(|it| it.grounded && it.shape == shape))
-            };
-            let basis = match (shaped(Shape::Formula), shaped(Shape::Number).or(shaped(Shape::Date))) {
-                _ if !output.ok => Basis::Failure(spoken(&unchecked.values().cloned().collect())),
-                _ if recipe.takes_sql() => Basis::Query,
-                (None, None) => Basis::Read,
-                (formula, _) => Basis::Calculation(formula.map(|(_, text)| spoken(text))),
-            };
-            let item = Material {
-                caption: recipe.caption_for(&call.arguments),
-                checked_caption: recipe.caption_for(&checked),
-                text,
-                basis,
-            };
+            let item = self.material_of(attempt, output, text);
             material.push(if output.ok { item } else { self.as_failure(action, attempt, item) });
         }
         material
+    }
+
+    /// `text` is what the writer is shown of the result.
+    pub(super) fn material_of(&self, attempt: &Attempt, output: &Output, text: String) -> Material {
+        let Attempt { call, written, reading, .. } = attempt;
+        let Some(recipe) = attempt.recipe() else { return Material::new("", &text) };
+        // The policy has checked each URL that an open tool took.
+        let is_checked = |field: &Field| field.takes_facts() || (field.shape == Shape::Url && recipe.open_world);
+        let (mut checked, mut unchecked) = (call.arguments.clone(), call.arguments.clone());
+        checked.retain(|name, _| !written.contains(name) || attempt.field(name).is_some_and(is_checked));
+        unchecked.retain(|name, _| !checked.contains_key(name));
+        let shaped = |shape| {
+            checked.iter().find(|(name, _)| attempt.field(name).is_some_and(|it| it.grounded && it.shape == shape))
+        };
+        let mut caption = recipe.caption_for(&call.arguments);
+        let basis = match (shaped(Shape::Formula), shaped(Shape::Number).or(shaped(Shape::Date))) {
+            _ if !output.ok => Basis::Failure(spoken(&unchecked.values().cloned().collect())),
+            _ if reading.text().is_some() => {
+                caption = fill(&self.catalog.writer.layout.notes, &[("caption", &caption)]);
+                Basis::Notes(reading.notes.iter().filter_map(|note| output.text.get(note.sentence.clone())).collect())
+            }
+            _ if recipe.takes_sql() => Basis::Query,
+            (None, None) => Basis::Read,
+            (formula, _) => Basis::Calculation(formula.map(|(_, text)| spoken(text))),
+        };
+        Material { caption, checked_caption: recipe.caption_for(&checked), text, basis }
     }
 
     /// An error stands beside the values that caused it, and names no tool.

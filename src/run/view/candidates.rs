@@ -33,7 +33,7 @@ impl View {
             Candidates::Offers => {
                 (Box::new(self.offered(&choice.list).into_iter().map(move |it| bare(it.into()))), MAX_OBSERVED)
             }
-            Candidates::Urls | Candidates::Paths | Candidates::Hashes | Candidates::Ids => {
+            Candidates::Pages | Candidates::Urls | Candidates::Paths | Candidates::Hashes | Candidates::Ids => {
                 (Box::new(self.observed_for(action, slot, choice)), MAX_OBSERVED)
             }
         };

@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::View;
-use crate::ground::{Evidence, Support, plain};
+use super::history::Attempt;
+use crate::ground::{Evidence, Support, start_of_line};
 use crate::record::Citation;
 use crate::servers::notes::{Part, Place};
 use crate::text::passages::{self, Ranking};
@@ -44,7 +45,7 @@ impl View {
             .filter(|it| !it.line.is_empty() && !it.label.is_empty())
         {
             match support.material.map(|at| &assignment.material[at].basis) {
-                Some(Basis::Read) => stated.push(support.to_string()),
+                Some(Basis::Read | Basis::Notes(_)) => stated.push(support.to_string()),
                 // Beside a result, the other figures are only its working.
                 Some(_) => return Vec::new(),
                 None => {}
@@ -58,8 +59,9 @@ impl View {
         let outputs: Vec<_> = self.history.content().map(|(.., output)| output).collect();
         let mut spots = Vec::new();
         for Support { material, line, .. } in self.supports(answer) {
-            spots
-                .extend(material.and_then(|at| outputs.get(at)).into_iter().flat_map(|output| spots_of(output, &line)));
+            if let Some((_, attempt, output)) = material.and_then(|at| self.history.content().nth(at)) {
+                spots.extend(spots_of(attempt, output, &line));
+            }
         }
         let has_figures = !spots.is_empty();
         let request = self.conversation.typed().pop().unwrap_or_default();
@@ -89,21 +91,12 @@ impl View {
 }
 
 /// Where `line` stands. The result of a join stands in several parts at once.
-fn spots_of<'a>(output: &'a Output, line: &str) -> Vec<Spot<'a>> {
-    // Evidence is read without some marks, so a line is known by the rest.
-    let (wanted, mut at, mut found) = (plain(line), 0, [None, None]);
-    for own in output.text.split_inclusive('\n').filter(|_| !line.is_empty()) {
-        if own.len() >= line.len()
-            && let own = plain(own)
-            && own.contains(&wanted)
-        {
-            found[usize::from(own.trim() != wanted)].get_or_insert(at);
-        }
-        at += own.len();
+fn spots_of<'a>(attempt: &Attempt, output: &'a Output, line: &str) -> Vec<Spot<'a>> {
+    let mut at = start_of_line(attempt.shown(output), line);
+    if attempt.reading.text().is_some() {
+        at = at.and_then(|at| attempt.reading.note_at(at)).map(|note| note.at);
     }
-    let Some(at) = found[0].or(found[1]) else { return Vec::new() };
-    let parts = output.notes.parts.iter().filter(|part| part.span.contains(&at));
-    parts.map(|part| (part, output.text.get(part.span.start..at).unwrap_or_default().matches('\n').count())).collect()
+    at.map_or(Vec::new(), |at| output.notes.spots(&output.text, at))
 }
 
 /// For each of `sentences`, its best line among those that fit `topic`.

@@ -1,18 +1,20 @@
-//! Keeps a text whole through a write that replaces it.
+//! Keeps a text whole through a write that replaces it, and the figures that go into a file true.
 
 use std::time::Duration;
 
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::View;
 use super::history::Attempt;
 use crate::base::secrets::HIDDEN;
 use crate::catalog::{Candidates, Risk, Slot};
+use crate::ground::{Evidence, Fault};
 use crate::policy::Change;
 use crate::text::fold;
 use crate::text::terminal::visible;
 use crate::tools::Output;
-use crate::write::Shape;
+use crate::write::{Shape, Task};
 
 /// After this long a difference is still right, but no longer the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
@@ -39,12 +41,27 @@ impl View {
         {
             return Some(format!("it replaces {}, which the writer has not seen whole", visible(it.target)));
         }
-        let sent = serde_json::Value::Object(attempt.call.arguments.clone()).to_string();
+        if let Some(figure) = self.fault_in_file(attempt).map(Fault::into_words) {
+            return Some(format!(
+                "it writes {} into a file, which neither the request nor a result gives",
+                visible(&figure)
+            ));
+        }
+        let sent = Value::Object(attempt.call.arguments.clone()).to_string();
         let omitted = self.catalog.writer.layout.omitted.as_str();
         let is_in_a_result = |mark: &str| self.history.texts().iter().any(|text| text.contains(mark));
         let has_gap = !omitted.is_empty() && sent.contains(omitted) && !self.shortened().is_empty();
         let has_hidden = sent.contains(HIDDEN) && is_in_a_result(HIDDEN);
         (has_gap || has_hidden).then(|| "it holds a mark that stands for text which the writer did not see".into())
+    }
+
+    /// The first figure that the writer would put into a file, and that is not grounded.
+    pub(crate) fn fault_in_file(&self, attempt: &Attempt) -> Option<Fault> {
+        attempt.recipe().filter(|recipe| recipe.writes_a_file())?;
+        let (evidence, slots) = (Evidence::of(&self.assignment(Task::Answer)), &attempt.recipe()?.slots);
+        let written =
+            attempt.call.arguments.iter().filter(|(name, _)| matches!(slots.get(*name), Some(Slot::Written(_))));
+        written.flat_map(|(_, value)| texts(value)).find_map(|text| evidence.check_its_figures(text).err())
     }
 
     pub(crate) fn change(&self, attempt: &Attempt) -> Option<Change> {
@@ -141,6 +158,8 @@ impl View {
         !is_a_part
             && !is_converted
             && output.notes.offers.is_empty()
+            && output.notes.lengths.is_empty()
+            && read.reading.text().is_none()
             && output.text.len() <= self.history.writers_share(self.budgets.writer)
     }
 
@@ -148,6 +167,14 @@ impl View {
         let listed = self.observed.in_results(Candidates::Paths).filter(|found| found.starts_with('/'));
         let mut names = self.menu.resources.values().flatten().chain(listed).chain(self.history.all_sources());
         names.any(|name| is_same_file(name, path))
+    }
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(parts) => parts.values().flat_map(texts).collect(),
+        other => Vec::from_iter(other.as_str()),
     }
 }
 

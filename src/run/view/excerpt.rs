@@ -28,7 +28,7 @@ pub(crate) fn share(texts: &[&str], mut budget: usize) -> usize {
 }
 
 /// The passages that rank best, then the first ones, in the order of the text. Where there is room for
-/// several, the very first stays, since it holds a title or the newest entry.
+/// several, the opening stays, since it holds a title, the headings or the newest entry.
 fn excerpt(text: &str, room: usize, query: &str, mark: &str) -> String {
     let passages = passages::split_within(text, room / 2);
     let mut ranking = Ranking::new(query);
@@ -37,8 +37,9 @@ fn excerpt(text: &str, room: usize, query: &str, mark: &str) -> String {
     }
     let mut kept = vec![false; passages.len()];
     let mut used = 0;
-    let start = passages.first().filter(|first| first.len() <= room / 4).map(|_| 0);
-    for at in start.into_iter().chain(ranking.best().into_iter().map(|(_, at)| at)).chain(0..passages.len()) {
+    let headings = text.find("]\n\n").filter(|end| text.starts_with('[') && *end <= room / 4).unwrap_or(0);
+    let start = 0..passages.iter().take_while(|it| it.start <= headings && it.len() <= room / 4).count();
+    for at in start.chain(ranking.best().into_iter().map(|(_, at)| at)).chain(0..passages.len()) {
         if !kept[at] && used + passages[at].len() <= room {
             kept[at] = true;
             used += passages[at].len();

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::excerpt;
+use super::reading::Reading;
 use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
-use crate::record::Problem;
+use crate::record::{Noted, Problem};
 use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
 use crate::write::Field;
@@ -27,12 +28,20 @@ pub(crate) struct Attempt {
     /// Whether an optional value was left out that may have been meant.
     pub(crate) is_trimmed: bool,
     pub(crate) note: Option<String>,
+    /// The writer's notes on its result, for the present request.
+    pub(crate) reading: Reading,
 }
 
 impl Attempt {
     pub(crate) fn new(key: &str, menu: &Menu) -> Self {
         let call = Call { action: key.to_owned(), arguments: Map::new() };
-        Self { call, action: menu.actions.get(key).cloned(), written: Vec::new(), is_trimmed: false, note: None }
+        let (written, is_trimmed, note, reading) = Default::default();
+        Self { call, action: menu.actions.get(key).cloned(), written, is_trimmed, note, reading }
+    }
+
+    /// Its result, or the notes that stand in for that.
+    pub(crate) fn shown<'a>(&'a self, output: &'a Output) -> &'a str {
+        self.reading.text().unwrap_or(&output.text)
     }
 
     pub(crate) fn recipe(&self) -> Option<&Recipe> {
@@ -65,6 +74,7 @@ impl Problem {
             Self::Incomplete => pack.incomplete.clone(),
             Self::UngroundedText => pack.ungrounded_text.clone(),
             Self::Unconfirmed => pack.unconfirmed.clone(),
+            Self::PartOnly => pack.part_only.clone(),
             Self::Rejected => pack.rejected.clone(),
             Self::Missing(argument) => fill(&pack.missing, &[("argument", argument)]),
             Self::Declined => pack.declined.clone(),
@@ -149,6 +159,34 @@ impl History {
         self.executed().filter(|(attempt, output)| output.ok && !attempt.is_write())
     }
 
+    /// The same, each with its place among the steps.
+    pub(super) fn numbered_reads(&self) -> impl Iterator<Item = (usize, &Attempt, &Output)> {
+        let reads = self.executed().enumerate().filter(|(_, (attempt, output))| output.ok && !attempt.is_write());
+        reads.map(|(step, (attempt, output))| (step, attempt, output))
+    }
+
+    pub(super) fn is_of_turn(&self, step: usize) -> bool {
+        step >= self.earlier
+    }
+
+    pub(super) fn reading(&self, step: usize) -> Option<&Reading> {
+        self.executed().nth(step).map(|(attempt, _)| &attempt.reading)
+    }
+
+    pub(crate) fn add_notes(&mut self, noted: Noted) {
+        let step = self.entries.iter_mut().filter(|(_, outcome)| outcome.is_ok()).nth(noted.step);
+        if step.is_some_and(|(attempt, _)| attempt.reading.add(noted)) {
+            // That objection has been met.
+            self.entries.retain(|(_, outcome)| !matches!(outcome, Err(Problem::PartOnly)));
+            self.retriable = self.retriable.min(self.entries.len());
+        }
+    }
+
+    /// They were taken for another request.
+    pub(crate) fn forget_notes(&mut self) {
+        self.entries.iter_mut().for_each(|(attempt, _)| attempt.reading = Reading::default());
+    }
+
     /// Every source that the run has met, seen still or not.
     pub(crate) fn all_sources(&self) -> impl Iterator<Item = &String> {
         self.reads().flat_map(|(_, output)| &output.sources).chain(&self.forgotten)
@@ -211,7 +249,7 @@ impl History {
     }
 
     pub(crate) fn texts(&self) -> Vec<&str> {
-        self.steps().map(|(_, output)| output.text.as_str()).collect()
+        self.executed().map(|(attempt, output)| attempt.shown(output)).collect()
     }
 
     /// Adds the steps and any call under approval to the decider's state.
@@ -247,6 +285,10 @@ impl History {
                 entry.retain(|label, _| *label == labels.action);
             }
             match outcome {
+                Ok(_) if attempt.reading.text().is_some() => {
+                    let notes = format!("{}\n{}", pack.marks.notes, texts.next().unwrap_or_default());
+                    entry.insert(labels.result.clone(), notes.into())
+                }
                 Ok(Output { ok: true, .. }) => entry.insert(labels.result.clone(), json!(texts.next())),
                 Ok(_) => entry.insert(labels.error.clone(), json!(texts.next())),
                 Err(problem) => entry.insert(labels.problem.clone(), json!(problem.words(&pack.problems))),
@@ -269,7 +311,7 @@ impl History {
 
     /// The most bytes of one result that the writer sees whole.
     pub(crate) fn writers_share(&self, budget: usize) -> usize {
-        excerpt::share(&self.content().map(|(.., output)| &*output.text).collect::<Vec<_>>(), budget)
+        excerpt::share(&self.content().map(|(_, attempt, output)| attempt.shown(output)).collect::<Vec<_>>(), budget)
     }
 
     /// The calls of this turn that gave a result.

@@ -5,13 +5,16 @@ mod candidates;
 pub(super) mod changes;
 mod citations;
 pub(super) mod conversation;
+pub(super) mod coverage;
 mod edits;
 pub(crate) mod excerpt;
 pub(crate) mod history;
 mod names;
+mod notes;
 mod observed;
 mod offer;
 pub(crate) mod questions;
+mod reading;
 pub(super) mod shortlist;
 
 use std::sync::Arc;
@@ -21,9 +24,9 @@ use self::changes::Changes;
 use self::conversation::Conversation;
 use self::history::{Attempt, History};
 use self::observed::Observed;
-use crate::catalog::{Action, Catalog, Menu};
+use crate::catalog::{Action, Catalog, Form, Menu};
 use crate::policy::Guard;
-use crate::record::{Budgets, Limits, Start};
+use crate::record::{Budgets, Extras, Limits, Start};
 use crate::tools::{Call, Output};
 
 pub(super) struct View {
@@ -40,6 +43,9 @@ pub(super) struct View {
     pub(super) changes: Changes,
     /// The digest of the documents from which the results were read.
     pub(super) documents: Option<String>,
+    extras: Extras,
+    /// The shape of an answer, if the user gave one.
+    pub(super) form: Option<Form>,
 }
 
 impl View {
@@ -56,9 +62,17 @@ impl View {
             guard: Guard::new(start.policy.clone(), &start.request),
             changes: Changes::default(),
             documents: start.documents.clone(),
+            extras: Extras::default(),
+            form: None,
         };
+        view.extend(start.extras.clone());
         view.rank();
         view
+    }
+
+    pub(super) fn extend(&mut self, extras: Extras) {
+        self.extras.update(extras);
+        self.form = self.extras.schema.as_ref().and_then(|schema| Form::new(schema).ok());
     }
 
     /// The latest turns, as the models read them.

@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use indexmap::IndexMap;
 
 use super::View;
+use crate::catalog::Candidates;
+use crate::servers::Bundled;
 use crate::text::fold;
 use crate::text::passages::Ranking;
 
@@ -14,7 +16,7 @@ const MAX_NAMES: usize = 24;
 pub(super) const TABLES: &str = "tables";
 
 impl View {
-    /// The files that the request names, in its order.
+    /// The files that the request names, in its order, and then those that came with it.
     pub(crate) fn named<'a>(&self, names: &Names<'a>) -> Vec<&'a str> {
         let request = fold(self.request());
         let files: Vec<_> = names.values().flatten().map(|name| file(name)).collect();
@@ -23,9 +25,23 @@ impl View {
             let own = file(name);
             let longer = files.iter().filter(|other| other.len() > own.len() && other.contains(&own));
             let rest = longer.fold(request.clone(), |text, other| text.replace(other, &" ".repeat(other.len())));
-            Some((mention(&rest, &own)?, *name))
+            Some((mention(&rest, &own).or(self.came_with_request(name).then_some(usize::MAX))?, *name))
         };
         names.values().flatten().filter_map(place).collect::<BTreeSet<_>>().into_iter().map(|(_, name)| name).collect()
+    }
+
+    fn came_with_request(&self, name: &str) -> bool {
+        self.extras.files.iter().any(|path| std::path::Path::new(path).ends_with(name))
+    }
+
+    /// What the request names like a file, although the documents server has no such file.
+    pub(crate) fn absent_files(&self) -> Vec<&String> {
+        let Some(names) = self.menu.resources.get(Bundled::Documents.name()) else { return Vec::new() };
+        let is_absent = |path: &&String| {
+            let own = file(path);
+            own.contains('.') && !names.iter().any(|name| file(name).ends_with(&own))
+        };
+        self.observed.in_request(Candidates::Paths).filter(is_absent).collect()
     }
 
     /// The named files that no call has taken, while the run is unhindered. Of several
@@ -54,7 +70,8 @@ impl View {
         let linked: HashSet<_> = self.history.steps().flat_map(|(_, output)| &output.sources).collect();
         let mut ranking = Ranking::new(self.request());
         all.iter().enumerate().for_each(|(at, name)| ranking.add(&[name], at));
-        let named = (0..all.len()).filter(|at| mention(&request, &fold(&all[*at])).is_some());
+        let named = (0..all.len())
+            .filter(|at| mention(&request, &fold(&all[*at])).is_some() || self.came_with_request(&all[*at]));
         let found = (0..all.len()).filter(|at| linked.contains(&all[*at]));
         let named_in_part = (0..all.len()).filter(|at| mention(&request, &file(&all[*at])).is_some());
         let ranked = ranking.best().into_iter().map(|(_, at)| at);

@@ -9,10 +9,11 @@ use url::Url;
 use crate::catalog::Candidates;
 use crate::policy::links;
 use crate::text::passages::Ranking;
-use crate::text::{quoted, shorten};
+use crate::text::{Token, fold, quoted, shorten, tokens};
 use crate::tools::pieces;
 
-const KINDS: [Candidates; 4] = [Candidates::Urls, Candidates::Paths, Candidates::Hashes, Candidates::Ids];
+const KINDS: [Candidates; 5] =
+    [Candidates::Pages, Candidates::Urls, Candidates::Paths, Candidates::Hashes, Candidates::Ids];
 /// Of each kind, from each text.
 const KEPT: usize = 48;
 /// Of each kind, this many are ranked in one text. The writer reaches the rest.
@@ -22,6 +23,7 @@ const CONTEXT_BYTES: usize = 160;
 /// The context of a path begins so if it is known to be a folder.
 pub(crate) const FOLDER: &str = "[DIR]";
 const ID_ENDINGS: [&str; 7] = ["id", "uuid", "guid", "key", "number", "slug", "ts"];
+const PAGE_WORDS: [&str; 8] = ["page", "pages", "p", "pp", "seite", "seiten", "pagina", "paginas"];
 
 /// Values with the words around them.
 pub(crate) type Found = IndexMap<String, String>;
@@ -55,6 +57,10 @@ impl Observed {
         }
     }
 
+    pub(crate) fn in_request(&self, kind: Candidates) -> impl Iterator<Item = &String> {
+        self.0.get(&kind).into_iter().flat_map(|texts| texts[0].keys())
+    }
+
     pub(crate) fn in_results(&self, kind: Candidates) -> impl Iterator<Item = &String> {
         self.0.get(&kind).into_iter().flat_map(|texts| &texts[1..]).flat_map(Found::keys)
     }
@@ -84,6 +90,8 @@ fn find(kind: Candidates, text: &str, source: Option<&str>, request: &str) -> Fo
         let words = || words().map(|word| word.trim_end_matches(['.', ':', '?', '!']));
         let values: Vec<String> = match kind {
             Candidates::Urls => links::on_page(piece, page.as_ref()).collect(),
+            Candidates::Pages if text == request => pages(&tokens(&fold(piece))),
+            Candidates::Pages => Vec::new(),
             Candidates::Paths if is_tree => Vec::new(),
             Candidates::Paths => match (folder, piece.strip_prefix("[FILE] ").or(piece.strip_prefix("[DIR] "))) {
                 (Some(folder), Some(entry)) => vec![format!("{folder}/{entry}")],
@@ -125,6 +133,28 @@ fn is_path(word: &str) -> bool {
         && word.contains(char::is_alphabetic)
         && !word.contains("://")
         && !word.contains('@')
+}
+
+/// Each list of numbers after a word for pages, as in `2,4-9`.
+fn pages(words: &[Token]) -> Vec<String> {
+    let list = |mut rest: &[Token]| {
+        let mut list = rest.split_off_first().filter(|first| first.is_digits())?.text.to_owned();
+        loop {
+            let (mark, used) = match rest {
+                [next, ..] if next.is_digits() && ["-", "–"].contains(&next.gap.trim()) => ("-", 0),
+                [next, ..] if next.is_digits() && next.gap.trim() == "," => (",", 0),
+                [word, next, ..] if next.is_digits() && ["to", "through", "bis", "a"].contains(&word.text) => ("-", 1),
+                [word, next, ..] if next.is_digits() && ["and", "und", "et", "y"].contains(&word.text) => (",", 1),
+                _ => return Some(list),
+            };
+            list.extend([mark, rest[used].text]);
+            rest = &rest[used + 1..];
+        }
+    };
+    (0..words.len())
+        .filter(|at| PAGE_WORDS.contains(&words[*at].text))
+        .filter_map(|at| list(&words[at + 1..]))
+        .collect()
 }
 
 fn is_hash(word: &str) -> bool {
@@ -172,6 +202,13 @@ mod tests {
         ] {
             assert_eq!(find(kind, text, source, "").into_keys().collect::<Vec<_>>().join("|"), expected);
         }
+    }
+
+    #[test]
+    fn pages_come_from_the_request_alone() {
+        let request = "Sum up pages 2, 4 to 9 and 12, and p. 30 in 5 lines.";
+        assert_eq!(Vec::from_iter(find(Candidates::Pages, request, None, request).into_keys()), ["2,4-9,12", "30"]);
+        assert!(find(Candidates::Pages, "Page 3", None, request).is_empty());
     }
 
     #[test]

@@ -32,11 +32,15 @@ impl View {
             (_, None) | (Rule::SeenWhole | Rule::WriteInstead, _) => false,
             (Rule::StepLimit, Some(_)) => at_step_limit,
             (Rule::AlreadyAnswered, Some(tool)) => self.has_answered(key, tool),
-            (Rule::NoCandidates, Some(tool)) => self.lacks_candidates(key, tool, names, |it| !it.has_way_out()),
+            (Rule::NoCandidates, Some(tool)) => {
+                self.lacks_candidates(key, tool, names, |it| !it.has_way_out())
+                    || files_taken(tool) > names.get(&*tool.server).map_or(0, Vec::len).max(1)
+            }
             (Rule::NoFigure, Some(tool)) => {
                 always_written(tool).any(|field| field.grounded && !evidence.could_fill(field))
             }
             (Rule::ReadFirst, Some(tool)) => self.should_read_first(tool, is_unread),
+            (Rule::TwoFiles, Some(tool)) => self.lacks_a_pair(key, tool, names),
             (Rule::SingleStep, Some(tool)) => self.is_single_step(tool),
             (Rule::LookFirst, Some(tool)) => self.could_look_first(key, tool, names),
             (Rule::UnnamedFile, Some(tool)) => self.would_guess_a_file(tool, names),
@@ -68,7 +72,9 @@ impl View {
             return Vec::new();
         }
         let whole = self.whole();
-        let seen = self.history.current().filter(|(call, got)| call.action == key && got.ok && got.text.len() <= whole);
+        let seen = self.history.current().filter(|(call, got)| {
+            call.action == key && got.ok && got.text.len() <= whole && got.notes.lengths.is_empty()
+        });
         seen.filter_map(|(call, _)| call.arguments.get(slot)).collect()
     }
 
@@ -93,6 +99,11 @@ impl View {
         let lacks_table = tool.recipe.takes_sql() && self.history.offers(TABLES).next().is_none();
         Bundled::Documents.name() == tool.server
             && (lacks_table || (is_unread && tool.recipe.written().next().is_some()))
+    }
+
+    fn lacks_a_pair(&self, key: &str, tool: &Action, names: &Names) -> bool {
+        files_taken(tool) > 1
+            && (self.named(names).len() < 2 || self.history.steps_of_turn().any(|(call, _)| call.action == key))
     }
 
     fn has_just_failed(&self, key: &str) -> bool {
@@ -126,7 +137,7 @@ impl View {
         // A text is written twice before it counts as failed.
         let tries = |(_, problem): (_, &Problem)| match problem {
             Problem::UngroundedValue | Problem::Rejected => 1,
-            Problem::UngroundedText => 2,
+            Problem::UngroundedText | Problem::PartOnly => 2,
             _ => 0,
         };
         // A search between two rejections does not make the same call any better.
@@ -155,6 +166,10 @@ impl View {
 /// Whether an action answers or calculates, and so must wait for the facts.
 fn takes_facts(key: &str, tool: Option<&Action>) -> bool {
     tool.map_or(key == ANSWER, |tool| always_written(tool).any(Field::takes_facts))
+}
+
+fn files_taken(tool: &Action) -> usize {
+    tool.recipe.choices().filter(|(_, choice)| choice.from == Candidates::Resources && !choice.has_way_out()).count()
 }
 
 fn always_written(tool: &Action) -> impl Iterator<Item = &Field> {

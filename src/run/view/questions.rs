@@ -6,6 +6,7 @@ use serde_json::Map;
 use super::View;
 use super::candidates::{WRITE, slot_id};
 use super::changes::in_short;
+use super::coverage::{Cause, in_words};
 use super::history::Attempt;
 use super::names::Names;
 use super::shortlist::{OPTIONS, Pool};
@@ -20,8 +21,10 @@ pub(crate) const ACTION_REVERSED: &str = "action_reversed";
 pub(crate) const APPROVAL: &str = "approval";
 pub(crate) const COMPLETE: &str = "complete";
 pub(crate) const DONE: &str = "done";
+pub(crate) const SETTLED: &str = "settled";
 pub(crate) const CHECK: &str = "check";
 pub(crate) const CLAIM: &str = "claim#";
+pub(crate) const READ_THROUGH: &str = "read_through";
 pub(crate) const ANSWER: &str = "answer";
 pub(crate) const CLARIFY: &str = "clarify";
 pub(crate) const EXECUTE: &str = "execute";
@@ -136,7 +139,16 @@ impl View {
                 Question::noul(fill(template, &[("request", &indent(&request)), ("writes", &writes.join("; "))]));
             asked.push((DONE.to_owned(), question, Context::of(Topic::Done { request, writes })));
         }
+        asked.extend(self.settling_question());
         asked
+    }
+
+    fn settling_question(&self) -> Option<Asked> {
+        let (words, mut coverage) = (&self.catalog.decider.settled, self.coverage());
+        coverage.retain(|it| it.cause != Cause::Asked);
+        let question = Question::noul(fill(&words.instructions, &[("read", &in_words(&coverage))]));
+        let topic = Topic::Settled { request: self.conversation.present_request() };
+        (words.threshold > 0.0 && !coverage.is_empty()).then(|| (SETTLED.to_owned(), question, Context::of(topic)))
     }
 
     /// One Choice for each group of the pool's next tools.
@@ -177,6 +189,14 @@ impl View {
         }
         let topic = Topic::Approval { label: pack.labels.verdict.clone() };
         request.ask(APPROVAL, Question::choice(&pack.approval.instructions, options), Context::of(topic));
+        // A summary that is written somewhere is as much an answer as one that is shown.
+        let is_free = |name: &String| attempt.field(name).is_some_and(|field| field.free);
+        if attempt.is_write()
+            && attempt.written.iter().any(is_free)
+            && let Some((id, question, context)) = self.settling_question()
+        {
+            request.ask(id, question, context);
+        }
         request
     }
 
@@ -199,6 +219,13 @@ impl View {
             }
         }
         let words = &self.catalog.decider.action;
+        if !words.read_through.is_empty() && self.cut_results().next().is_some() {
+            actions.push(ActionInfo {
+                key: READ_THROUGH.into(),
+                description: words.read_through.clone(),
+                ..Default::default()
+            });
+        }
         for (key, text) in FINISHING.into_iter().zip([&words.answer, &words.clarify, &words.unsupported]) {
             actions.push(ActionInfo {
                 key: key.to_owned(),
@@ -224,6 +251,9 @@ impl View {
                 shown.push(&mark);
             }
             state.insert(server.to_owned(), shown.into());
+        }
+        if !self.extras.instructions.is_empty() {
+            state.insert(pack.labels.instructions.clone(), self.extras.instructions.as_str().into());
         }
         state.insert(pack.labels.request.clone(), self.request().into());
         if !named.is_empty() {

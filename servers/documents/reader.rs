@@ -1,0 +1,42 @@
+//! The documents as plain text with places, for work that needs no tool.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::folder::Folder;
+use super::origins::Origins;
+use super::reading::check_length;
+use super::shelf::Shelf;
+use crate::servers::notes::{Notes, Part};
+use crate::text::digest;
+
+pub(crate) struct Reader(Shelf);
+
+impl Reader {
+    /// Parsers run in `extractor`, which is jevex's own program.
+    pub(crate) fn open(origins: &Origins, extractor: Option<PathBuf>) -> io::Result<Self> {
+        Ok(Self(Shelf::new(Folder::open(origins)?, extractor)))
+    }
+
+    /// The name of each document, and each other file with the cause why it is none.
+    pub(crate) fn list(&self) -> Result<(Vec<String>, Vec<String>), String> {
+        self.0.folder.list().map(|listing| (listing.documents, listing.skipped))
+    }
+
+    /// It changes when the file does.
+    pub(crate) fn digest(&self, name: &str) -> String {
+        self.0.folder.read(name).map(digest).unwrap_or_default()
+    }
+
+    pub(crate) fn read(&self, name: &str) -> Result<(String, Notes), String> {
+        let document = self.0.open_once(name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
+        check_length(name, document.text.len())?;
+        let parts = document.sections.iter().map(|section| Part {
+            source: section.name(name),
+            span: section.span.clone(),
+            place: section.place.clone(),
+        });
+        let notes = Notes { parts: parts.collect(), unread: document.gaps, ..Notes::default() };
+        Ok((document.text, notes))
+    }
+}

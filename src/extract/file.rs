@@ -1,0 +1,225 @@
+//! The fields of one file, each checked against that file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::catalog::Form;
+use crate::ground::{Fault, Source};
+use crate::servers::Reader;
+use crate::servers::notes::Notes;
+use crate::text::passages::first_part;
+use crate::text::{fill, fold, shorten};
+use crate::write::pack::WriterPack;
+use crate::write::{SECOND_TRY_TOKENS, Unusable, values};
+use crate::{Assignment, Field, ModelError, Repair, Task, Usage, Writer};
+
+const MAX_PARTS: usize = 400;
+/// A part is halved when the model finds it too large, down to this.
+const MIN_PART_BYTES: usize = 1_000;
+/// Where parts disagree, this much on each side of each value is read again.
+const AROUND_BYTES: usize = 300;
+const MAX_REPAIRED_BYTES: usize = 2_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Ok,
+    /// A value is null because it failed its check.
+    Flagged,
+    Unreadable,
+    /// The model failed.
+    Error,
+    #[default]
+    Pending,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Found {
+    pub(crate) status: State,
+    /// The three maps are keyed by field. One that is absent or flagged has no value.
+    pub(crate) values: Map<String, Value>,
+    pub(crate) places: IndexMap<String, String>,
+    pub(crate) flags: IndexMap<String, String>,
+    pub(crate) error: Option<String>,
+}
+
+pub(crate) struct Extractor {
+    pub(crate) writer: Arc<dyn Writer>,
+    pub(crate) form: Form,
+    pub(crate) pack: Arc<WriterPack>,
+    pub(crate) instructions: String,
+    /// A digest of all that shapes a result, apart from its file.
+    pub(crate) identity: String,
+}
+
+/// What one part says of a field: a value with the bytes at which it stands, or why the writer's cannot be used.
+type Said = Option<Result<(Value, Vec<usize>), String>>;
+
+struct Job<'a> {
+    extractor: &'a Extractor,
+    name: &'a str,
+    usage: Usage,
+    replies: Vec<String>,
+}
+
+impl Found {
+    pub(crate) fn failed(status: State, cause: String) -> Self {
+        Self { status, error: Some(cause), ..Self::default() }
+    }
+
+    pub(super) fn is_final(&self) -> bool {
+        matches!(self.status, State::Ok | State::Flagged)
+    }
+}
+
+impl Extractor {
+    /// With what the writer used, and what it wrote.
+    pub(super) async fn read(&self, reader: Arc<Reader>, name: &str) -> (Found, Usage, Vec<String>) {
+        let (own, mut job) =
+            (name.to_owned(), Job { extractor: self, name, usage: Usage::default(), replies: Vec::new() });
+        let opened = tokio::task::spawn_blocking(move || reader.read(&own)).await;
+        let found = match opened.unwrap_or_else(|error| Err(error.to_string())) {
+            Ok((text, notes)) => {
+                job.read(&text, &notes).await.unwrap_or_else(|error| Found::failed(State::Error, error.to_string()))
+            }
+            Err(cause) => Found::failed(State::Unreadable, cause),
+        };
+        (found, job.usage, job.replies)
+    }
+}
+
+impl Job<'_> {
+    async fn read(&mut self, text: &str, notes: &Notes) -> Result<Found, ModelError> {
+        let (fields, mut bytes) = (&self.extractor.form.fields, self.extractor.writer.budget());
+        if text.len() > MAX_PARTS * bytes {
+            let cause = format!("Its text is longer than {} KB. Split it.", MAX_PARTS * bytes / 1_000);
+            return Ok(Found::failed(State::Unreadable, cause));
+        }
+        let (mut said, mut start) = (vec![Vec::new(); fields.len()], 0);
+        while !text[start..].trim().is_empty() {
+            let part = start..start + first_part(&text[start..], bytes).len();
+            match self.ask(fields, text, std::slice::from_ref(&part)).await {
+                Err(ModelError::TooLarge) if part.len() > MIN_PART_BYTES => bytes = part.len() / 2,
+                all => {
+                    said.iter_mut().zip(all?).for_each(|(known, new)| known.extend(new));
+                    start = part.end;
+                }
+            }
+        }
+        let mut found = Found::default();
+        for (field, said) in fields.iter().zip(said) {
+            let label = field.label.clone();
+            match self.settle(field, said, text, bytes).await? {
+                Some(Ok((value, spots))) => {
+                    let places: IndexSet<_> = spots.iter().flat_map(|at| self.place(text, notes, *at)).collect();
+                    found
+                        .places
+                        .extend((!places.is_empty()).then(|| (label.clone(), Vec::from_iter(places).join(", "))));
+                    found.values.insert(label, value);
+                }
+                Some(Err(cause)) => drop(found.flags.insert(label, cause)),
+                None if notes.unread.is_empty() => {}
+                None => drop(
+                    found.flags.insert(label, format!("it may be in what was not read: {}", notes.unread.join("; "))),
+                ),
+            }
+        }
+        Ok(Found { status: if found.flags.is_empty() { State::Ok } else { State::Flagged }, ..found })
+    }
+
+    fn place(&self, text: &str, notes: &Notes, at: usize) -> Option<String> {
+        let (part, line) = notes.spots(text, at).pop()?;
+        let sheet = part.source.strip_prefix(self.name).and_then(|rest| rest.strip_prefix('#'));
+        Some(sheet.map(|sheet| format!("{sheet} ")).unwrap_or_default() + &part.place.after(line).to_string())
+    }
+
+    /// One value from what each part said. Where they disagree, the writer sees their passages side by side.
+    async fn settle(
+        &mut self,
+        field: &Field,
+        said: Vec<Result<(Value, Vec<usize>), String>>,
+        text: &str,
+        bytes: usize,
+    ) -> Result<Said, ModelError> {
+        let mut said = match said.into_iter().collect::<Result<Vec<_>, _>>() {
+            Ok(said) if said.len() > 1 => said,
+            one => return Ok(one.map(|mut said| said.pop()).transpose()),
+        };
+        let spots: Vec<_> = said.iter().flat_map(|(_, spots)| spots.clone()).collect();
+        if field.list {
+            let items = said.iter().filter_map(|(value, _)| value.as_array()).flatten().cloned();
+            return Ok(Some(Ok((items.collect(), spots))));
+        }
+        if said.iter().all(|(value, _)| fold(&value.to_string()) == fold(&said[0].0.to_string())) {
+            return Ok(Some(Ok(said.remove(0))));
+        }
+        let around = |at: &usize| {
+            text.ceil_char_boundary(at.saturating_sub(AROUND_BYTES))..text.floor_char_boundary(at + AROUND_BYTES)
+        };
+        let passages: Vec<_> = spots.iter().map(around).collect();
+        let disagree = Some(Err("the parts of the file give different values".to_owned()));
+        if passages.len() < said.len() || passages.len() * 2 * AROUND_BYTES > bytes {
+            return Ok(disagree);
+        }
+        Ok(self.ask(std::slice::from_ref(field), text, &passages).await?.pop().flatten().or(disagree))
+    }
+
+    /// What the `spans` of the text say of each field.
+    async fn ask(&mut self, fields: &[Field], text: &str, spans: &[Range<usize>]) -> Result<Vec<Said>, ModelError> {
+        let Extractor { pack, instructions, form, .. } = self.extractor;
+        let mut assignment =
+            Assignment::with_pack(pack.layout.extraction.clone(), Task::Record(fields.to_vec()), pack.clone());
+        assignment.wishes.clone_from(instructions);
+        let whole = fill(&pack.layout.file, &[("name", self.name)]);
+        for span in spans {
+            let is_whole = span.len() == text.len();
+            let caption = if is_whole { whole.clone() } else { fill(&pack.layout.part, &[("caption", &whole)]) };
+            assignment = assignment.with_material(&caption, &text[span.clone()]);
+        }
+        let sources: Vec<_> = spans.iter().map(|span| (span.start, Source::new(&text[span.clone()]))).collect();
+        let check = |(field, written): (&Field, Result<Option<Value>, String>)| {
+            let value = match written {
+                Ok(value) => value.filter(|value| !sources.iter().all(|(_, source)| source.is_placeholder(value)))?,
+                Err(cause) => return Some(Err(cause)),
+            };
+            let within = |(start, source): &(usize, Source)| {
+                Ok(Vec::from_iter(source.find(field, &value)?.iter().map(|at| start + at)))
+            };
+            Some(match sources.iter().map(within).reduce(Result::or)? {
+                Ok(spots) if form.allows(&field.label, &value) => Ok((value, spots)),
+                Ok(_) => Err("the writer's value does not fit the schema".to_owned()),
+                Err(Fault::AmbiguousDate(date)) => Err(format!("the date {date} could be day first or month first")),
+                Err(_) => Err("the writer's value is not in the file".to_owned()),
+            })
+        };
+        Ok(fields.iter().zip(self.write(assignment, fields).await?).map(check).collect())
+    }
+
+    /// A reply that is cut off or is no record gets a second try.
+    async fn write(
+        &mut self,
+        mut assignment: Assignment,
+        fields: &[Field],
+    ) -> Result<Vec<Result<Option<Value>, String>>, ModelError> {
+        for _ in 0..2 {
+            let draft = self.extractor.writer.write(&assignment).await;
+            self.usage.count(draft.as_ref().ok().map(|draft| draft.usage));
+            let draft = draft?;
+            self.replies.push(draft.text.clone());
+            match draft.content().map(|text| (text, values::parse_each(text, fields))) {
+                Ok((_, Ok(values))) => return Ok(values),
+                Err(Unusable::Short) => assignment.max_tokens = SECOND_TRY_TOKENS,
+                // A tool call names a tool, so it is never shown back to the writer.
+                other => {
+                    let previous = shorten(other.map_or("", |(text, _)| text), MAX_REPAIRED_BYTES);
+                    assignment.repair = Some(Repair { previous, phrase: assignment.pack.repairs.form.clone() });
+                }
+            }
+        }
+        Ok(vec![Err("the writer gave no record".to_owned()); fields.len()])
+    }
+}

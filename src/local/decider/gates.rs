@@ -1,0 +1,36 @@
+//! Rare actions, each of which is asked about on a page of its own. In a brief they would cost every run their examples.
+
+use anyhow::Result;
+
+use super::ask_alone;
+use crate::Request;
+use crate::catalog::profile::decider::DeciderProfile;
+use crate::decide::Pick;
+use crate::local::scorer::Model;
+use crate::run::view::questions::{ACTION, READ_THROUGH};
+use crate::text::{indent, shorten};
+
+const MAX_REQUEST_BYTES: usize = 600;
+
+/// The first such action on offer that the model wants. The other options share what is left of its probability.
+pub(super) fn choose(model: &mut Model<'_>, profile: &DeciderProfile, request: &Request) -> Result<Option<Pick>> {
+    let options = request.questions.get(ACTION).map(|question| question.options()).unwrap_or_default();
+    for key in profile.gates.keys().filter(|key| options.contains(&key.as_str())) {
+        let yes = wants(model, profile, key, &super::check::last_line(request))?;
+        if yes >= 0.5 {
+            let share = |option: &str| if option == key { yes } else { (1.0 - yes) / (options.len() - 1) as f64 };
+            return Ok(Some(Pick::likeliest(options.iter().map(|it| ((*it).to_owned(), share(it))).collect())));
+        }
+    }
+    Ok(None)
+}
+
+/// Passages settle a request unless it wants a text read through.
+pub(super) fn is_settled(model: &mut Model<'_>, profile: &DeciderProfile, request: &str) -> Result<f64> {
+    Ok(1.0 - wants(model, profile, READ_THROUGH, request)?)
+}
+
+fn wants(model: &mut Model<'_>, profile: &DeciderProfile, key: &str, request: &str) -> Result<f64> {
+    let request = indent(&shorten(request, MAX_REQUEST_BYTES));
+    profile.gates.get(key).map_or(Ok(0.0), |gate| ask_alone(model, gate, &[("request", &request)]))
+}
