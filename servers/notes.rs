@@ -21,6 +21,9 @@ pub(crate) struct Notes {
     /// The bytes of each source of which the result quotes only some.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) lengths: IndexMap<String, usize>,
+    /// Whether it leaves out sources that may bear on the request as much, as a search does that finds many or none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_selection: bool,
 }
 
 /// Where some of a result's text came from.

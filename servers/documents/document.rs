@@ -84,6 +84,11 @@ impl Document {
         }
     }
 
+    /// The gaps that a reader would have seen.
+    pub(super) fn unread(&self) -> Vec<String> {
+        self.gaps.iter().filter(|gap| !gap.contains("hidden")).cloned().collect()
+    }
+
     pub(super) fn text_of(&self, section: &Section) -> &str {
         &self.text[section.span.clone()]
     }

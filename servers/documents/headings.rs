@@ -28,16 +28,19 @@ pub(super) struct Heading<'a> {
 
 pub(super) fn find(text: &str) -> Vec<Heading<'_>> {
     let (mut marked, mut others, mut start, mut is_code) = (Vec::new(), Vec::new(), 0, false);
-    let mut lines = text.split_inclusive('\n').peekable();
+    let (mut lines, mut before) = (text.split_inclusive('\n').peekable(), "");
     while let Some(line) = lines.next() {
         let (title, span) = (line.trim(), start..text.len());
         start += line.len();
+        let is_listed = follows(std::mem::replace(&mut before, title), title)
+            || lines.peek().is_some_and(|next| follows(title, next.trim()));
         is_code ^= title.starts_with("```");
         match title.split_once("# ").filter(|(marks, _)| marks.chars().all(|c| c == '#')) {
             _ if is_code => {}
             Some((marks, title)) => marked.push(Heading { title: title.trim(), level: marks.len() + 1, span }),
             // A sentence that a line break cuts goes on in lower case.
             None if lines.peek().is_some_and(|next| next.starts_with(char::is_lowercase)) => {}
+            None if is_listed => {}
             None => others.extend(level_of(title).map(|level| Heading { title, level, span })),
         }
     }
@@ -52,6 +55,12 @@ pub(super) fn find(text: &str) -> Vec<Heading<'_>> {
         open.push(at);
     }
     headings
+}
+
+/// Whether two lines are numbered one after the other, as in a list or a table of contents.
+fn follows(first: &str, second: &str) -> bool {
+    let number = |line: &str| line.split_once(' ')?.0.trim_end_matches(['.', ')']).parse::<u16>().ok().map(u32::from);
+    number(first).is_some_and(|first| number(second) == Some(first + 1))
 }
 
 /// A heading is short, ends in no stop, and is numbered or all in capitals.
@@ -97,7 +106,7 @@ mod tests {
     use super::*;
 
     const CONTRACT: &str = "ACME LTD\n1. Term\nIt runs a year.\n1.1 Renewal\n30 Days pass before\nit renews.\nPage 1\n\
-                            ACME LTD\nA Party must\nArticle 2 Fees\nThey are due.\nSCHEDULE\nNone.\nACME LTD\n";
+                            ACME LTD\nA Party must\nArticle 2 Fees\n1. Pay monthly\n2. Keep receipts\nSCHEDULE\nNone.\nACME LTD\n";
 
     #[test]
     fn headings_are_known_by_their_form_and_hold_those_below_them() {

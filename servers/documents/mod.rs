@@ -100,7 +100,7 @@ impl Documents {
             count => reply.say(&format!("[{count} documents]")),
         }
         reply.name_skipped("Not served", &listing.skipped);
-        Ok(reply.into_text())
+        Ok(reply.into_parts().0)
     }
 
     /// Search all of the user's documents for words, and return the best passages.

@@ -4,10 +4,12 @@ use std::io;
 use std::path::PathBuf;
 
 use super::folder::Folder;
+use super::grid::Grid;
 use super::origins::Origins;
 use super::reading::check_length;
+use super::reply::Reply;
 use super::shelf::Shelf;
-use crate::servers::notes::{Notes, Part};
+use crate::servers::notes::{Notes, Place};
 use crate::text::digest;
 
 pub(crate) struct Reader(Shelf);
@@ -31,12 +33,17 @@ impl Reader {
     pub(crate) fn read(&self, name: &str) -> Result<(String, Notes), String> {
         let document = self.0.open_once(name).map_err(|cause| format!("Cannot read {name}: {cause}."))?;
         check_length(name, document.text.len())?;
-        let parts = document.sections.iter().map(|section| Part {
-            source: section.name(name),
-            span: section.span.clone(),
-            place: section.place.clone(),
-        });
-        let notes = Notes { parts: parts.collect(), unread: document.gaps, ..Notes::default() };
-        Ok((document.text, notes))
+        let mut reply = Reply::default();
+        for section in &document.sections {
+            match document.grids(section) {
+                // Between bars, 3 and 250 cannot be read as 3,250.
+                Ok([grid @ Grid { separator: Some(_), .. }]) => grid.rows().for_each(|row| {
+                    reply.quote(&section.name(name), &row.to_string(), Place::Row(row.head.number as usize))
+                }),
+                _ => reply.quote(&section.name(name), document.text_of(section), section.place.clone()),
+            }
+        }
+        reply.lacks(&document.unread());
+        Ok(reply.into_parts())
     }
 }

@@ -61,6 +61,7 @@ fn all(name: &str, document: &Document, reply: &mut Reply) -> Result<(), String>
         check_length(name, document.text.len())?;
         outline(name, &headings::find(&document.text), reply);
     }
+    reply.lacks(&Vec::from_iter(document.unread().iter().map(|gap| format!("in {name}, {gap}"))));
     let mut mentions = Vec::new();
     for (section, tables) in Table::all(name, document) {
         if section.is_prose() {

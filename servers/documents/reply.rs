@@ -52,6 +52,10 @@ impl Reply {
         self.notes.lengths.insert(source.to_owned(), bytes);
     }
 
+    pub(super) fn mark_as_selection(&mut self) {
+        self.notes.is_selection = true;
+    }
+
     pub(super) fn offer(&mut self, list: &str, values: impl IntoIterator<Item = String>) {
         self.notes.offers.entry(list.to_owned()).or_default().extend(values);
     }
@@ -72,8 +76,8 @@ impl Reply {
         self.text.is_empty()
     }
 
-    pub(super) fn into_text(self) -> String {
-        self.text
+    pub(super) fn into_parts(self) -> (String, Notes) {
+        (self.text, self.notes)
     }
 }
 

@@ -63,14 +63,23 @@ impl Form {
         let alone = serde_json::json!({ label: value });
         self.validator.iter_errors(&alone).all(|error| {
             error.instance_path().as_str().is_empty()
-                || error.instance().is_null()
+                || has_gap(error.instance())
                 || matches!(error.kind(), ValidationErrorKind::Required { .. })
         })
     }
 }
 
+fn has_gap(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_gap),
+        Value::Object(parts) => parts.values().any(has_gap),
+        other => other.is_null(),
+    }
+}
+
 /// A record that lacks one part would otherwise be dropped, and with it its whole list.
 fn allow_gaps(field: &mut Field) {
+    field.skips_gaps = true;
     for part in field.fields.values_mut() {
         part.nullable |= !part.optional;
         allow_gaps(part);

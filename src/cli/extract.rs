@@ -186,9 +186,15 @@ fn chosen(
     };
     let (mut names, skipped) = reader.list().map_err(|cause| anyhow!(cause))?;
     let split = |entry: &String| {
-        entry.rsplit_once(" (").map(|(name, cause)| (name.to_owned(), cause.trim_end_matches(')').to_owned()))
+        // The system's own error ends in brackets too.
+        let (at, _) = entry.rmatch_indices(" (").nth(usize::from(entry.ends_with("))")))?;
+        Some((entry[..at].to_owned(), entry[at + 2..entry.len() - 1].to_owned()))
     };
-    let skipped: IndexMap<_, _> = skipped.iter().filter_map(split).filter(|(name, _)| is_chosen(name)).collect();
+    let skipped: IndexMap<_, _> = skipped
+        .iter()
+        .filter_map(split)
+        .filter(|(name, cause)| is_chosen(name) || name.ends_with('/') || cause.contains("folders deep"))
+        .collect();
     names.retain(is_chosen);
     ensure!(
         !names.is_empty() || !skipped.is_empty(),

@@ -11,14 +11,17 @@ use super::console::Console;
 use crate::base::files::{cache_folder, create_private_folder, decode, replace_file};
 use crate::text::digest;
 
-pub(super) const DASH: &str = "-";
-const NAME: &str = "stdin";
+pub(super) const NAME: &str = "stdin";
 const MAX_MB: u64 = 128;
 /// For so long a run that read it can be resumed.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 3_600);
 
 pub(super) fn is_named(files: &[PathBuf]) -> bool {
-    files.iter().any(|file| file == DASH)
+    files.iter().any(|file| is_stdin(file))
+}
+
+fn is_stdin(file: &Path) -> bool {
+    file == "-" || file == "/dev/stdin"
 }
 
 /// Puts a file in the cache in the place of `-`.
@@ -62,7 +65,7 @@ fn store(bytes: &[u8], folder: &Path, files: &mut [PathBuf]) -> Result<()> {
             .and_then(|()| replace_file(&path, bytes))
             .context("cannot keep standard input")?;
     }
-    files.iter_mut().filter(|file| *file == DASH).for_each(|file| file.clone_from(&path));
+    files.iter_mut().filter(|file| is_stdin(file)).for_each(|file| file.clone_from(&path));
     Ok(())
 }
 

@@ -31,7 +31,9 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
     }
     let files = &mut flags.shared.place.file;
     input::keep_stdin(files)?;
-    let is_replaced = |old: &Path| files.iter().any(|new| new.file_name() == old.file_name());
+    let is_replaced = |old: &Path| {
+        (!old.exists() || old.ends_with(input::NAME)) && files.iter().any(|new| new.file_name() == old.file_name())
+    };
     let earlier: Vec<_> = stored.files().filter(|old| !is_replaced(old)).map(PathBuf::from).collect();
     for file in &earlier {
         console.say(&format!("Document: {}", file.display()));

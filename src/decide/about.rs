@@ -132,6 +132,8 @@ pub enum Topic {
     Settled {
         /// The latest request.
         request: String,
+        /// Whether all of it was read, and only the notes on it were shortened.
+        is_of_notes: bool,
     },
     /// Whether an answer is true to the results, and is just what was asked.
     Answer {

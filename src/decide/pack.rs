@@ -16,8 +16,7 @@ pub(crate) struct DeciderPack {
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
     pub(crate) done: Done,
-    /// Whether the parts that were `{read}` can settle the request.
-    pub(crate) settled: Check,
+    pub(crate) settled: Settled,
     pub(crate) check: Check,
     pub(crate) claims: Check,
     pub(crate) problems: Problems,
@@ -116,6 +115,17 @@ pub(crate) struct Done {
 pub(crate) struct Check {
     pub(crate) instructions: String,
     /// Below this probability of yes, the answer is not given. Zero turns the question off.
+    pub(crate) threshold: f64,
+}
+
+/// Whether what was `{read}` can settle the request.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settled {
+    pub(crate) instructions: String,
+    /// Where all was read, and some of the notes were then left out.
+    pub(crate) of_notes: String,
+    /// Below this probability of yes, the run must read more. Zero turns the question off.
     pub(crate) threshold: f64,
 }
 

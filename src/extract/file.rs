@@ -113,7 +113,11 @@ impl Job<'_> {
         let mut found = Found::default();
         for (field, said) in fields.iter().zip(said) {
             let label = field.label.clone();
-            match self.settle(field, said, text, bytes).await? {
+            let settled = self.settle(field, said, text, bytes).await?;
+            if !notes.unread.is_empty() && (settled.is_none() || field.list) {
+                found.flags.insert(label.clone(), format!("not all of the file was read: {}", notes.unread.join("; ")));
+            }
+            match settled {
                 Some(Ok((value, spots))) => {
                     let places: IndexSet<_> = spots.iter().flat_map(|at| self.place(text, notes, *at)).collect();
                     found
@@ -122,10 +126,7 @@ impl Job<'_> {
                     found.values.insert(label, value);
                 }
                 Some(Err(cause)) => drop(found.flags.insert(label, cause)),
-                None if notes.unread.is_empty() => {}
-                None => drop(
-                    found.flags.insert(label, format!("it may be in what was not read: {}", notes.unread.join("; "))),
-                ),
+                None => {}
             }
         }
         Ok(Found { status: if found.flags.is_empty() { State::Ok } else { State::Flagged }, ..found })
@@ -180,17 +181,18 @@ impl Job<'_> {
             let caption = if is_whole { whole.clone() } else { fill(&pack.layout.part, &[("caption", &whole)]) };
             assignment = assignment.with_material(&caption, &text[span.clone()]);
         }
-        let sources: Vec<_> = spans.iter().map(|span| (span.start, Source::new(&text[span.clone()]))).collect();
+        let (start, end) =
+            (spans.iter().map(|it| it.start).min().unwrap_or(0), spans.iter().map(|it| it.end).max().unwrap_or(0));
+        let source = Source::new(&text[start..end]);
         let check = |(field, written): (&Field, Result<Option<Value>, String>)| {
             let value = match written {
-                Ok(value) => value.filter(|value| !sources.iter().all(|(_, source)| source.is_placeholder(value)))?,
+                Ok(value) => value.filter(|value| !source.is_placeholder(value))?,
                 Err(cause) => return Some(Err(cause)),
             };
-            let within = |(start, source): &(usize, Source)| {
-                Ok(Vec::from_iter(source.find(field, &value)?.iter().map(|at| start + at)))
-            };
-            Some(match sources.iter().map(within).reduce(Result::or)? {
-                Ok(spots) if form.allows(&field.label, &value) => Ok((value, spots)),
+            Some(match source.find(field, &value) {
+                Ok(spots) if form.allows(&field.label, &value) => {
+                    Ok((value, spots.iter().map(|at| start + at).collect()))
+                }
                 Ok(_) => Err("the writer's value does not fit the schema".to_owned()),
                 Err(Fault::AmbiguousDate(date)) => Err(format!("the date {date} could be day first or month first")),
                 Err(_) => Err("the writer's value is not in the file".to_owned()),
@@ -220,6 +222,6 @@ impl Job<'_> {
                 }
             }
         }
-        Ok(vec![Err("the writer gave no record".to_owned()); fields.len()])
+        Err(ModelError::Failed("twice the writer's reply was no whole record".into()))
     }
 }

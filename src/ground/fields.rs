@@ -1,6 +1,7 @@
 //! Checks a value that was taken out of one text. Unlike an answer's figure, it may not be rounded or converted.
 
 use bigdecimal::BigDecimal;
+use chrono::DateTime;
 use serde_json::Value;
 
 use super::seen::{Scale, Seen, Sort, stems};
@@ -9,8 +10,8 @@ use crate::text::figures::{self, Amount, Unit, scale_of, times_ten_to};
 use crate::text::{Token, dates, fold, spoken, tokens};
 use crate::write::{Field, Shape};
 
-/// A text of this many words may be a paraphrase.
-const PROSE_WORDS: usize = 5;
+/// Only a field that asks so may be a paraphrase, since no check can tell one that turns the meaning round.
+const OWN_WORDS: [&str; 5] = ["summar", "gist", "own words", "paraphras", "zusammenfass"];
 
 pub(crate) struct Source<'a> {
     text: &'a str,
@@ -38,6 +39,10 @@ impl<'a> Source<'a> {
             Value::Null | Value::Bool(_) => return Ok(Vec::new()),
             Value::Array(items) => return all(items.iter().map(|item| self.find(field, item)).collect()),
             Value::Object(parts) => {
+                // Where the schema names no keys, they are values too.
+                if let Some(key) = parts.keys().find(|key| field.fields.is_empty() && self.copied(key).is_none()) {
+                    return Err(Fault::Ungrounded(key.clone()));
+                }
                 return all(parts
                     .iter()
                     .map(|(key, it)| self.find(field.fields.get(key).unwrap_or(&any), it))
@@ -58,7 +63,21 @@ impl<'a> Source<'a> {
         {
             return Ok(start_of_line(self.text, &self.evidence.check_date(mention, written)?.support.line));
         }
-        if let Some(at) = self.copied(written).filter(|_| !written.starts_with('-')) {
+        if let Some((day, time)) = written.split_once('T').filter(|_| DateTime::parse_from_rfc3339(written).is_ok()) {
+            // A schema may want a time where the text has none.
+            if !time.starts_with("00:00") {
+                self.evidence.check_text(&time[..5])?;
+            }
+            return self.text(field, day);
+        }
+        if let Some(unit) = Unit::of(written).filter(|unit| unit.is_currency)
+            && let Some(seen) = self.evidence.figures.iter().find(|seen| seen.unit == Some(unit))
+        {
+            return Ok(start_of_line(self.text, &seen.line));
+        }
+        // Words are compared without their marks, which an amount must keep too.
+        let has_marks = written.starts_with('-') || written.contains(['$', '€', '£', '¥', '%']);
+        if let Some(at) = self.copied(written).filter(|_| !has_marks) {
             return Ok(Some(at));
         }
         self.evidence.check_text(written)?;
@@ -66,22 +85,32 @@ impl<'a> Source<'a> {
             let sign = BigDecimal::from(if written.contains('-') { -1 } else { 1 });
             return Ok(figure.sizes().find_map(|size| self.number(field, &(size * &sign))));
         }
-        Ok(self.paraphrased(written))
+        let about = fold(&format!("{} {}", field.label, field.assignment));
+        let may_paraphrase = OWN_WORDS.iter().any(|words| about.contains(words));
+        Ok(self.copied(written).or_else(|| self.paraphrased(written).filter(|_| may_paraphrase)))
     }
 
-    /// Where the same words stand, in any case. A piece of a longer number is no copy of it.
+    /// Where the same words stand, in any case. A piece of a longer number, code or address is no copy of it.
     fn copied(&self, written: &str) -> Option<usize> {
+        // These scripts put no spaces between words.
+        if written.contains(|c: char| c >= '\u{2e80}' && c.is_alphabetic()) {
+            return self.text.find(written);
+        }
         let wanted: Vec<_> = tokens(written).into_iter().map(|word| (word.clone(), fold(word.text))).collect();
         let is_joined = |at: usize| match (self.words.get(at.wrapping_sub(1)), self.words.get(at)) {
-            (Some((a, _)), Some((b, _))) => {
-                a.is_digits() && b.is_digits() && [".", ",", "-", "/", "'"].contains(&b.gap)
+            (Some((a, _)), Some((b, _))) if a.is_digits() && b.is_digits() => {
+                [".", ",", "-", "/", "'"].contains(&b.gap)
+            }
+            // A stop before digits ends a word such as "No."
+            (Some((a, _)), Some((b, _))) if a.text.is_ascii() && b.text.is_ascii() => {
+                ["", "-", "_", "@"].contains(&b.gap) || (b.gap == "." && !b.is_digits())
             }
             _ => false,
         };
         let is_copy = |start: &usize| {
             let is_same = |(n, (word, folded)): (usize, &(Token, String))| {
                 let (own, own_folded) = &self.words[start + n];
-                own_folded == folded && (n == 0 || !is_joined(start + n) || own.gap == word.gap)
+                own_folded == folded && (n == 0 || !(own.is_digits() && is_joined(start + n)) || own.gap == word.gap)
             };
             wanted.iter().enumerate().all(is_same) && !is_joined(*start) && !is_joined(start + wanted.len())
         };
@@ -89,10 +118,10 @@ impl<'a> Source<'a> {
         (0..=last).find(is_copy).map(|start| self.words[start].0.span.start)
     }
 
-    /// The line that has most of its words, if the text has two in three of them.
+    /// The line that has most of its words, if the text has more than half of them.
     fn paraphrased(&self, written: &str) -> Option<usize> {
         let (own, known) = (stems(written), stems(self.text));
-        if own.len() < PROSE_WORDS || 3 * own.iter().filter(|stem| known.contains(stem)).count() < 2 * own.len() {
+        if own.len() < 3 || 2 * own.iter().filter(|stem| known.contains(stem)).count() <= own.len() {
             return None;
         }
         let line = self.text.lines().max_by_key(|line| stems(line).iter().filter(|stem| own.contains(stem)).count())?;
@@ -102,7 +131,9 @@ impl<'a> Source<'a> {
     fn number(&self, field: &Field, number: &BigDecimal) -> Option<usize> {
         let about = format!("{} {}", field.label, field.assignment);
         // A field may ask for its amount in thousands.
-        let (asked, wanted) = (tokens(&about).iter().find_map(|word| scale_of(word.text)).unwrap_or(0), stems(&about));
+        let (words, wanted) = (tokens(&about), stems(&about));
+        let is_asked = |three: &&[Token]| three[1].text == "in" && !["not", "never"].contains(&three[0].text);
+        let asked = words.windows(3).filter(is_asked).find_map(|three| scale_of(three[2].text)).unwrap_or(0);
         let size = times_ten_to(number.abs(), asked);
         let has_size = |seen: &Seen| {
             let scales = if let Scale::Heading(scale) = seen.scale { vec![scale] } else { seen.scales() };
@@ -132,7 +163,7 @@ mod tests {
                     The fund holds $1.2 million.\nThe parcel was left in the rain and arrived with a broken lid.";
         let source = Source::new(text);
         let line = |value: &Value| {
-            let found = source.find(&Field::new("value", "", Shape::Json), value).ok()?;
+            let found = source.find(&Field::new("value", "or its gist", Shape::Json), value).ok()?;
             Some(text[..found[0]].matches('\n').count() + 1)
         };
         for (value, expected) in [
@@ -147,10 +178,37 @@ mod tests {
         ] {
             assert_eq!(line(&value), Some(expected), "{value}");
         }
-        let wrong =
-            json!(["Braun AG", "2025-07-11", "PO-1042", "PO-1042-8", "104", 334, 71, 334.7, 20, 1.2, "334.71 USD"]);
+        let wrong = json!([
+            "Braun AG",
+            "2025-07-11",
+            "PO-1042",
+            "PO-1042-8",
+            "104",
+            334,
+            71,
+            334.7,
+            20,
+            1.2,
+            "334.71 USD",
+            "€1.2 million",
+            "$1.2"
+        ]);
         for value in wrong.as_array().unwrap() {
             assert_eq!(line(value), None, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_text_is_a_whole_copy_unless_its_field_asks_for_other_words() {
+        let source = Source::new(
+            "From j.roy@acme.co.uk, on 14 March 2031 at 14:30: the 40 € of INV-77-B are not paid back. 发件人张伟先生",
+        );
+        let passes = |value: &str| source.find(&Field::new("value", "", Shape::Text), &value.into()).is_ok();
+        for right in ["J.Roy@acme.co.uk", "2031-03-14T14:30:00Z", "EUR", "INV-77-B", "张伟"] {
+            assert!(passes(right), "{right}");
+        }
+        for wrong in ["roy@acme.co", "2031-03-14T15:30:00Z", "USD", "INV-77", "the 40 € of INV-77-B are paid back"] {
+            assert!(!passes(wrong), "{wrong}");
         }
     }
 

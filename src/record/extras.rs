@@ -18,10 +18,10 @@ pub(crate) struct Extras {
 }
 
 impl Extras {
-    /// What a resumed run is not given again stays as it was.
+    /// What a resumed run is not given again stays as it was, and instructions add up.
     pub(crate) fn update(&mut self, Self { instructions, schema, files }: Self) {
         if !self.instructions.contains(&instructions) {
-            self.instructions = instructions;
+            self.instructions = format!("{}\n{instructions}", self.instructions).trim().to_owned();
         }
         self.schema = schema.or(self.schema.take());
         if !files.is_empty() {

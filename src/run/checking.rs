@@ -127,7 +127,7 @@ impl Run {
             sources: sources.into_iter().collect(),
             evidence,
             is_data,
-            read_in_part: coverage.iter().map(ToString::to_string).collect(),
+            read_in_part: coverage.into_iter().map(|it| it.words).collect(),
             ..Outcome::new(Status::Answer, response)
         })
     }

@@ -17,7 +17,7 @@ pub(super) struct Wave {
     pub(super) assignments: Vec<Assignment>,
     /// It takes effect once every reply is in, so that none is lost. `None` is a reply that could not be used.
     failure: Option<Option<ModelError>>,
-    pub(super) attempt: Attempt,
+    attempt: Attempt,
 }
 
 impl Run {
@@ -81,7 +81,7 @@ impl Run {
 
     pub(super) fn unread_stop(&self) -> Outcome {
         let read = in_words(&self.view.coverage());
-        self.stop(Status::Unfinished, &format!("only {read} was read, which cannot settle the request."))
+        self.stop(Status::Unfinished, &format!("the run has read only {read}, which cannot settle the request."))
     }
 }
 

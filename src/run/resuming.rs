@@ -128,7 +128,8 @@ impl Run {
             Phase::Picking { attempt, .. } => self.pick_slots(attempt),
             Phase::Approving { attempt, .. } => self.approve(attempt),
             Phase::Closing { attempt, .. } => self.ask_before_closing(attempt).unwrap_or_else(Phase::Done),
-            Phase::Noting(wave) => self.read_through(wave.attempt),
+            // As a run that is rebuilt from its trace does.
+            Phase::Noting(_) => self.choose(),
             Phase::Checking { text, attempt, .. } => self.conclude(&text, attempt),
             Phase::Writing { mut assignment, attempt } => {
                 assignment.pack = self.view.catalog.writer.clone();
@@ -162,8 +163,8 @@ impl Run {
         let ending = if let Phase::Done(ending) = &self.phase { Some(ending) } else { None };
         if self.view.conversation.hear(reply, ending, &catalog.writer.conversation) {
             self.view.changes.begin_request();
-            self.view.history.forget_notes();
         }
+        self.view.history.forget_notes();
         if let Some(attempt) = self.view.changes.unanswered.take() {
             self.notice(format!("whether {} took effect is unknown", attempt.call));
             self.view

@@ -44,14 +44,14 @@ pub(crate) fn split_within(text: &str, bytes: usize) -> Vec<Range<usize>> {
 }
 
 /// The first part of `text` that has at most `bytes`. It ends with a sentence or a record if it can, since a PDF breaks
-/// its lines anywhere.
+/// its lines and pages anywhere.
 pub(crate) fn first_part(text: &str, bytes: usize) -> &str {
     if text.len() <= bytes {
         return text;
     }
     let window = &text[..text.floor_char_boundary(bytes.max(char::MAX_LEN_UTF8))];
     let after = |mark: &&str| Some(window.rfind(mark)? + mark.len()).filter(|end| *end > bytes / 2);
-    &window[..["\n\n", ".\n", "|\n", "。", "},", ". ", "\n", " "].iter().find_map(after).unwrap_or(window.len())]
+    &window[..[".\n", "|\n", "。", "},", ". ", "\n\n", "\n", " "].iter().find_map(after).unwrap_or(window.len())]
 }
 
 /// The sentences, rows and items of a text, whatever lines they are broken into.

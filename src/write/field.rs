@@ -55,6 +55,9 @@ pub struct Field {
     /// What code puts after a text or a date before it is sent, such as a time of day.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub suffix: String,
+    /// Whether an empty item is left out of its list. Otherwise the whole list counts as missing.
+    #[serde(skip)]
+    pub(crate) skips_gaps: bool,
     /// The parts of a record, by their keys.
     #[serde(default, rename = "field", skip_serializing_if = "IndexMap::is_empty")]
     pub fields: IndexMap<String, Field>,
@@ -108,6 +111,7 @@ impl Field {
             local: false,
             default: None,
             suffix: String::new(),
+            skips_gaps: false,
             fields: IndexMap::new(),
         }
     }

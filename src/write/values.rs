@@ -126,6 +126,7 @@ fn value(given: &Value, field: &Field) -> Written {
 }
 
 fn list(items: impl Iterator<Item = Written>, field: &Field) -> Written {
+    let items = items.filter(|item| !(field.skips_gaps && *item == Ok(None)));
     let items: Option<Vec<_>> = items.collect::<Result<_, _>>()?;
     Ok(items.filter(|items| !(items.is_empty() && field.optional)).map(Value::Array))
 }

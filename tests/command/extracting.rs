@@ -79,6 +79,7 @@ async fn csv_keeps_text_as_text_and_no_file_is_left_out_unsaid() {
     let world = letters(1).await;
     world.put("letters/02.txt", "From =HYPERLINK(A1)\nOrder B-1");
     world.put("letters/scan.jpg", "x");
+    world.put("letters/table.csv", "a,b\n4,5\nOrder A-17,3\n");
     let ran = world.jevex(&[&EXTRACT[..], &["--format", "csv"]].concat()).await;
     let lines: Vec<_> = ran.stdout.lines().collect();
     assert_eq!(lines[0], "file,sender,day,order,amount,_status,_places,_flags");
@@ -86,7 +87,8 @@ async fn csv_keeps_text_as_text_and_no_file_is_left_out_unsaid() {
         lines[2],
         "02.txt,'=HYPERLINK(A1),,,,flagged,sender: line 1,order: the writer's value does not fit the schema"
     );
-    assert_eq!(lines[3], "scan.jpg,,,,,unreadable,,its format is not read");
+    assert_eq!(lines[3], "table.csv,,,A-17,,ok,order: row 3,");
+    assert_eq!(lines[4], "scan.jpg,,,,,unreadable,,its format is not read");
     assert_eq!(records(&world.jevex(&[&EXTRACT[..], &["--files", "01*"]].concat()).await).len(), 1);
     world.jevex(&[&EXTRACT[..], &["--files", "*.pdf"]].concat()).await.failed_with("no file matches");
     world.put("letter.json", r#"{"sender": "who wrote it"}"#);

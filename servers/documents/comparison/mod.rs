@@ -61,6 +61,7 @@ pub(super) fn compare(shelf: &Shelf, first: &str, second: &str) -> Result<Reply,
     for (name, document) in &documents {
         let gaps: Vec<_> = document.gaps.iter().map(|gap| format!("in {name}, {gap}")).collect();
         reply.name_skipped("Not compared", &gaps);
+        reply.lacks(&Vec::from_iter(document.unread().iter().map(|gap| format!("in {name}, {gap}"))));
     }
     Ok(reply)
 }
@@ -132,7 +133,9 @@ fn quote(side: &Words, span: Range<usize>, reply: &mut Reply) {
         a.line == b.line || (!line(a).is_row() && !line(b).is_row() && line(a).place.page() == line(b).place.page())
     };
     for words in side.words[span].chunk_by(goes_on) {
-        let (first, text) = (line(&words[0]), Vec::from_iter(words.iter().map(|word| word.text.as_str())).join(" "));
+        let text: String = words.iter().flat_map(|word| [if word.is_glued { "" } else { " " }, &word.text]).collect();
+        let first = line(&words[0]);
+        let text = if first.is_row() { &first.text } else { text.trim_start() };
         reply.quote(&first.source, &format!("{}, {}: {text}", first.source, first.place), first.place.clone());
     }
 }

@@ -79,6 +79,9 @@ fn search_in(shelf: &Shelf, meaning: Option<&Meaning>, listing: &Listing, query:
         }
     }
     let has_found = !reply.is_empty();
+    if !has_found || ranked.iter().filter(|(score, _)| *score >= floor).count() > shown + covered {
+        reply.mark_as_selection();
+    }
     match ranked.len() - shown - covered {
         0 if !has_found => reply.begin("No document has these words."),
         0 => {}

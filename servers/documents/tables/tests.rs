@@ -13,7 +13,7 @@ pub(in super::super) fn ask(file: &str, bytes: impl AsRef<[u8]>, mut query: Valu
     let document = serde_json::from_value(json!(document)).unwrap();
     query["table"] = file.into();
     let query: Query = serde_json::from_value(query).unwrap();
-    Ok(query.run(&Table::named(name, &document, part, &query.columns())?)?.into_text())
+    Ok(query.run(&Table::named(name, &document, part, &query.columns())?)?.into_parts().0)
 }
 
 fn sum(text: &str) -> Result<String, String> {

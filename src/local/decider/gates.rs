@@ -26,8 +26,16 @@ pub(super) fn choose(model: &mut Model<'_>, profile: &DeciderProfile, request: &
 }
 
 /// Passages settle a request unless it wants a text read through.
-pub(super) fn is_settled(model: &mut Model<'_>, profile: &DeciderProfile, request: &str) -> Result<f64> {
-    Ok(1.0 - wants(model, profile, READ_THROUGH, request)?)
+pub(super) fn is_settled(
+    model: &mut Model<'_>,
+    profile: &DeciderProfile,
+    request: &str,
+    is_of_notes: bool,
+) -> Result<f64> {
+    match is_of_notes {
+        true => ask_alone(model, &profile.gist, &[("request", &indent(&shorten(request, MAX_REQUEST_BYTES)))]),
+        false => Ok(1.0 - wants(model, profile, READ_THROUGH, request)?),
+    }
 }
 
 fn wants(model: &mut Model<'_>, profile: &DeciderProfile, key: &str, request: &str) -> Result<f64> {

@@ -45,7 +45,9 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Action { label } if let Some(pick) = &gated => page.take(label, pick.clone()),
-            Topic::Settled { request } => yes_or_no(gates::is_settled(model, profile, request)?),
+            Topic::Settled { request, is_of_notes } => {
+                yes_or_no(gates::is_settled(model, profile, request, *is_of_notes)?)
+            }
             Topic::Done { request, writes } => ask_if_done(model, profile, request, writes)?,
             topic @ Topic::Answer { .. } => yes_or_no(check::confirms(model, profile, request, topic)?),
             topic => page.ask(model, question, topic)?,

@@ -98,7 +98,8 @@ fn notes(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile) 
 fn record(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], words: &WriterProfile) -> Result<Written> {
     let turns = [&*assignment.prompt(), ""];
     let chat = Chat::new(assignment.instructions(), &words.record_examples, &turns);
-    model.write(&chat, Until::Matched(&grammar::for_record(fields), None), assignment.max_tokens as usize)
+    let copying = words.leanings.and_then(|leanings| Copying::of(assignment, fields, leanings));
+    model.write(&chat, Until::Matched(&grammar::for_record(fields), copying.as_ref()), assignment.max_tokens as usize)
 }
 
 /// Once a result is there, reading the documents again takes long and offers other figures. A second try sees all.

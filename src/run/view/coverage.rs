@@ -17,7 +17,8 @@ const WHOLE: f64 = 0.97;
 pub(crate) struct Coverage {
     /// A document, or words for a result that has no one source.
     pub(crate) name: String,
-    share: f64,
+    /// What was seen of it, as in "18% of msa.pdf".
+    pub(crate) words: String,
     pub(crate) cause: Cause,
     pub(crate) is_of_turn: bool,
 }
@@ -27,17 +28,16 @@ pub(crate) struct Coverage {
 pub(crate) enum Cause {
     /// A search gave its best passages.
     Search,
-    /// The request names these pages.
+    /// The present request names these pages.
     Asked,
+    /// The decider picked a section, or the pages were for another request.
     Section,
     /// The result is longer than the writer's budget.
     Cut,
-}
-
-impl std::fmt::Display for Coverage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:.0}% of {}", (self.share * 100.0).clamp(1.0, 99.0), self.name)
-    }
+    /// Some of it cannot be read.
+    Gap,
+    /// Notes were left out when they were shortened.
+    Shortened,
 }
 
 impl View {
@@ -48,50 +48,103 @@ impl View {
     }
 
     pub(crate) fn coverage(&self) -> Vec<Coverage> {
+        let mut all = self.shares();
+        for (step, attempt, output) in self.history.numbered_reads() {
+            let (name, is_of_turn) = (name_of(attempt, output), self.history.is_of_turn(step));
+            let mut add = |words, cause| all.push(Coverage { name: name.clone(), words, cause, is_of_turn });
+            if output.notes.is_selection {
+                add("the best passages of a search".into(), Cause::Search);
+            }
+            if !output.notes.unread.is_empty() && !is_search(attempt) {
+                add(format!("part of {name} ({})", output.notes.unread.join("; ")), Cause::Gap);
+            }
+            if attempt.reading.left_out > 0 {
+                add(
+                    format!("shortened notes on {name}, which lack {} of the first ones", attempt.reading.left_out),
+                    Cause::Shortened,
+                );
+            }
+        }
+        // Once a document has been read or queried, a search was only the way to it.
+        let own: Vec<_> = self.history.numbered_reads().filter(|(step, ..)| self.history.is_of_turn(*step)).collect();
+        let has_gone_on = own.iter().any(|(_, attempt, output)| !is_search(attempt) && !output.sources.is_empty());
+        all.retain(|it| it.is_of_turn || !has_gone_on || it.cause == Cause::Cut);
+        all.retain(|it| it.cause != Cause::Search || (!has_gone_on && (it.is_of_turn || own.is_empty())));
+        all
+    }
+
+    /// The share of each text that was cut, or of which only some was asked for.
+    fn shares(&self) -> Vec<Coverage> {
         let budget = self.history.writers_share(self.budgets.writer) as f64;
-        let (mut found, mut whole, mut counted) = (IndexMap::<String, Coverage>::new(), HashSet::new(), HashSet::new());
+        let (mut found, mut whole, mut counted) =
+            (IndexMap::<String, (f64, Cause, bool)>::new(), HashSet::new(), HashSet::new());
         for (step, attempt, output) in self.history.numbered_reads() {
             let (notes, seen) = (&output.notes, (budget / attempt.shown(output).len() as f64).min(1.0));
-            let mut add = |name: &str, share: f64, cause: Cause| {
-                let blank = Coverage { name: name.to_owned(), share: 0.0, cause, is_of_turn: false };
-                let known = found.entry(name.to_owned()).or_insert(blank);
+            let is_of_turn = self.history.is_of_turn(step);
+            let mut add = |name: String, share: f64, cause: Cause| {
+                let known = found.entry(name).or_insert((0.0, cause, false));
                 // What was cut may be the same passages again.
-                known.share = if cause == Cause::Cut { known.share.max(share) } else { known.share + share };
-                known.cause = known.cause.max(cause);
-                known.is_of_turn |= self.history.is_of_turn(step);
+                let share = if cause == Cause::Cut { known.0.max(share) } else { known.0 + share };
+                let cause = if is_of_turn && !known.2 && known.1 != Cause::Cut { cause } else { known.1.max(cause) };
+                *known = (share, cause, is_of_turn);
             };
-            let is_quoted = !notes.parts.iter().any(|part| matches!(part.place, Place::Whole(_)));
             if seen < 1.0 && notes.lengths.is_empty() {
-                match output.sources.as_slice() {
-                    [only] if is_quoted => add(only, seen, Cause::Cut),
-                    _ => add(&format!("the result of {}", attempt.call.action), seen, Cause::Cut),
-                }
+                add(name_of(attempt, output), seen, Cause::Cut);
                 continue;
             }
-            let cause = if seen < 1.0 { Cause::Cut } else { cause_of(attempt) };
+            let cause = if seen < 1.0 { Cause::Cut } else { cause_of(attempt, is_of_turn) };
             for (source, length) in &notes.lengths {
                 let parts = notes.parts.iter().filter(|part| part.source == *source);
                 let new = parts.filter(|part| counted.insert((source, output.text.get(part.span.clone()))));
-                add(source, seen * new.map(|part| part.span.len()).sum::<usize>() as f64 / *length as f64, cause);
+                add(
+                    source.clone(),
+                    seen * new.map(|part| part.span.len()).sum::<usize>() as f64 / *length as f64,
+                    cause,
+                );
             }
-            whole.extend(output.sources.iter().filter(|source| is_quoted && !notes.lengths.contains_key(*source)));
+            whole.extend(
+                output.sources.iter().filter(|source| is_quoted(output) && !notes.lengths.contains_key(*source)),
+            );
         }
-        found
-            .into_values()
-            .filter(|it| it.cause == Cause::Cut || (it.share < WHOLE && !whole.contains(&it.name)))
-            .collect()
+        found.retain(|name, (share, cause, _)| *cause == Cause::Cut || (*share < WHOLE && !whole.contains(name)));
+        let coverage = |(name, (share, cause, is_of_turn)): (String, (f64, Cause, bool))| Coverage {
+            words: format!("{:.0}% of {name}", (share * 100.0).clamp(1.0, 99.0)),
+            name,
+            cause,
+            is_of_turn,
+        };
+        found.into_iter().map(coverage).collect()
     }
 }
 
-fn cause_of(attempt: &Attempt) -> Cause {
-    let has = |name: &String| attempt.call.arguments.contains_key(name);
-    match attempt.recipe() {
-        Some(recipe) if recipe.written().any(|(_, field)| field.shape == Shape::Keywords) => Cause::Search,
-        Some(recipe) if recipe.choices().any(|(name, it)| it.from == Candidates::Pages && has(name)) => Cause::Asked,
-        _ => Cause::Section,
+/// Whether it is the text of its sources, and not worked out from them.
+fn is_quoted(output: &Output) -> bool {
+    !output.notes.parts.iter().any(|part| matches!(part.place, Place::Whole(_)))
+}
+
+fn name_of(attempt: &Attempt, output: &Output) -> String {
+    match output.sources.as_slice() {
+        [only] if is_quoted(output) => only.clone(),
+        _ => format!("the result of {}", attempt.call.action),
     }
 }
 
-pub(crate) fn in_words<'a>(all: impl IntoIterator<Item = &'a Coverage>) -> String {
-    all.into_iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+fn is_search(attempt: &Attempt) -> bool {
+    attempt.recipe().is_some_and(|recipe| recipe.written().any(|(_, field)| field.shape == Shape::Keywords))
+}
+
+fn cause_of(attempt: &Attempt, is_of_turn: bool) -> Cause {
+    let has = |kind| {
+        let mut choices = attempt.recipe().into_iter().flat_map(|recipe| recipe.choices());
+        choices.any(|(name, choice)| choice.from == kind && attempt.call.arguments.contains_key(name))
+    };
+    match is_search(attempt) {
+        true => Cause::Search,
+        false if is_of_turn && has(Candidates::Pages) && !has(Candidates::Offers) => Cause::Asked,
+        false => Cause::Section,
+    }
+}
+
+pub(crate) fn in_words(all: &[Coverage]) -> String {
+    Vec::from_iter(indexmap::IndexSet::<_>::from_iter(all.iter().map(|it| it.words.as_str()))).join(" and ")
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::excerpt;
+use super::questions::READ_THROUGH;
 use super::reading::Reading;
 use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
@@ -175,14 +176,16 @@ impl History {
 
     pub(crate) fn add_notes(&mut self, noted: Noted) {
         let step = self.entries.iter_mut().filter(|(_, outcome)| outcome.is_ok()).nth(noted.step);
-        if step.is_some_and(|(attempt, _)| attempt.reading.add(noted)) {
-            // That objection has been met.
-            self.entries.retain(|(_, outcome)| !matches!(outcome, Err(Problem::PartOnly)));
-            self.retriable = self.retriable.min(self.entries.len());
-        }
+        let is_whole = step.is_some_and(|(attempt, _)| attempt.reading.add(noted));
+        // A part that failed earlier is no failure in a row, and a text that was read through meets the objection.
+        self.entries.retain(|(attempt, outcome)| match outcome {
+            Err(Problem::PartOnly) => !is_whole,
+            outcome => outcome.is_ok() || attempt.call.action != READ_THROUGH,
+        });
+        self.retriable = self.retriable.min(self.entries.len());
     }
 
-    /// They were taken for another request.
+    /// They were taken for the user's earlier words.
     pub(crate) fn forget_notes(&mut self) {
         self.entries.iter_mut().for_each(|(attempt, _)| attempt.reading = Reading::default());
     }

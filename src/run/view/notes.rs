@@ -5,8 +5,9 @@ use std::ops::Range;
 use indexmap::IndexSet;
 
 use super::View;
+use super::questions::READ_THROUGH;
 use crate::ground::{Evidence, figure_spans, without_list_marker};
-use crate::record::{Note, Noted};
+use crate::record::{Note, Noted, Problem};
 use crate::text::passages::{self, Ranking};
 use crate::text::{fill, fold};
 use crate::write::{Assignment, Basis, Material, SECOND_TRY_TOKENS, Task};
@@ -14,7 +15,7 @@ use crate::write::{Assignment, Basis, Material, SECOND_TRY_TOKENS, Task};
 const MAX_PARTS: usize = 400;
 /// A failed note may be about any sentence that scores this share of the best, up to so many.
 const ALIKE: f64 = 0.7;
-const MAX_COPIES: usize = 3;
+const MAX_COPIES: usize = 5;
 const NOTHING: [&str; 5] = ["", "none", "nothing", "null", "n/a"];
 
 impl View {
@@ -49,6 +50,8 @@ impl View {
             };
             (Noted { step, round: reading.rounds, part, of: text.len(), notes: Vec::new() }, assignment)
         };
+        // Notes that were cut off would be cut off again.
+        let bytes = bytes >> self.history.failures(READ_THROUGH, &Problem::InvalidValue).min(3);
         Ok(reading.unread(text, bytes).take(self.budgets.at_once.max(1)).map(part).collect())
     }
 
@@ -76,12 +79,13 @@ impl View {
             noted.notes.push(Note { text: line, ..copy(span, figure.unwrap_or(0)) });
         }
         for ranked in failed.iter().map(|line| ranked(line)) {
-            let alike = ranked
-                .iter()
-                .take_while(|(score, _)| *score >= ALIKE * ranked[0].0)
-                .map(|(_, span)| copy(span.clone(), 0));
+            let best = ranked.iter().take_while(|(score, _)| *score >= ALIKE * ranked[0].0).map(|(_, span)| span);
+            // With no word in common, it may be about any figure.
+            let others =
+                sentences.iter().filter(|span| ranked.is_empty() && !figure_spans(&text[(*span).clone()]).is_empty());
+            let alike = best.take(MAX_COPIES).chain(others).map(|span| copy(span.clone(), 0));
             let is_new = |note: &Note| noted.notes.iter().all(|known| known.sentence != note.sentence);
-            let mut new: Vec<_> = alike.clone().filter(is_new).take(MAX_COPIES).collect();
+            let mut new: Vec<_> = alike.clone().filter(is_new).collect();
             // One sentence may hold two things, of which only one has been noted.
             new.extend(
                 alike

@@ -146,8 +146,10 @@ impl View {
     fn settling_question(&self) -> Option<Asked> {
         let (words, mut coverage) = (&self.catalog.decider.settled, self.coverage());
         coverage.retain(|it| it.cause != Cause::Asked);
-        let question = Question::noul(fill(&words.instructions, &[("read", &in_words(&coverage))]));
-        let topic = Topic::Settled { request: self.conversation.present_request() };
+        let is_of_notes = coverage.iter().all(|it| it.cause == Cause::Shortened);
+        let asked = if is_of_notes { &words.of_notes } else { &words.instructions };
+        let question = Question::noul(fill(asked, &[("read", &in_words(&coverage))]));
+        let topic = Topic::Settled { request: self.conversation.present_request(), is_of_notes };
         (words.threshold > 0.0 && !coverage.is_empty()).then(|| (SETTLED.to_owned(), question, Context::of(topic)))
     }
 
@@ -192,7 +194,8 @@ impl View {
         // A summary that is written somewhere is as much an answer as one that is shown.
         let is_free = |name: &String| attempt.field(name).is_some_and(|field| field.free);
         if attempt.is_write()
-            && attempt.written.iter().any(is_free)
+            && (attempt.written.iter().any(is_free)
+                || attempt.recipe().is_some_and(|it| it.writes_a_file() && it.written().next().is_some()))
             && let Some((id, question, context)) = self.settling_question()
         {
             request.ask(id, question, context);

@@ -1,8 +1,9 @@
 //! The notes on one long result, round by round.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
+use crate::ground::figure_spans;
 use crate::record::{Note, Noted};
 use crate::text::passages::first_part;
 
@@ -15,6 +16,8 @@ pub(crate) struct Reading {
     /// Those of the last of them, and the same as one text with a line for each.
     pub(super) notes: Vec<Note>,
     text: String,
+    /// How many notes the later rounds have lost.
+    pub(super) left_out: usize,
     /// Whether that round made the notes hardly any shorter.
     is_stuck: bool,
     /// The parts of the next round that have been read, by their first bytes.
@@ -57,10 +60,28 @@ impl Reading {
         if self.parts.values().map(|it| it.part.len()).sum::<usize>() < whole {
             return false;
         }
-        self.notes = std::mem::take(&mut self.parts).into_values().flat_map(|it| it.notes).collect();
-        self.text = self.notes.iter().map(|note| format!("- {}\n", note.text)).collect();
+        let notes: Vec<_> = std::mem::take(&mut self.parts).into_values().flat_map(|it| it.notes).collect();
+        self.text = notes.iter().map(|note| format!("- {}\n", note.text)).collect();
+        self.left_out += count_lost(&self.notes, &notes);
+        self.notes = notes;
         self.is_stuck = self.rounds > 0 && 10 * self.text.len() > 9 * whole;
         self.rounds += 1;
         true
     }
+}
+
+/// A note lives on in one that has its figures, or without figures in one about its sentence.
+fn count_lost(earlier: &[Note], later: &[Note]) -> usize {
+    let figures =
+        |note: &Note| Vec::from_iter(figure_spans(&note.text).into_iter().map(|span| note.text[span].to_owned()));
+    let mut left = HashMap::<_, usize>::new();
+    later.iter().flat_map(figures).for_each(|figure| *left.entry(figure).or_default() += 1);
+    let sentences: HashSet<_> = later.iter().map(|note| &note.sentence).collect();
+    let mut takes =
+        |figure: &String| left.get_mut(figure).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+    let is_lost = |note: &&Note| match figures(note).as_slice() {
+        [] => !sentences.contains(&note.sentence),
+        own => !own.iter().any(&mut takes),
+    };
+    earlier.iter().filter(is_lost).count()
 }

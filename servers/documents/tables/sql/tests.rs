@@ -21,7 +21,11 @@ fn ask(sql: &str) -> Result<String, String> {
     let names = statement.tables();
     let used = documents.iter().filter(|(name, _)| names.iter().any(|it| it == name));
     let tables: Vec<_> = used.map(|(name, it)| (*name, Table::named(name, it, None, &[]).unwrap())).collect();
-    Ok(statement.run(&tables.iter().map(|(name, table)| (*name, table)).collect::<Vec<_>>())?.into_reply().into_text())
+    Ok(statement
+        .run(&tables.iter().map(|(name, table)| (*name, table)).collect::<Vec<_>>())?
+        .into_reply()
+        .into_parts()
+        .0)
 }
 
 fn gives(cases: &[(&str, &str)]) {
