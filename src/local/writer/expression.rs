@@ -14,7 +14,9 @@ const WORKING_TOKENS: usize = 140;
 const EXPRESSION_TOKENS: usize = 160;
 /// Each further reading takes seconds.
 const MAX_FORKS: usize = 2;
-const ARITHMETIC: &str = r#"root ::= (" " | [-+*/^×().,%$0-9] | "max" | "min" | "abs" | "round")+ "\n"?"#;
+/// It has every operator that a model may want. Kept from one, the model would write another in its place.
+const ARITHMETIC: &str = r#"root ::= (" " | [-−–+*/^×÷·x().,%$€£¥0-9] | "[" | "]" | function)+ "\n"?
+function ::= "max" | "min" | "abs" | "round" | "sum" | "avg" | "sqrt" | "floor" | "ceil""#;
 
 pub(super) struct Reading {
     pub(super) working: String,
@@ -86,7 +88,7 @@ impl Page<'_> {
         let until = if self.shape == Shape::Formula { Until::Matched(ARITHMETIC, None) } else { Until::Before("\n") };
         let written = model.write(&Chat { turns: &turns, ..self.chat }, until, EXPRESSION_TOKENS)?;
         let text = match self.shape {
-            Shape::Formula => with_plain_figures(&written.text, self.given),
+            Shape::Formula => with_its_steps(with_plain_figures(&written.text, self.given), working),
             _ => format!("{}{start}{}", self.lead, written.whole).trim().to_owned(),
         };
         Ok(Written { text, ..written })
@@ -96,7 +98,7 @@ impl Page<'_> {
 /// It copies a figure as it stands, commas and all. Where a function could take the comma to part its arguments, the
 /// digits are one figure only if `given` has them so.
 fn with_plain_figures(formula: &str, given: &str) -> String {
-    let has_function = formula.contains(char::is_alphabetic);
+    let has_function = formula.contains(|c: char| c.is_alphabetic() && c != 'x');
     let parts: Vec<_> = formula.split(',').collect();
     let mut text = parts[0].to_owned();
     for pair in parts.windows(2) {
@@ -112,6 +114,34 @@ fn with_plain_figures(formula: &str, given: &str) -> String {
         text += pair[1];
     }
     text
+}
+
+/// Puts each sum that it did in its `working` in the place of its result, which nobody gave and which may be wrong.
+fn with_its_steps(mut formula: String, working: &str) -> String {
+    for line in working.lines().rev() {
+        let mut sides = line.rsplit([':', '=']).map(|side| with_plain_figures(side.trim().trim_end_matches('.'), ""));
+        let (Some(result), Some(step)) = (sides.next(), sides.next()) else { continue };
+        let (Ok(Formula::Number(result)), Ok(Formula::Sum(_) | Formula::Product(_)), Ok(whole)) =
+            (Formula::parse(&result), Formula::parse(&step), Formula::parse(&formula))
+        else {
+            continue;
+        };
+        let (mut parts, mut spans) = (vec![&whole], Vec::new());
+        while let Some(part) = parts.pop() {
+            match part {
+                Formula::Number(it) if it.value == result.value && !it.is_percent && !result.is_percent => {
+                    spans.push(it.span.clone())
+                }
+                other => parts.extend(other.parts()),
+            }
+        }
+        // They were found from the last to the first.
+        for span in spans {
+            let is_all = span.len() == formula.len();
+            formula.replace_range(span, &if is_all { step.clone() } else { format!("({step})") });
+        }
+    }
+    formula
 }
 
 /// What two readings must share to be the same: a formula's value, or a query's conditions and direction.
@@ -145,6 +175,15 @@ mod tests {
         ] {
             assert_eq!(with_plain_figures(written, "It rose from 5 to 100, and then to 1,200.5."), expected);
         }
+    }
+
+    #[test]
+    fn a_sum_done_in_the_working_is_done_again_by_code() {
+        let working = "Wanted: share\nboth: $900 + 350 = 1,240\neach: 1240 / 4 = 310.\nrent: 900";
+        assert_eq!(
+            with_its_steps("310 * 2 + 310 - 900".into(), working),
+            "(($900 + 350) / 4) * 2 + (($900 + 350) / 4) - 900"
+        );
     }
 
     #[test]
