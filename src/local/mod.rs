@@ -5,6 +5,7 @@
 
 #![cfg_attr(not(feature = "local"), allow(dead_code))]
 
+mod alone;
 mod copying;
 mod decider;
 #[cfg(feature = "local")]

@@ -21,8 +21,6 @@ pub(crate) struct DeciderProfile {
     pub(crate) done: DoneAlone,
     /// Whether `{request}` wants a rare action, by its key. Such an action stands in no brief.
     pub(crate) gates: IndexMap<String, Alone>,
-    /// Whether `{request}` wants the gist of a text, so that some notes on it may be left out.
-    pub(crate) gist: Alone,
     /// Whether `{answer}` says what the model itself has `{found}` for `{request}`.
     pub(crate) check: Alone,
     /// Whether the `{figure}` of an answer is one of what `{request}` asks about.

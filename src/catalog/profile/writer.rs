@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Example;
+use super::decider::Alone;
 use crate::write::pack::Shapes;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,9 +27,22 @@ pub(crate) struct WriterProfile {
     /// Without them, nothing steers the model while it copies.
     pub(crate) leanings: Option<Leanings>,
     pub(crate) answer_examples: Vec<Example>,
-    /// For notes on a part of a long text, and for the fields of a schema.
-    pub(crate) note_examples: Vec<Example>,
+    pub(crate) notes: NoteWords,
+    /// For the fields of a schema.
     pub(crate) record_examples: Vec<Example>,
+}
+
+/// The words for notes on a part of a long text.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NoteWords {
+    /// Whether `{request}` wants the gist of a text, and the task if it does.
+    pub(crate) gist: Alone,
+    pub(crate) summary: String,
+    /// Whether `{sentence}` gives something that `{request}` asks for.
+    pub(crate) sentence: Alone,
+    /// The probability of yes from which a sentence is kept.
+    pub(crate) bar: f64,
 }
 
 /// The words for a formula or a query. Each comes after some working, which begins with the profile's `note`.

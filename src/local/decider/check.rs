@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
-use super::ask_alone;
 use crate::catalog::profile::decider::{DeciderProfile, Stated};
 use crate::ground::spelled_like;
+use crate::local::alone;
 use crate::local::scorer::{Chat, Model};
-use crate::text::{fenced, fill, indent, shorten, spoken};
+use crate::text::{fenced, fill, indent, spoken};
 use crate::{Request, Topic};
 
-const MAX_ANSWER_BYTES: usize = 1_500;
+/// The decider's note is one short line, and so no second reading of a longer answer, such as a list.
+const MAX_NOTED_BYTES: usize = 400;
 const MAX_REQUEST_BYTES: usize = 300;
 /// Reading more of the results a third time would take too long.
 const MAX_RESULT_BYTES: usize = 2_000;
@@ -22,10 +23,12 @@ pub(super) fn confirms(
     topic: &Topic,
 ) -> Result<f64> {
     let Topic::Answer { text, stated, note, is_from_prose } = topic else { return Ok(1.0) };
-    let (asked, answer, mut yes) = (last_line(request), indent(&shorten(text, MAX_ANSWER_BYTES)), 1.0_f64);
-    if let Some((_, found)) = note.as_ref().and_then(|note| note.split_once("= ")) {
+    let (asked, answer, mut yes) = (last_line(request), indent(text), 1.0_f64);
+    if let Some((_, found)) =
+        note.as_ref().filter(|_| text.len() <= MAX_NOTED_BYTES).and_then(|note| note.split_once("= "))
+    {
         // The model cannot tell that 2.2018 and 2.20% are one figure.
-        yes = ask_alone(
+        yes = alone::ask(
             model,
             &profile.check,
             &[("request", &asked), ("found", &spelled_like(found, text)), ("answer", &answer)],
@@ -33,7 +36,7 @@ pub(super) fn confirms(
     }
     // Of several figures, some may rightly be of other things.
     if let ([figure], 0.5..) = (stated.as_slice(), yes) {
-        yes = yes.min(ask_alone(model, &profile.figure, &[("request", &asked), ("figure", &indent(figure))])?);
+        yes = yes.min(alone::ask(model, &profile.figure, &[("request", &asked), ("figure", &indent(figure))])?);
     }
     let steps = request.state()[&request.about().steps_key].as_array().into_iter().flatten();
     let results: Vec<_> = steps.filter_map(|step| step.as_object()?.values().next_back().map(spoken)).collect();

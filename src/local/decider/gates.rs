@@ -1,11 +1,12 @@
 //! Rare actions, each of which is asked about on a page of its own. In a brief they would cost every run their examples.
 
 use anyhow::Result;
+use serde_json::Value;
 
-use super::ask_alone;
 use crate::Request;
 use crate::catalog::profile::decider::DeciderProfile;
 use crate::decide::Pick;
+use crate::local::alone;
 use crate::local::scorer::Model;
 use crate::run::view::questions::{ACTION, READ_THROUGH};
 use crate::text::{indent, shorten};
@@ -33,12 +34,15 @@ pub(super) fn is_settled(
     is_of_notes: bool,
 ) -> Result<f64> {
     match is_of_notes {
-        true => ask_alone(model, &profile.gist, &[("request", &indent(&shorten(request, MAX_REQUEST_BYTES)))]),
+        true => {
+            let gist = model.profile().writer(&Value::Null).map_err(anyhow::Error::msg)?.notes.gist;
+            alone::ask(model, &gist, &[("request", &indent(&shorten(request, MAX_REQUEST_BYTES)))])
+        }
         false => Ok(1.0 - wants(model, profile, READ_THROUGH, request)?),
     }
 }
 
 fn wants(model: &mut Model<'_>, profile: &DeciderProfile, key: &str, request: &str) -> Result<f64> {
     let request = indent(&shorten(request, MAX_REQUEST_BYTES));
-    profile.gates.get(key).map_or(Ok(0.0), |gate| ask_alone(model, gate, &[("request", &request)]))
+    profile.gates.get(key).map_or(Ok(0.0), |gate| alone::ask(model, gate, &[("request", &request)]))
 }

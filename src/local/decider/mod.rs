@@ -11,13 +11,12 @@ use anyhow::{Error, Result};
 
 use self::briefs::Briefing;
 use self::page::Page;
-use super::scorer::{Chat, Model, Scorer, Until};
-use crate::catalog::profile::decider::{Alone, DeciderProfile};
+use super::alone;
+use super::scorer::{Model, Scorer};
+use crate::catalog::profile::decider::DeciderProfile;
 use crate::decide::{Answer, NONE, Pick};
-use crate::text::{fill, indent};
+use crate::text::indent;
 use crate::{Reply, Request, Stage, Topic};
-
-const NOTE_TOKENS: usize = 48;
 
 pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
     let mut model = Model::new(scorer);
@@ -59,24 +58,8 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
 }
 
 fn ask_if_done(model: &mut Model<'_>, profile: &DeciderProfile, request: &str, writes: &[String]) -> Result<Pick> {
-    let alone = if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
-    ask_alone(model, alone, &[("request", &indent(request)), ("writes", &writes.join("; "))]).map(yes_or_no)
-}
-
-/// Gives the probability of yes.
-fn ask_alone(model: &mut Model<'_>, alone: &Alone, values: &[(&str, &str)]) -> Result<f64> {
-    let Alone { instructions, examples, question, labels, replies } = alone;
-    let (question, chat) = (fill(question, values), Chat::new(instructions, examples, &[]).alone());
-    let mut opening = String::new();
-    if let Some([note, cue]) = labels {
-        let written = model.write(
-            &Chat { turns: &[&question, &format!("{note}:")], ..chat },
-            Until::Before("\n"),
-            NOTE_TOKENS,
-        )?;
-        opening = format!("{note}: {}\n{cue}:", written.text);
-    }
-    Ok(model.weigh(&Chat { turns: &[&question, &opening], ..chat }, replies)?[0])
+    let words = if writes.is_empty() { &profile.done.without_writes } else { &profile.done.after_writes };
+    alone::ask(model, words, &[("request", &indent(request)), ("writes", &writes.join("; "))]).map(yes_or_no)
 }
 
 fn yes_or_no(yes: f64) -> Pick {

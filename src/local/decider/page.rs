@@ -5,10 +5,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::briefs::Briefing;
-use super::{NOTE_TOKENS, fit};
+use super::fit;
 use crate::catalog::profile::decider::Brief;
 use crate::decide::Pick;
 use crate::ground::{Evidence, Fault, figures};
+use crate::local::alone::NOTE_TOKENS;
 use crate::local::scorer::{Chat, Model, Until};
 use crate::run::view::questions::ANSWER;
 use crate::text::{fill, fold, indent, spoken, tokens};

@@ -2,9 +2,11 @@
 
 mod expression;
 mod grammar;
+mod notes;
 
 use anyhow::{Error, Result};
 
+use super::alone::NOTE_TOKENS;
 use super::copying::Copying;
 use super::scorer::{Chat, Model, Scorer, Stored, Until, Written};
 use crate::catalog::profile::writer::WriterProfile;
@@ -15,7 +17,6 @@ use crate::write::{Basis, Wording};
 use crate::{Assignment, Draft, Field, Shape, Task};
 
 const LEAD_BYTES: usize = 300;
-const NOTE_TOKENS: usize = 48;
 /// Of the documents, this much is read again for an answer that states a result.
 const REREAD_BYTES: usize = 400;
 
@@ -33,7 +34,7 @@ pub(super) fn draft(scorer: &mut dyn Scorer, assignment: &Assignment) -> Result<
             values(&mut model, assignment, fields, &profile).map(|(working, it)| (working, it, false))?
         }
         Task::Answer => (String::new(), answer(&mut model, assignment, &profile)?, false),
-        Task::Notes => (String::new(), notes(&mut model, assignment, &profile)?, false),
+        Task::Notes => (String::new(), notes::write(&mut model, assignment, &profile.notes)?, false),
         Task::Record(fields) => (String::new(), record(&mut model, assignment, fields, &profile)?, false),
         // With so little to go on, a question would borrow an example's subject.
         Task::Clarify(_) => {
@@ -87,12 +88,6 @@ fn answer(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile)
         Until::EndOfTurn,
         assignment.max_tokens as usize,
     )
-}
-
-fn notes(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile) -> Result<Written> {
-    // Notes that are longer than their part have gone round in a circle.
-    let (turns, limit) = ([&*assignment.prompt(), ""], assignment.prompt().len() / 3);
-    model.write(&Chat::new(assignment.instructions(), &words.note_examples, &turns), Until::EndOfTurn, limit)
 }
 
 fn record(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], words: &WriterProfile) -> Result<Written> {

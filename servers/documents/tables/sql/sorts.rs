@@ -103,7 +103,7 @@ pub(super) fn of_rows(source: &Source) -> Vec<Sorting> {
 
 pub(super) fn of_amounts<'a>(source: &Source<'a>, measure: &Column, values: &[Value]) -> Vec<Sorting> {
     // A count of pieces has no currency, and neither has a date.
-    let is_money = measure.kind == Kind::Number && !has_word(measure, &COUNT_WORDS);
+    let is_money = measure.kind == Kind::Number && !is_named(measure, &COUNT_WORDS);
     let columns = || source.census.columns.iter().filter(|_| is_money);
     // An export may give each of several amounts its own, mostly right after it.
     let currencies =
@@ -133,13 +133,13 @@ pub(super) fn of_amounts<'a>(source: &Source<'a>, measure: &Column, values: &[Va
     directions.into_iter().chain(Sorting::new((By::Unit, currencies), source, unit, written)).collect()
 }
 
-fn has_word(column: &Column, words: &[&str]) -> bool {
+fn is_named(column: &Column, words: &[&str]) -> bool {
     crate::text::words(&column.name).iter().any(|word| words.contains(&&*fold(word)))
 }
 
 fn holds_currencies(column: &Column) -> bool {
     let known = column.values.iter().filter(|value| Unit::of(value).is_some_and(|unit| unit.is_currency)).count();
-    column.kind == Kind::Text && (has_word(column, &CURRENCY_WORDS) || 2 * known > column.values.len())
+    column.kind == Kind::Text && (is_named(column, &CURRENCY_WORDS) || 2 * known > column.values.len())
 }
 
 fn holds_directions(column: &Column) -> bool {
