@@ -63,8 +63,7 @@ pub(super) fn write(
                 .and_then(|(it, _)| page.expression(model, &it, ""))?,
             _ => page.expression(model, &working, &fork.text)?,
         };
-        is_unsure =
-            gist(&other.text, shape).is_some_and(|other| gist(&expression.text, shape).is_some_and(|own| own != other));
+        is_unsure = disagrees(&expression.text, &other.text, shape);
         if is_unsure {
             break;
         }
@@ -89,7 +88,7 @@ impl Page<'_> {
         let written = model.write(&Chat { turns: &turns, ..self.chat }, until, EXPRESSION_TOKENS)?;
         let text = match self.shape {
             Shape::Formula => with_its_steps(with_plain_figures(&written.text, self.given), working),
-            _ => format!("{}{start}{}", self.lead, written.whole).trim().to_owned(),
+            _ => format!("{}{start}{}", self.lead, written.whole).trim().trim_end_matches(';').to_owned(),
         };
         Ok(Written { text, ..written })
     }
@@ -144,6 +143,13 @@ fn with_its_steps(mut formula: String, working: &str) -> String {
     formula
 }
 
+/// A query that only shows fewer columns of the same rows says nothing else.
+fn disagrees(own: &str, other: &str, shape: Shape) -> bool {
+    let (Some(gist_of_own), Some(gist_of_other)) = (gist(own, shape), gist(other, shape)) else { return false };
+    let [rows, other_rows] = [own, other].map(|query| query.split_once(" FROM ").map(|(_, rows)| rows));
+    gist_of_own != gist_of_other && !(rows.is_some() && rows == other_rows && gist_of_other.is_subset(&gist_of_own))
+}
+
 /// What two readings must share to be the same: a formula's value, or a query's conditions and direction.
 fn gist(text: &str, shape: Shape) -> Option<BTreeSet<String>> {
     if shape == Shape::Formula {
@@ -188,10 +194,12 @@ mod tests {
 
     #[test]
     fn two_readings_agree_if_they_come_to_the_same() {
-        let agree = |a, b, shape| gist(a, shape) == gist(b, shape);
+        let agree = |a, b, shape| !disagrees(a, b, shape);
         assert!(agree("198 + 270", "270 + 198", Shape::Formula) && !agree("198 + 270", "198 + 15", Shape::Formula));
         assert!(!agree("198 - 270", "270 - 198", Shape::Formula));
         let highest = r#"SELECT "A" FROM "t" ORDER BY "B" DESC LIMIT 1"#;
+        let bare = r#"SELECT "B" FROM "t" ORDER BY "B" DESC LIMIT 1"#;
+        assert!(agree(highest, bare, Shape::Sql) && !agree(bare, highest, Shape::Sql));
         assert!(
             agree(highest, r#"SELECT "A", MAX("B") FROM "t""#, Shape::Sql)
                 && !agree(highest, r#"SELECT "A", MIN("B") FROM "t""#, Shape::Sql)
