@@ -24,6 +24,9 @@ pub(crate) struct Notes {
     /// Whether it leaves out sources that may bear on the request as much, as a search does that finds many or none.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_selection: bool,
+    /// Whether it describes a table in the place of its rows, so that any rows that it quotes are titles.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_outline: bool,
 }
 
 /// Where some of a result's text came from.

@@ -56,6 +56,10 @@ impl Reply {
         self.notes.is_selection = true;
     }
 
+    pub(super) fn mark_as_outline(&mut self) {
+        self.notes.is_outline = true;
+    }
+
     pub(super) fn offer(&mut self, list: &str, values: impl IntoIterator<Item = String>) {
         self.notes.offers.entry(list.to_owned()).or_default().extend(values);
     }

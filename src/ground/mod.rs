@@ -135,6 +135,11 @@ impl Evidence {
         evidence
     }
 
+    #[cfg(any(feature = "local", test))]
+    pub(crate) fn names_a_currency(&self) -> bool {
+        self.units.iter().any(|unit| unit.is_currency)
+    }
+
     fn read(&mut self, text: &str, material: Option<usize>) {
         let text = plain(text);
         let rest = self.read_days(&text, material);

@@ -255,3 +255,25 @@ async fn i7_the_trace_holds_each_prompt_that_the_model_saw_and_rebuilds_the_run(
     let run = crate::run::rebuild::rebuild(start, &records).unwrap().unwrap();
     assert!(matches!(run.need(), crate::run::Need::Nothing(outcome) if outcome.response == "36 EUR"));
 }
+
+#[tokio::test]
+async fn a_long_text_is_read_through_sentence_by_sentence_and_the_writer_hears_of_no_action() {
+    let file = tempfile::Builder::new().suffix(".md").tempfile().unwrap();
+    std::fs::write(&file, format!("# Start\n{}\n# End\nPay within 9 days.\n", "...\n".repeat(5_000))).unwrap();
+    let wishes =
+        ["documents.read_document", "execute", "the whole", "every item", "every item", "every item", "answer"];
+    let model = Model::new("smollm3", 0.999, &wishes, &["Within 9 days."]);
+    let agent = Agent::builder().decider(model.clone()).writer(model.clone()).file(file.path()).build().unwrap();
+    let summary = agent.run("List every deadline.").await.unwrap();
+    agent.close().await;
+    assert_eq!((summary.status, summary.read_in_part.len()), (Status::Answer, 0), "{}", summary.response);
+    let prompts = json!(model.prompts(true)).to_string();
+    assert!(prompts.contains("Sentence: Pay within 9 days.") && prompts.contains("- Pay within 9 days."));
+    assert!(!prompts.contains("Sentence: [Headings") && !prompts.contains("read_through"));
+}
+
+#[tokio::test]
+async fn a_bare_amount_gets_no_currency() {
+    let model = Model::new("smollm3", 0.999, &["math.calculate", "execute", "answer"], &["12 * 3", "It is $36."]);
+    assert_eq!(model.run("What is 12 times 3?", "").await.0.response, "It is 36.");
+}

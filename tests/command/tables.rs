@@ -15,6 +15,17 @@ fn invoices(world: &World, count: usize) {
 }
 
 #[tokio::test]
+async fn an_outline_under_a_title_is_still_only_an_outline() {
+    let world = World::new().await;
+    let rows: String = (1..=900).map(|n| format!("Item {n};{n},50\n")).collect();
+    world.put("documents/costs.csv", format!("Costs of the branch;\nItem;Amount\n{rows}"));
+    world.put("mine/decider.toml", "pack = 'decider'\naction.withhold = ['outline_only']");
+    world.script(&["documents.read_document costs.csv", "unsupported"], &[]);
+    assert!(world.run(&["Add up costs.csv.", "--catalog", "mine"]).await.results()[0].contains("Costs of the branch"));
+    assert!(!options(world.bodies(DECIDER).await.last().unwrap(), "action").contains(&"math.calculate"));
+}
+
+#[tokio::test]
 async fn the_total_of_many_invoices_is_exact_takes_two_steps_and_says_what_it_covers() {
     for (count, total) in [(20, "212.00"), (25, "327.50"), (60, "1836.00")] {
         let world = World::new().await;

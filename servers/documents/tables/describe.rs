@@ -34,6 +34,7 @@ pub(in super::super) fn sheet(
         table.offer(census, reply);
         if text.len() > SHORT_BYTES {
             table.titles(reply);
+            reply.mark_as_outline();
             reply.say(&outline(census));
         }
     }

@@ -24,8 +24,10 @@ pub(super) fn confirms(
 ) -> Result<f64> {
     let Topic::Answer { text, stated, note, is_from_prose } = topic else { return Ok(1.0) };
     let (asked, answer, mut yes) = (last_line(request), indent(text), 1.0_f64);
-    if let Some((_, found)) =
-        note.as_ref().filter(|_| text.len() <= MAX_NOTED_BYTES).and_then(|note| note.split_once("= "))
+    if let Some((_, found)) = note
+        .as_ref()
+        .filter(|_| text.len() <= MAX_NOTED_BYTES && text.lines().count() <= 2)
+        .and_then(|note| note.split_once("= "))
     {
         // The model cannot tell that 2.2018 and 2.20% are one figure.
         yes = alone::ask(

@@ -15,8 +15,8 @@ const EXPRESSION_TOKENS: usize = 160;
 /// Each further reading takes seconds.
 const MAX_FORKS: usize = 2;
 /// It has every operator that a model may want. Kept from one, the model would write another in its place.
-const ARITHMETIC: &str = r#"root ::= (" " | [-−–+*/^×÷·x().,%$€£¥0-9] | "[" | "]" | function)+ "\n"?
-function ::= "max" | "min" | "abs" | "round" | "sum" | "avg" | "sqrt" | "floor" | "ceil""#;
+const ARITHMETIC: &str = r#"root ::= (" " | [-−–+*/^×÷·x().,%$€£¥0-9] | function "(")+ "\n"?
+function ::= "max" | "min" | "abs" | "round" | "sqrt" | "floor" | "ceil""#;
 
 pub(super) struct Reading {
     pub(super) working: String,

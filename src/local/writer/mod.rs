@@ -16,6 +16,7 @@ use crate::text::{fill, indent, shorten};
 use crate::write::{Basis, Wording};
 use crate::{Assignment, Draft, Field, Shape, Task};
 
+const CURRENCY_SIGNS: [char; 4] = ['$', '€', '£', '¥'];
 const LEAD_BYTES: usize = 300;
 /// Of the documents, this much is read again for an answer that states a result.
 const REREAD_BYTES: usize = 400;
@@ -83,11 +84,16 @@ fn answer(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile)
     let turns = [&*around_its_result(assignment).prompt(), &lead];
     // The examples would hold it to one sentence.
     let examples = if assignment.has_notes() { &[] } else { &words.answer_examples[..] };
-    model.write(
+    let mut written = model.write(
         &Chat::new(assignment.instructions(), examples, &turns),
         Until::EndOfTurn,
         assignment.max_tokens as usize,
-    )
+    )?;
+    // It gives a bare amount a currency by habit, and keeps that when it is told not to.
+    if !assignment.content().contains(CURRENCY_SIGNS) && !Evidence::of(assignment).names_a_currency() {
+        written.text = written.text.replace(CURRENCY_SIGNS, "");
+    }
+    Ok(written)
 }
 
 fn record(model: &mut Model<'_>, assignment: &Assignment, fields: &[Field], words: &WriterProfile) -> Result<Written> {

@@ -23,6 +23,11 @@ pub(super) fn write(model: &mut Model<'_>, assignment: &Assignment, words: &Note
         notes.extend(sentences.into_iter().map(|span| written.text[span].trim().to_owned()));
     } else {
         for text in assignment.material.iter().map(|item| &item.text) {
+            // A list of headings states nothing.
+            let text = text
+                .split_once("]\n\n")
+                .filter(|(line, _)| line.starts_with('[') && !line.contains('\n'))
+                .map_or(&**text, |(_, rest)| rest);
             for span in passages::sentences(text) {
                 let sentence = text[span].split_whitespace().collect::<Vec<_>>().join(" ");
                 let values = [("request", &*request), ("sentence", &sentence)];

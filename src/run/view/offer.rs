@@ -13,7 +13,9 @@ use crate::decide::{NONE, Rule};
 use crate::ground::Evidence;
 use crate::record::Problem;
 use crate::servers::Bundled;
+use crate::servers::notes::Place;
 use crate::text::spoken;
+use crate::tools::Output;
 use crate::write::{Field, Task};
 
 pub(crate) type Withheld = IndexMap<String, Rule>;
@@ -126,10 +128,9 @@ impl View {
 
     /// A table's outline names some of its values, and a model would answer with the first.
     fn has_only_an_outline(&self) -> bool {
-        self.history
-            .steps_of_turn()
-            .last()
-            .is_some_and(|(_, it)| !it.notes.offers.is_empty() && it.notes.parts.is_empty())
+        self.history.steps_of_turn().last().is_some_and(|(_, Output { notes, .. })| {
+            notes.has_tables() && notes.parts.iter().all(|part| notes.is_outline && matches!(part.place, Place::Row(_)))
+        })
     }
 
     fn has_failed_twice(&self, key: &str) -> bool {
