@@ -11,7 +11,7 @@ use super::seen::list_lengths;
 use super::spans::{blanked, without_dates, without_emphasis, without_list_marker};
 use super::words::asks_for_a_draft;
 use super::{Evidence, Fault, Support, times, weekdays};
-use crate::text::figures::{Figure, Force};
+use crate::text::figures::{self, Figure, Force};
 use crate::text::{dates, fold, tokens};
 
 /// After these words, or before those, a number is about the answer itself.
@@ -40,11 +40,20 @@ impl Evidence {
         Ok(indexmap::IndexSet::<_>::from_iter(supports).into_iter().collect())
     }
 
-    /// The figures and dates alone, for a text that may be code or may name things of its own.
+    /// The figures and dates alone, for a text that may be code or may name things of its own. A small number
+    /// in words, with no unit, is part of its wording.
     pub(crate) fn check_its_figures(&self, text: &str) -> Result<(), Fault> {
         let is_draft = asks_for_a_draft(&self.request);
         pieces(&without_emphasis(text)).iter().try_for_each(|piece| match piece {
-            Piece::Prose(text) | Piece::Cell(text) => self.check_figures(text, is_draft, &mut Vec::new()),
+            Piece::Prose(text) | Piece::Cell(text) => {
+                let is_wording = |it: &Figure| {
+                    it.marks == Default::default()
+                        && !text[it.span.clone()].contains(char::is_numeric)
+                        && it.readings.iter().all(|n| *n <= 12)
+                };
+                let wording = figures::find(text).into_iter().filter(is_wording).map(|it| it.span);
+                self.check_figures(&blanked(text, wording), is_draft, &mut Vec::new())
+            }
             Piece::Heading(_) => Ok(()),
         })
     }
