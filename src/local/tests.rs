@@ -261,7 +261,7 @@ async fn a_long_text_is_read_through_sentence_by_sentence_and_the_writer_hears_o
     let file = tempfile::Builder::new().suffix(".md").tempfile().unwrap();
     std::fs::write(&file, format!("# Start\n{}\n# End\nPay within 9 days.\n", "...\n".repeat(5_000))).unwrap();
     let wishes =
-        ["documents.read_document", "execute", "the whole", "every item", "every item", "every item", "answer"];
+        ["documents.read_document", "execute", "List or summary", "every item", "every item", "every item", "answer"];
     let model = Model::new("smollm3", 0.999, &wishes, &["Within 9 days."]);
     let agent = Agent::builder().decider(model.clone()).writer(model.clone()).file(file.path()).build().unwrap();
     let summary = agent.run("List every deadline.").await.unwrap();
