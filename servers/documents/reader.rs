@@ -9,7 +9,7 @@ use super::origins::Origins;
 use super::reading::check_length;
 use super::reply::Reply;
 use super::shelf::Shelf;
-use crate::servers::notes::{Notes, Place};
+use crate::servers::notes::Notes;
 use crate::text::digest;
 
 pub(crate) struct Reader(Shelf);
@@ -36,10 +36,7 @@ impl Reader {
         let mut reply = Reply::default();
         for section in &document.sections {
             match document.grids(section) {
-                // Between bars, 3 and 250 cannot be read as 3,250.
-                Ok([grid @ Grid { separator: Some(_), .. }]) => grid.rows().for_each(|row| {
-                    reply.quote(&section.name(name), &row.to_string(), Place::Row(row.head.number as usize))
-                }),
+                Ok([grid @ Grid { separator: Some(_), .. }]) => reply.quote_rows(&section.name(name), grid),
                 _ => reply.quote(&section.name(name), document.text_of(section), section.place.clone()),
             }
         }

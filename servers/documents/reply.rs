@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use rmcp::model::{Annotations, CallToolResult, ContentBlock, MetaObject, Role};
 
+use super::grid::Grid;
 use super::resource;
 use crate::servers::notes::{self, Notes, Part, Place};
 
@@ -34,6 +35,11 @@ impl Reply {
         self.say(lines);
         let span = self.text.len() - lines.len()..self.text.len();
         self.notes.parts.push(Part { source: source.to_owned(), span, place });
+    }
+
+    /// Between bars, 5 and 14 cannot be read as 5,14.
+    pub(super) fn quote_rows(&mut self, source: &str, grid: &Grid) {
+        grid.rows().for_each(|row| self.quote(source, &row.to_string(), Place::Row(row.head.number as usize)));
     }
 
     /// `lines` rest on each of these sources.

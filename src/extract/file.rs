@@ -12,7 +12,7 @@ use crate::ground::{Fault, Source};
 use crate::servers::Reader;
 use crate::servers::notes::Notes;
 use crate::text::passages::first_part;
-use crate::text::{fill, fold, shorten};
+use crate::text::{fill, fold};
 use crate::write::pack::WriterPack;
 use crate::write::{SECOND_TRY_TOKENS, Unusable, values};
 use crate::{Assignment, Field, ModelError, Repair, Task, Usage, Writer};
@@ -22,7 +22,6 @@ const MAX_PARTS: usize = 400;
 const MIN_PART_BYTES: usize = 1_000;
 /// Where parts disagree, this much on each side of each value is read again.
 const AROUND_BYTES: usize = 300;
-const MAX_REPAIRED_BYTES: usize = 2_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -217,8 +216,8 @@ impl Job<'_> {
                 Err(Unusable::Short) => assignment.max_tokens = SECOND_TRY_TOKENS,
                 // A tool call names a tool, so it is never shown back to the writer.
                 other => {
-                    let previous = shorten(other.map_or("", |(text, _)| text), MAX_REPAIRED_BYTES);
-                    assignment.repair = Some(Repair { previous, phrase: assignment.pack.repairs.form.clone() });
+                    let previous = other.map_or("", |(text, _)| text);
+                    assignment.repair = Some(Repair::new(previous, &assignment.pack.repairs.form));
                 }
             }
         }

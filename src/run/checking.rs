@@ -7,7 +7,6 @@ use super::choosing::read;
 use super::view::coverage::Cause;
 use super::view::history::Attempt;
 use super::view::questions::{ANSWER, CHECK, CLAIM};
-use super::writing::repair;
 use super::{Next, Phase, Run};
 use crate::decide::{Context, Question, Reply, Request, Topic};
 use crate::record::{Outcome, Problem, Status};
@@ -15,6 +14,7 @@ use crate::servers::Bundled;
 use crate::servers::notes::Place;
 use crate::text::{fill, indent};
 use crate::tools::{Call, Output};
+use crate::write::Repair;
 
 /// The decider is shown this many of an answer's figures with their labels.
 const MAX_EVIDENCE: usize = 40;
@@ -84,8 +84,8 @@ impl Run {
         let phrases = &catalog.writer.repairs;
         self.step.unconfirmed = Some(match doubted.is_empty() {
             true if is_confirmed => return Ok(self.answer(text.to_owned())),
-            true => repair(text, &phrases.unanswered),
-            false => repair(&doubted.join(" "), &phrases.unsupported),
+            true => Repair::new(text, &phrases.unanswered),
+            false => Repair::new(&doubted.join(" "), &phrases.unsupported),
         });
         let next = self.set_back(attempt, Problem::Unconfirmed, None);
         if self.view.history.failures(ANSWER, &Problem::Unconfirmed) < 2 {

@@ -8,10 +8,8 @@ use crate::ModelError;
 use crate::catalog::Misfit;
 use crate::ground::{Evidence, Fault, names_a_place};
 use crate::record::{Event, Outcome, Problem, Status};
-use crate::text::{fill, shorten};
+use crate::text::fill;
 use crate::write::{Assignment, Draft, Field, Repair, SECOND_TRY_TOKENS, Task, Unusable, values};
-
-const MAX_REPAIRED_BYTES: usize = 2_000;
 
 impl Run {
     pub(super) fn write_values(&self, attempt: Attempt) -> Phase {
@@ -26,7 +24,7 @@ impl Run {
         let phrase =
             phrase.map(|phrase| self.step.complaint.iter().chain([phrase]).cloned().collect::<Vec<_>>().join(" "));
         let mut assignment = self.view.assignment_for(Task::Values(self.view.fields(&attempt)), &attempt);
-        assignment.repair = self.step.last_draft.as_ref().zip(phrase).map(|(text, phrase)| repair(text, &phrase));
+        assignment.repair = self.step.last_draft.as_ref().zip(phrase).map(|(text, phrase)| Repair::new(text, &phrase));
         Phase::Writing { assignment, attempt }
     }
 
@@ -178,7 +176,8 @@ impl Run {
                 self.set_back(attempt, Problem::InvalidValue, Some(cause))
             }
             Err(Misfit::Invalid(cause)) => {
-                assignment.repair = Some(repair(text, &format!("{cause} {}", self.view.catalog.writer.repairs.form)));
+                assignment.repair =
+                    Some(Repair::new(text, &format!("{cause} {}", self.view.catalog.writer.repairs.form)));
                 Phase::Writing { assignment, attempt }
             }
         }
@@ -207,11 +206,7 @@ impl Run {
         }
         self.notice(format!("\"{figure}\" is not in the request or the results, so the text is written again"));
         assignment.repair =
-            Some(repair(text, &format!("{complaint} {}", self.view.catalog.writer.repairs.ungrounded_text)));
+            Some(Repair::new(text, &format!("{complaint} {}", self.view.catalog.writer.repairs.ungrounded_text)));
         Phase::Writing { assignment, attempt }
     }
-}
-
-pub(super) fn repair(previous: &str, phrase: &str) -> Repair {
-    Repair { previous: shorten(previous, MAX_REPAIRED_BYTES), phrase: phrase.to_owned() }
 }

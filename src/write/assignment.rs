@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::pack::WriterPack;
 use super::{Field, Wording};
 use crate::Message;
-use crate::text::{fenced, fill, indent};
+use crate::text::{fenced, fill, indent, shorten};
 
+const MAX_REPAIRED_BYTES: usize = 2_000;
 const FIRST_TRY_TOKENS: u32 = 600;
 /// For a reply that was cut off or spent on reasoning, and for one that is expected to be long.
 pub(crate) const SECOND_TRY_TOKENS: u32 = 4_000;
@@ -97,6 +98,12 @@ pub struct Repair {
     pub previous: String,
     /// What was wrong with it, in the pack's words.
     pub phrase: String,
+}
+
+impl Repair {
+    pub(crate) fn new(previous: &str, phrase: &str) -> Self {
+        Self { previous: shorten(previous, MAX_REPAIRED_BYTES), phrase: phrase.to_owned() }
+    }
 }
 
 impl Assignment {

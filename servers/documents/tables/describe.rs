@@ -39,9 +39,7 @@ pub(in super::super) fn sheet(
         }
     }
     if let ([grid @ Grid { separator: Some(_), .. }], ..=SHORT_BYTES) = (document.grids(section)?, text.len()) {
-        // Between bars, 5 and 14 cannot be read as 5,14.
-        grid.rows()
-            .for_each(|row| reply.quote(&section.name(file), &row.to_string(), Place::Row(row.head.number as usize)));
+        reply.quote_rows(&section.name(file), grid);
     } else if text.len() <= SHORT_BYTES {
         reply.quote(&section.name(file), text.trim_end(), section.place.clone());
     } else if tables.len() > MAX_TABLES {

@@ -6,7 +6,7 @@ use crate::Assignment;
 use crate::catalog::profile::writer::NoteWords;
 use crate::local::alone;
 use crate::local::scorer::{Chat, Model, Until, Written};
-use crate::text::{indent, passages, shorten};
+use crate::text::{indent, on_one_line, passages, shorten};
 
 const MAX_REQUEST_BYTES: usize = 600;
 const GIST_TOKENS: usize = 120;
@@ -29,7 +29,7 @@ pub(super) fn write(model: &mut Model<'_>, assignment: &Assignment, words: &Note
                 .filter(|(line, _)| line.starts_with('[') && !line.contains('\n'))
                 .map_or(&**text, |(_, rest)| rest);
             for span in passages::sentences(text) {
-                let sentence = text[span].split_whitespace().collect::<Vec<_>>().join(" ");
+                let sentence = on_one_line(&text[span]);
                 let values = [("request", &*request), ("sentence", &sentence)];
                 if sentence.contains(char::is_alphabetic)
                     && alone::in_turn(model, &words.sentence, &values)? >= words.bar

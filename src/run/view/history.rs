@@ -157,7 +157,7 @@ impl History {
 
     /// The reads that gave a result.
     pub(crate) fn reads(&self) -> impl Iterator<Item = (&Attempt, &Output)> {
-        self.executed().filter(|(attempt, output)| output.ok && !attempt.is_write())
+        self.numbered_reads().map(|(_, attempt, output)| (attempt, output))
     }
 
     /// The same, each with its place among the steps.

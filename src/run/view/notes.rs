@@ -9,7 +9,7 @@ use super::questions::READ_THROUGH;
 use crate::ground::{Evidence, figure_spans, without_list_marker};
 use crate::record::{Note, Noted, Problem};
 use crate::text::passages::{self, Ranking};
-use crate::text::{fill, fold};
+use crate::text::{fill, fold, on_one_line};
 use crate::write::{Assignment, Basis, Material, SECOND_TRY_TOKENS, Task};
 
 const MAX_PARTS: usize = 400;
@@ -97,10 +97,6 @@ impl View {
         noted.notes.sort_by_key(|note| note.sentence.start);
         failed.len()
     }
-}
-
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Without the marks of a list, and without words that say only that there is nothing to note.
