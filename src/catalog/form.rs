@@ -54,6 +54,10 @@ impl Form {
         let value = if self.is_record { record.into() } else { record.remove(LONE).unwrap_or_default() };
         match self.validator.validate(&value) {
             Ok(()) => Ok(value),
+            // The validator's words for these would show the writer some of the schema.
+            Err(error) if ["not", "anyOf", "oneOf"].contains(&error.kind().keyword()) => {
+                Err(Misfit::Invalid(format!("{} is not allowed there.", error.instance())))
+            }
             Err(error) => Err(Misfit::Invalid(format!("{error}."))),
         }
     }

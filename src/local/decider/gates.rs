@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use crate::Request;
 use crate::catalog::profile::decider::DeciderProfile;
-use crate::decide::Pick;
 use crate::local::alone;
 use crate::local::scorer::Model;
 use crate::run::view::questions::{ACTION, READ_THROUGH};
@@ -13,14 +12,17 @@ use crate::text::{indent, shorten};
 
 const MAX_REQUEST_BYTES: usize = 600;
 
-/// The first such action on offer that the model wants. The other options share what is left of its probability.
-pub(super) fn choose(model: &mut Model<'_>, profile: &DeciderProfile, request: &Request) -> Result<Option<Pick>> {
+/// The first such action on offer that the model wants, with its probability.
+pub(super) fn wanted<'a>(
+    model: &mut Model<'_>,
+    profile: &'a DeciderProfile,
+    request: &Request,
+) -> Result<Option<(&'a str, f64)>> {
     let options = request.questions.get(ACTION).map(|question| question.options()).unwrap_or_default();
     for key in profile.gates.keys().filter(|key| options.contains(&key.as_str())) {
         let yes = wants(model, profile, key, &super::check::last_line(request))?;
         if yes >= 0.5 {
-            let share = |option: &str| if option == key { yes } else { (1.0 - yes) / (options.len() - 1) as f64 };
-            return Ok(Some(Pick::likeliest(options.iter().map(|it| ((*it).to_owned(), share(it))).collect())));
+            return Ok(Some((key, yes)));
         }
     }
     Ok(None)

@@ -33,7 +33,7 @@ pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply
 fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderProfile) -> Result<Reply> {
     let briefing = Briefing::new(profile, request.about());
     let mut page = Page::new(request, &briefing);
-    let gated = gates::choose(model, profile, request)?;
+    let gated = gates::wanted(model, profile, request)?;
     let mut reply = Reply { note: if gated.is_none() { page.note(model)? } else { None }, ..Reply::default() };
     let mut taken = None;
     for (id, question) in request.questions() {
@@ -43,7 +43,7 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
         let pick = match &context.topic {
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
-            Topic::Action { label } if let Some(pick) = &gated => page.take(label, pick.clone()),
+            Topic::Action { label } if let Some(wanted) = gated => page.ask_beside(model, question, label, wanted)?,
             Topic::Settled { request, is_of_notes } => {
                 yes_or_no(gates::is_settled(model, profile, request, *is_of_notes)?)
             }

@@ -105,7 +105,24 @@ impl<'a> Page<'a> {
         Ok(self.take(label, pick))
     }
 
-    pub(super) fn take(&mut self, label: &str, pick: Pick) -> Pick {
+    /// The action where a gate has given `key` its probability. The others share the rest as the model weighs them.
+    pub(super) fn ask_beside(
+        &mut self,
+        model: &mut Model<'_>,
+        question: &Question,
+        label: &str,
+        (key, yes): (&str, f64),
+    ) -> Result<Pick> {
+        let mut others: Vec<_> = question.described().into_keys().collect();
+        others.retain(|option| !self.briefing.gates.contains_key(option));
+        let turns = [&*self.given, &format!("{}{label}:", self.record)];
+        let mut probabilities = self.weigh(model, &self.briefing.chat(&turns), &others, false)?.probabilities;
+        probabilities.values_mut().for_each(|it| *it *= 1.0 - yes);
+        probabilities.insert_before(0, key.to_owned(), yes);
+        Ok(self.take(label, Pick::likeliest(probabilities)))
+    }
+
+    fn take(&mut self, label: &str, pick: Pick) -> Pick {
         write_lines(&mut self.record, label, &pick.choice.as_str().into(), &[]);
         pick
     }

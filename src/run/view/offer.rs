@@ -9,7 +9,7 @@ use super::View;
 use super::names::{Names, TABLES};
 use super::questions::{ANSWER, FINISHING};
 use crate::catalog::{Action, Candidates, Choice, Risk};
-use crate::decide::{NONE, Rule};
+use crate::decide::{NONE, Rule, UNSUPPORTED};
 use crate::ground::Evidence;
 use crate::record::Problem;
 use crate::servers::Bundled;
@@ -29,7 +29,7 @@ impl View {
         let applies = |rule: Rule, key: &str, tool: Option<&Action>| match (rule, tool) {
             (Rule::JustFailed, _) => self.has_just_failed(key),
             (Rule::FileUnread, _) => is_unread && takes_facts(key, tool),
-            (Rule::OutlineOnly, _) => is_outline && takes_facts(key, tool),
+            (Rule::OutlineOnly, _) => is_outline && (key == UNSUPPORTED || takes_facts(key, tool)),
             (Rule::FailedTwice, _) => self.has_failed_twice(key),
             (_, None) | (Rule::SeenWhole | Rule::WriteInstead, _) => false,
             (Rule::StepLimit, Some(_)) => at_step_limit,
@@ -126,7 +126,7 @@ impl View {
         tool.recipe.choices().any(|(name, it)| counts(it) && self.candidates(key, name, it, names).is_empty())
     }
 
-    /// A table's outline names some of its values, and a model would answer with the first.
+    /// A table's outline names some of its values. A model would answer with the first, or give up for want of the rest.
     fn has_only_an_outline(&self) -> bool {
         self.history.steps_of_turn().last().is_some_and(|(_, Output { notes, .. })| {
             notes.has_tables() && notes.parts.iter().all(|part| notes.is_outline && matches!(part.place, Place::Row(_)))

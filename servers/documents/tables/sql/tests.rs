@@ -49,6 +49,11 @@ fn arithmetic_is_done_in_decimals() {
 }
 
 #[test]
+fn a_pattern_that_names_a_month_finds_its_days() {
+    gives(&[("SELECT SUM(Qty) FROM o WHERE Day LIKE 'April 2031%'", ": 3\n")]);
+}
+
+#[test]
 fn what_sqlite_gets_wrong_in_silence_comes_out_right() {
     gives(&[
         ("SELECT COUNT(*) FROM o WHERE Qty * Price > '1'", "Count: 2\n"),

@@ -117,6 +117,14 @@ impl Compiler<'_> {
 
     pub(super) fn is_like(&mut self, term: &Term, pattern: &Term, is_wanted: bool) -> Compiled {
         let written = pattern.literal.as_deref().unwrap_or_default();
+        // A pattern that holds a whole day or month means it, however the cells spell that.
+        let bare = written.trim_matches(['%', ' ', '-']);
+        if term.is(Kind::Date)
+            && bare.contains(char::is_alphabetic)
+            && let Some(period) = Period::of(bare, None)
+        {
+            return Ok(Term::test(in_period(&term.sql, "=", &period), &[term]));
+        }
         // A date is stored as 2031-04-23, whatever its cell says.
         let is_stored_day = term.is(Kind::Date)
             && written.split('-').next().is_some_and(|year| year.trim_end_matches('%').parse::<u16>().is_ok());
