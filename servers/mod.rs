@@ -14,7 +14,7 @@ use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::documents::{Edition, Origins, Reader, extract};
+pub(crate) use self::documents::{Edition, List, Origins, Reader, extract};
 
 /// One of the servers that ship with jevex.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

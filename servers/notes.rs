@@ -27,6 +27,9 @@ pub(crate) struct Notes {
     /// Whether it describes a table in the place of its rows, so that any rows that it quotes are titles.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_outline: bool,
+    /// Whether it is one page of a list that goes on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_more: bool,
 }
 
 /// Where some of a result's text came from.

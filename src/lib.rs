@@ -73,8 +73,8 @@ pub use self::embed::{SEARCH_MODEL, fetch_search_model};
 #[cfg(feature = "local")]
 pub use self::local::Embedded;
 pub use self::model::{Message, ModelError, Prompt, Tokens, Usage};
-pub use self::policy::{Held, Person, Policy};
+pub use self::policy::{Held, Person, Policy, ValueRule};
 pub use self::record::{Citation, Limits, Models, Record, Status, Summary, Write, WriteOutcome};
-pub use self::tools::Server;
+pub use self::tools::{Inquiry, Server};
 pub use self::trace::{TraceFile, TraceSink};
 pub use self::write::{Assignment, Draft, Field, Material, OpenAi, Repair, Shape, Task, Writer};

@@ -15,7 +15,7 @@ use crate::catalog::Form;
 use crate::record::Extras;
 use crate::servers::{Bundled, Origins, Setup};
 use crate::tools::{Deadlines, config};
-use crate::{Decider, Error, Limits, Policy, Server, Writer};
+use crate::{Decider, Error, Limits, Policy, Server, ValueRule, Writer};
 
 const MAX_INSTRUCTION_BYTES: usize = 8 * 1024;
 
@@ -147,6 +147,22 @@ impl AgentBuilder {
         self.setting(|kit| kit.drafts = true)
     }
 
+    /// Declares the tools that match to be reads, and drafts their recipes. A reviewed recipe stands, and so does a
+    /// server's own word that a tool writes.
+    pub fn read(self, pattern: impl Into<String>) -> Self {
+        self.setting(|kit| kit.reads.push(pattern.into()))
+    }
+
+    /// Lets more values count as the user's own. Their tool must still be [allowed](Self::allow).
+    pub fn rule(self, rule: ValueRule) -> Self {
+        self.changing(|kit| rule.check().map(|()| kit.policy.rules.push(rule)))
+    }
+
+    /// The sentence that follows when a server wants a login. `{server}` stands for its name.
+    pub fn login_advice(self, advice: impl Into<String>) -> Self {
+        self.setting(|kit| kit.login_advice = advice.into())
+    }
+
     /// Lets tools that match, as in `mail.send` or `mail.*`, write values from the request. Any
     /// other write is put to the session's [`Person`](crate::Person), or ends the run as `needs_approval`.
     pub fn allow(self, pattern: impl Into<String>) -> Self {
@@ -164,8 +180,8 @@ impl AgentBuilder {
 
     /// Adds a standing policy to what is allowed and denied. Its denials may name servers that this agent lacks, and
     /// its list of servers can only narrow an earlier one.
-    pub fn policy(self, Policy { allow, deny, dry_run, servers }: Policy) -> Self {
-        self.changing(|Kit { policy, .. }| {
+    pub fn policy(self, Policy { allow, deny, dry_run, servers, rules }: Policy) -> Self {
+        rules.into_iter().fold(self, Self::rule).changing(|Kit { policy, .. }| {
             policy.allow.extend(allow);
             policy.deny.extend(deny);
             policy.dry_run |= dry_run;

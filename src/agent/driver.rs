@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, Sleep};
 
-use super::Parts;
 use super::toolbox::Opened;
+use super::{Caller, Parts};
 use crate::base::error::fault;
-use crate::catalog::{Action, Menu, Risk, UNKNOWN_EFFECT};
+use crate::catalog::{Menu, Risk};
 use crate::record::{Budgets, Event, Outcome, Resume, Start};
 use crate::run::{Need, Run};
-use crate::tools::{Call, Connections, Output};
+use crate::tools::{Asker, Connections};
 use crate::trace::Recorder;
 use crate::{Error, Limits, Person};
 
@@ -106,18 +106,17 @@ impl Driver<'_> {
                     run.consented(answer);
                 }
                 Need::Notes(_) if !limits.times_reading() => {
-                    off_the_clock(deadline.as_mut(), fetch(run, self.agent, servers)).await;
+                    off_the_clock(deadline.as_mut(), fetch(run, self.agent, servers, None)).await;
                 }
                 need => {
+                    self.record_all(run.next_of_set().cloned().map(Event::Sending))?;
                     if matches!(need, Need::Execution(action, _) if action.recipe.risk != Risk::Read) {
                         // Even after a power cut, the trace must show that this write may have gone out.
                         self.recorder.sync()?;
                     }
                     let candidate = shadow.as_ref().and_then(|shadow| Some((shadow, shadow.request(run)?)));
-                    tokio::select! {
-                        biased;
-                        () = &mut deadline => return Ok(run.expiry()),
-                        () = fetch(run, self.agent, servers) => {}
+                    if !self.fetch_in_time(run, servers, deadline.as_mut()).await? {
+                        return Ok(run.expiry());
                     }
                     if let Some((shadow, request)) = candidate {
                         let own = run.take_events();
@@ -128,6 +127,33 @@ impl Driver<'_> {
                 }
             }
             is_fresh = false;
+        }
+    }
+
+    /// Serves one need, and meanwhile a server's questions. It gives whether the time sufficed.
+    async fn fetch_in_time(
+        &mut self,
+        run: &mut Run,
+        servers: &Connections,
+        mut deadline: Pin<&mut Sleep>,
+    ) -> Result<bool, Error> {
+        let (asker, mut questions) = tokio::sync::mpsc::unbounded_channel();
+        let mut fetching = pin!(fetch(run, self.agent, servers, self.person.map(|_| &asker)));
+        loop {
+            let (inquiry, back) = tokio::select! {
+                biased;
+                () = &mut deadline => return Ok(false),
+                () = &mut fetching => return Ok(true),
+                Some(asked) = questions.recv() => asked,
+            };
+            let Some(person) = self.person else { continue };
+            let answer = off_the_clock(deadline.as_mut(), person.answers(&inquiry)).await;
+            let fate = if answer.is_some() { "answered" } else { "declined" };
+            self.recorder.record_in_flight(Event::notice(format!(
+                "you {fate} a question of the server `{}`: {}",
+                inquiry.server, inquiry.message
+            )))?;
+            let _ = back.send(answer);
         }
     }
 
@@ -151,7 +177,7 @@ async fn off_the_clock<T>(deadline: Pin<&mut Sleep>, work: impl Future<Output = 
     result
 }
 
-async fn fetch(run: &mut Run, agent: &Parts, servers: &Connections) {
+async fn fetch(run: &mut Run, agent: &Parts, servers: &Connections, asker: Option<&Asker>) {
     match run.need() {
         Need::Decision(request) => run.decided(agent.decider.decide(request).await),
         Need::Text(assignment) => run.written(agent.writer.write(assignment).await),
@@ -160,18 +186,10 @@ async fn fetch(run: &mut Run, agent: &Parts, servers: &Connections) {
                 run.written(draft);
             }
         }
-        Need::Execution(action, call) => run.observed(execute(action, call, servers).await),
+        Need::Execution(action, call) => {
+            let output = Caller { servers, asker, lists: run.lists() }.execute(action, call).await;
+            run.observed(output);
+        }
         Need::Consent(_) | Need::Nothing(_) => {}
     }
-}
-
-/// Sends the call, and adds what the recipe knows about its output.
-pub(crate) async fn execute(action: &Action, call: &Call, servers: &Connections) -> Output {
-    let mut output = servers.call(call).await;
-    if output.ok {
-        output.sources.extend(action.recipe.sources(&call.arguments).into_iter().map(str::to_owned));
-    } else if !output.from_tool && action.recipe.risk != Risk::Read {
-        output.text.extend(["\n", UNKNOWN_EFFECT]);
-    }
-    output
 }

@@ -1,6 +1,7 @@
 //! The door: an [`Agent`] holds models, servers and limits, and a [`Session`] is one run on it.
 
 mod builder;
+mod calling;
 mod driver;
 mod session;
 mod shadow;
@@ -11,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use self::builder::AgentBuilder;
-pub(crate) use self::driver::execute;
+pub(crate) use self::calling::Caller;
 pub use self::session::Session;
 use self::shadow::Shadow;
 pub use self::stored::Trace;

@@ -146,7 +146,7 @@ impl Session {
         for seen in std::mem::take(&mut self.undated) {
             same_reads = same_reads
                 && opened.menu.actions.contains_key(&seen.call.action)
-                && opened.servers.call(&seen.call).await.text == seen.text();
+                && opened.servers.call(&seen.call, None).await.text == seen.text();
         }
         let (reply, in_doubt) = (reply.map(str::to_owned), self.recorder.ledger.in_flight().is_some());
         Ok(Resume {

@@ -79,7 +79,7 @@ impl Trace {
         if self.is_lifted {
             return Policy::default();
         }
-        let mut policy = Policy { allow: Vec::new(), ..self.policy().clone() };
+        let mut policy = Policy { allow: Vec::new(), rules: Vec::new(), ..self.policy().clone() };
         let running = self.records.iter().rev().find_map(|record| match &record.event {
             Event::Setup { servers, .. } => Some(servers),
             _ => None,

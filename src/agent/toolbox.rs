@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use crate::base::error::fault;
 use crate::base::progress::Progress;
 use crate::base::secrets::Secrets;
-use crate::catalog::{Catalog, Closed, Menu};
+use crate::catalog::{Catalog, Closed, Menu, Risk};
 use crate::policy::{self, Policy};
 use crate::servers::{Bundled, Origins};
 use crate::tools::config::Declarations;
@@ -25,6 +25,10 @@ pub(crate) struct Kit {
     pub(crate) policy: Policy,
     /// Whether a tool without a recipe gets a drafted one.
     pub(crate) drafts: bool,
+    /// The patterns of the tools that the user has declared reads.
+    pub(crate) reads: Vec<String>,
+    /// What to tell a user whose `{server}` wants a login.
+    pub(crate) login_advice: String,
     pub(crate) deadlines: Deadlines,
     pub(crate) declared: Declarations,
     /// The denials that were given for this very run, unlike those that serve for any.
@@ -36,11 +40,14 @@ pub(crate) struct Kit {
 
 impl Kit {
     pub(crate) fn bundled() -> Result<Self, Error> {
-        let (policy, drafts, deadlines, declared, own_denials, keys, progress) = Default::default();
+        let (policy, drafts, reads, login_advice, deadlines, declared, own_denials, keys, progress) =
+            Default::default();
         Ok(Self {
             catalog: Catalog::load(None)?.into(),
             policy,
             drafts,
+            reads,
+            login_advice,
             deadlines,
             declared,
             own_denials,
@@ -94,7 +101,7 @@ impl Kit {
         servers.extend(declared.map(|(name, server)| (name, Server::declared(server))).chain(own));
         servers.retain(|name, _| self.runs(name));
         let mut servers = Connections::new(servers, self.deadlines, self.keys.clone());
-        servers.progress = self.progress.clone();
+        (servers.progress, servers.login_advice) = (self.progress.clone(), self.login_advice.clone());
         Toolbox { kit: self.clone(), origins, servers: servers.into(), starting: Mutex::default() }
     }
 }
@@ -127,13 +134,16 @@ impl Toolbox {
         self.start().await;
         let servers = &*self.servers;
         let revision = servers.revision();
-        let (inventory, failures) = servers.inventory().await;
+        let (mut inventory, failures) = servers.inventory().await;
         let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();
         let failures: Vec<_> = failures.into_iter().map(|failure| failure.message).collect();
         if is_fatal {
             return Err(fault!(Server, "{}", failures.join("\n")));
         }
-        let catalog = Arc::new(self.kit.catalog.fitted(&inventory, self.kit.drafts)?);
+        let mut catalog = self.kit.catalog.fitted(&inventory, self.kit.drafts)?;
+        catalog.declare_reads(&inventory, |key| self.kit.reads.iter().any(|pattern| policy::matches(pattern, key)));
+        catalog.add_list_query(&mut inventory)?;
+        let catalog = Arc::new(catalog);
         let mut menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
         menu.close_false_reads();
         let mut notices: Vec<_> = failures.iter().map(|failure| (failure.clone(), Some(Reason::Server))).collect();
@@ -210,8 +220,24 @@ impl Toolbox {
         {
             notices.push((format!("{key} is not offered: {why}"), None));
         }
-        for pattern in policy.allow.iter().chain(&policy.deny).filter(|it| self.is_idle(it, inventory, menu)) {
+        let ruled = policy.rules.iter().flat_map(|rule| [&rule.tool].into_iter().chain(&rule.from));
+        let patterns = policy.allow.iter().chain(&policy.deny).chain(&self.kit.reads).chain(ruled);
+        for pattern in patterns.filter(|it| self.is_idle(it, inventory, menu)) {
             notices.push((format!("the pattern {pattern} matches no tool; write SERVER.TOOL or 'SERVER.*'"), None));
+        }
+        for key in
+            self.kit.reads.iter().filter(|key| menu.actions.get(*key).is_some_and(|it| it.recipe.risk != Risk::Read))
+        {
+            notices.push((
+                format!("{key} is not taken for a read, since its server or its recipe says that it writes"),
+                None,
+            ));
+        }
+        for rule in &policy.rules {
+            let name = rule.argument.split('.').next().unwrap_or_default();
+            if menu.actions.get(&rule.tool).is_some_and(|action| !action.parameters.contains_key(name)) {
+                notices.push((format!("a rule names `{name}`, which is no argument of {}", rule.tool), None));
+            }
         }
         notices
     }

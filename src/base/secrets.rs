@@ -1,9 +1,11 @@
 //! Keeps keys and passwords out of text that goes to a model or a trace.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::{Captures, Regex};
+
+use super::lock::locked;
 
 /// Stands where a known secret was.
 pub(crate) const HIDDEN: &str = "[hidden]";
@@ -19,6 +21,14 @@ const NAME_ENDINGS: &str =
 /// Values that are known to be secret, in each spelling in which they may come back.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Secrets(Vec<String>);
+
+/// The tokens of logins. They change while a server runs, so no copy of them would stay current.
+static TOKENS: Mutex<Secrets> = Mutex::new(Secrets(Vec::new()));
+
+/// Has every set of secrets in this process hide `token` too.
+pub(crate) fn hide_everywhere(token: &str) {
+    locked(&TOKENS).add(token);
+}
 
 impl Secrets {
     pub(crate) fn add(&mut self, value: &str) {
@@ -78,7 +88,7 @@ impl Secrets {
     /// It gives whether `text` held any.
     pub(crate) fn hide(&self, text: &mut String) -> bool {
         let mut has_any = false;
-        for secret in self.0.iter() {
+        for secret in self.0.iter().chain(&locked(&TOKENS).0) {
             if text.contains(secret) {
                 (*text, has_any) = (text.replace(secret, HIDDEN), true);
             }

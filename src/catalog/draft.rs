@@ -56,6 +56,10 @@ pub(crate) fn recipe(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
         step_of: None,
         source: fields.iter().find(|(_, field)| field.shape == Shape::Url && risk == Risk::Read).map(|it| it.0.clone()),
         reviewed: Some(fingerprint(tool)),
+        drafted: false,
+        list: None,
+        wait: None,
+        each: None,
         slots: fields.into_iter().map(|(name, field)| (name.clone(), slot(&name, &parameters[&name], field))).collect(),
     }
 }

@@ -1,12 +1,18 @@
 //! The catalog of one run: the user's recipes, then reviewed ones for known servers, then drafts.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
+use serde_json::json;
+
 use super::leaks::Names;
-use super::{Action, Catalog, RecipeFile, draft, parse};
+use super::{Action, Catalog, Recipe, RecipeFile, draft, parse};
 use crate::Error;
 use crate::base::error::fault;
-use crate::tools::{Inventory, Offer, ToolInfo};
+use crate::tools::{Hints, Inventory, Offer, ToolInfo};
+
+/// The tool that queries the lists of a run.
+pub(crate) const LIST_QUERY: &str = "lists.query_sql";
 
 /// Each with the name that its server gives itself, so that it serves under any name of the user's.
 const REVIEWED: [(&str, &str); 5] = [
@@ -31,8 +37,9 @@ impl Catalog {
             let known = reviewed(server, offer)?;
             // Where the user has a file, a tool that it leaves out is meant to stay closed.
             let file = known.filter(|_| !self.own.iter().any(|key| tool_of(key).is_some()));
-            if let Some(RecipeFile { tools, version, .. }) = file {
-                for (tool, recipe) in tools {
+            if let Some(RecipeFile { tools, version, without_folders, .. }) = file {
+                let is_needed = |tool: &String| offer.folders.is_empty() || !without_folders.contains(tool);
+                for (tool, recipe) in tools.iter().filter(|(tool, _)| is_needed(tool)) {
                     catalog.recipes.entry(key(tool)).or_insert_with(|| recipe.clone());
                 }
                 catalog.versions.entry(server.clone()).or_insert_with(|| version.clone().unwrap_or_default());
@@ -52,13 +59,64 @@ impl Catalog {
             });
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
-                catalog.recipes.entry(key(&tool.name)).or_insert_with(|| draft::recipe(server, tool, &names));
+                catalog.recipes.entry(key(&tool.name)).or_insert_with(|| drafted(server, tool, &names));
                 catalog.versions.entry(server.clone()).or_insert_with(|| "drafted".into());
             }
         }
         catalog.recipes.retain(|key, _| !self.passed_over.contains(key));
         Ok(catalog)
     }
+
+    /// Drafts a read for each tool that the user has declared one, unless a reviewed recipe or its server says otherwise.
+    pub(crate) fn declare_reads(&mut self, inventory: &Inventory, is_declared: impl Fn(&str) -> bool) {
+        let names = LazyCell::new(|| Names::of(inventory));
+        for (server, offer) in inventory {
+            for tool in offer.tools.iter().filter(|tool| !tool.hints.say_it_writes()) {
+                let key = format!("{server}.{}", tool.name);
+                let is_open = !self.passed_over.contains(&key) && self.recipes.get(&key).is_none_or(|it| it.drafted);
+                if is_open && is_declared(&key) {
+                    let read = ToolInfo { hints: Hints { read_only: Some(true), ..tool.hints }, ..tool.clone() };
+                    let reviewed = Some(draft::fingerprint(tool));
+                    self.recipes.insert(key, Recipe { reviewed, ..drafted(server, &read, &names) });
+                    self.versions.entry(server.clone()).or_insert_with(|| "drafted".into());
+                }
+            }
+        }
+    }
+
+    /// Adds the tool that queries lists, if a running server has one.
+    pub(crate) fn add_list_query(&mut self, inventory: &mut Inventory) -> Result<(), Error> {
+        let runs = |key: &str| key.split_once('.').is_some_and(|(server, _)| inventory.contains_key(server));
+        if !self.recipes.iter().any(|(key, recipe)| recipe.list.is_some() && runs(key)) {
+            return Ok(());
+        }
+        let file: RecipeFile = parse(include_str!("../../catalog/servers/lists.toml"))
+            .map_err(|cause| fault!(Catalog, "the bundled catalog: {cause}"))?;
+        let offer = inventory.entry(file.server.clone()).or_default();
+        for (name, recipe) in file.tools {
+            if offer.tools.iter().any(|tool| tool.name == name) {
+                return Err(fault!(
+                    Catalog,
+                    "{LIST_QUERY} is the tool that queries lists; give that server another name"
+                ));
+            }
+            let schema =
+                json!({ "type": "object", "properties": { "sql": { "type": "string" } }, "required": ["sql"] });
+            offer.tools.push(ToolInfo {
+                name,
+                description: recipe.description.clone(),
+                schema,
+                hints: Hints::default(),
+            });
+            self.recipes.entry(LIST_QUERY.into()).or_insert(recipe);
+        }
+        self.versions.entry(file.server).or_insert(file.version.unwrap_or_default());
+        Ok(())
+    }
+}
+
+fn drafted(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
+    Recipe { drafted: true, ..draft::recipe(server, tool, names) }
 }
 
 /// The file for a server that announces its name, or that the user named so and that has no other tools.

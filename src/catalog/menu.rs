@@ -7,8 +7,8 @@ use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
 use super::schema::{self, Kind, Parameter, Parameters};
-use super::{Candidates, Catalog, Choice, Recipe, Risk, Slot};
-use crate::tools::{Hints, Inventory, ToolInfo};
+use super::{Candidates, Catalog, Choice, LIST_QUERY, Recipe, Risk, Slot};
+use crate::tools::{Inventory, ToolInfo};
 use crate::write::{Field, Shape};
 
 pub(crate) const UNKNOWN_EFFECT: &str = "Whether the call took effect is unknown.";
@@ -29,6 +29,8 @@ pub(crate) struct Action {
     pub(crate) parameters: Parameters,
     /// The folders that the user named in its server's command.
     pub(crate) folders: Vec<String>,
+    /// Whether it is the tool that runs on the run's own lists, and not on a server.
+    pub(crate) queries_lists: bool,
     validator: Validator,
 }
 
@@ -67,7 +69,10 @@ impl Menu {
                 None => Err(Closed::NoServer),
             };
             match action {
-                Ok(action) => drop(menu.actions.insert(key.clone(), action.into())),
+                Ok(action) => {
+                    let queries_lists = key == LIST_QUERY && catalog.recipes.values().any(|it| it.list.is_some());
+                    menu.actions.insert(key.clone(), Action { queries_lists, ..action }.into());
+                }
                 Err(closed) => drop(menu.closed.insert(key.clone(), closed)),
             }
         }
@@ -87,9 +92,8 @@ impl Menu {
     pub(crate) fn close_false_reads(&mut self) {
         let why = "it is marked as a read, and the server says that it writes. Correct `risk`, or add overrides_server = true";
         for (key, action) in std::mem::take(&mut self.actions) {
-            let Hints { read_only, destructive, .. } = action.tool.hints;
-            let writes = read_only == Some(false) || (read_only.is_none() && destructive == Some(true));
-            if writes && action.recipe.risk == Risk::Read && !action.recipe.overrides_server {
+            if action.tool.hints.say_it_writes() && action.recipe.risk == Risk::Read && !action.recipe.overrides_server
+            {
                 self.closed.insert(key, Closed::Misfit(why.into()));
             } else {
                 self.actions.insert(key, action);
@@ -100,10 +104,13 @@ impl Menu {
 
 impl Action {
     pub(super) fn new(server: &str, tool: &ToolInfo, recipe: &Recipe, folders: &[String]) -> Result<Self, Closed> {
+        // Draft 4 has that switch of its own.
+        let is_old = tool.schema["$schema"].as_str().is_some_and(|draft| draft.contains("draft-04"));
+        let schema = if is_old { tool.schema.clone() } else { schema::mended(&tool.schema) };
         let validator = jsonschema::options()
             .offline()
             .should_validate_formats(true)
-            .build(&tool.schema)
+            .build(&schema)
             .map_err(|error| Closed::BadSchema(error.to_string()))?;
         let mut recipe = recipe.clone();
         for slot in recipe.slots.values_mut() {
@@ -112,7 +119,8 @@ impl Action {
             }
         }
         let (parameters, folders) = (schema::parameters(&tool.schema), folders.to_vec());
-        let action = Self { server: server.to_owned(), tool: tool.clone(), recipe, parameters, folders, validator };
+        let (server, tool) = (server.to_owned(), tool.clone());
+        let action = Self { server, tool, recipe, parameters, folders, queries_lists: false, validator };
         action.check_fit().map_err(Closed::Misfit)?;
         Ok(action)
     }
@@ -121,6 +129,11 @@ impl Action {
         let mut required = self.parameters.iter().filter(|(_, parameter)| parameter.required);
         if let Some((name, _)) = required.find(|(name, _)| !self.recipe.slots.contains_key(*name)) {
             return Err(format!("the required argument `{name}` has no slot"));
+        }
+        if let Some(name) = self.recipe.list.as_ref().and_then(|list| list.argument())
+            && !self.parameters.contains_key(name)
+        {
+            return Err(format!("its pages follow by `{name}`, which is not an argument of the tool"));
         }
         for (name, slot) in &self.recipe.slots {
             let fault = match (slot, self.parameters.get(name)) {

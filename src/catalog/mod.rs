@@ -8,6 +8,7 @@ mod menu;
 mod migration;
 pub(crate) mod profile;
 mod recipe;
+pub(crate) mod repeating;
 pub(crate) mod review;
 pub(crate) mod schema;
 
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
+pub(crate) use self::fitting::LIST_QUERY;
 pub(crate) use self::form::{Form, Misfit};
 pub(crate) use self::leaks::Names;
 pub(crate) use self::menu::{Action, Closed, Menu, UNKNOWN_EFFECT};
@@ -75,6 +77,9 @@ struct RecipeFile {
     /// Tools that a reviewer left without a recipe, and that are not drafted either.
     #[serde(default)]
     passed_over: Vec<String>,
+    /// Those of them that serve after all if the server's command names no folder.
+    #[serde(default)]
+    without_folders: Vec<String>,
     #[serde(default, rename = "tool")]
     tools: IndexMap<String, Recipe>,
 }

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::repeating::{self, Each, Listing, Waiting};
 use crate::text::{fill_with, shorten, spoken};
 use crate::write::{Field, Shape};
 
@@ -46,6 +47,15 @@ pub(crate) struct Recipe {
     /// The digest of the tool's definition when the recipe was reviewed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reviewed: Option<String>,
+    /// Whether it was drafted for this run, and so has had no review.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) drafted: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) list: Option<Listing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) wait: Option<Waiting>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) each: Option<Each>,
     /// By argument name.
     #[serde(default, rename = "slot", skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) slots: IndexMap<String, Slot>,
@@ -224,6 +234,7 @@ impl Recipe {
                 return Err(format!("its slot `{name}` must have a `list` if it is from `offers`, and only then"));
             }
         }
+        repeating::check(self)?;
         check_fields(&self.slots.values().filter_map(Slot::field).collect::<Vec<_>>())
     }
 }

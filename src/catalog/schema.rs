@@ -47,6 +47,42 @@ pub(super) fn parameters(schema: &Value) -> Parameters {
     }
 }
 
+/// `schema` without two slips that servers make, and whose meaning is clear.
+pub(super) fn mended(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    mend(&mut schema);
+    schema
+}
+
+fn mend(schema: &mut Value) {
+    let keys = match schema {
+        Value::Object(keys) => keys,
+        Value::Array(all) => return all.iter_mut().for_each(mend),
+        _ => return,
+    };
+    // OpenAPI 3.0 marks a bound as exclusive with a switch beside it.
+    for (switch, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        match (keys.get(switch).and_then(Value::as_bool), keys.get(bound).cloned()) {
+            (Some(true), Some(bound)) => keys[switch] = bound,
+            (Some(_), _) => drop(keys.shift_remove(switch)),
+            (None, _) => {}
+        }
+    }
+    for (key, value) in keys {
+        match (key.as_str(), value) {
+            // PHP writes an empty record as an empty list.
+            ("properties", value @ Value::Array(_)) if *value == Value::Array(Vec::new()) => {
+                *value = Value::Object(Default::default());
+            }
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => named.values_mut().for_each(mend),
+            ("items" | "prefixItems" | "additionalProperties" | "allOf" | "anyOf" | "oneOf" | "not", inner) => {
+                mend(inner)
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Parameter {
     /// The values that it allows, if they are listed.
     pub(crate) fn closed_set(&self) -> Vec<Value> {

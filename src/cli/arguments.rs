@@ -68,6 +68,17 @@ pub(super) enum Command {
         #[arg(long)]
         revoke: bool,
     },
+    /// Log in to a remote server, in your browser
+    #[command(after_help = "Example:\n  jevex login tracker --mcp-config .mcp.json")]
+    Login {
+        /// Only print the address to open, and take the one that your browser is sent to from standard input
+        #[arg(long)]
+        no_browser: bool,
+        #[command(flatten)]
+        remote: Remote,
+    },
+    /// Forget the login to a remote server
+    Logout(Remote),
     /// List each tool, its slots, and why any is not offered
     Tools(Place),
     /// Check the settings, keys, models and servers, and say what to fix
@@ -106,6 +117,18 @@ pub(super) enum Command {
         #[arg(long, value_name = "DIR_OR_REPO")]
         search_model: Option<String>,
     },
+}
+
+#[derive(Args)]
+pub(super) struct Remote {
+    /// Its name in the MCP config or the settings
+    pub(super) server: String,
+    /// A JSON file of MCP servers; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(super) mcp_config: Vec<PathBuf>,
+    /// The settings file [default: jevex/config.toml in your configuration folder]
+    #[arg(long, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -337,6 +360,9 @@ pub(super) struct Place {
     /// Draft a recipe for each tool that has none, trusting what its server says about it
     #[arg(long)]
     pub(super) auto_recipes: bool,
+    /// Take the tools that match for reads, and draft their recipes; may be repeated
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    pub(super) read: Vec<String>,
     /// Never offer the tools that match, as in 'git.*'; may be repeated
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub(super) deny: Vec<String>,
@@ -361,7 +387,7 @@ pub(super) struct Shared {
     /// Let the tools that match write values from your request without asking; may be repeated
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     pub(super) allow: Vec<String>,
-    /// Stop at the first write, and show it
+    /// Stop at the first write or set of writes, and show it
     #[arg(long)]
     pub(super) dry_run: bool,
     /// Have the decider check each sentence of the answer [default: after a read from the outside world]

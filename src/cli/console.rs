@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::{DecimalBytes, HumanDuration, ProgressBar, ProgressStyle};
 
+use super::inquiry;
 use crate::base::lock::locked;
 use crate::base::progress::{Progress, Update};
 use crate::text::terminal::{printable, printable_json};
-use crate::{Held, Person};
+use crate::{Held, Inquiry, Person};
 
 /// A smaller task ends before anyone wonders about it.
 const MIN_REPORTED_BYTES: u64 = 20_000_000;
@@ -75,6 +76,23 @@ impl Console {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
+    /// What the user types after `prompt`.
+    pub(super) async fn line(&self, prompt: &str) -> Option<String> {
+        let spinner = self.state().spinner.take();
+        if let Some(spinner) = &spinner {
+            spinner.finish_and_clear();
+        }
+        // Only keys that are typed after the question answer it.
+        #[cfg(unix)]
+        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
+        write!(io::stderr(), "{prompt}").ok()?;
+        #[cfg(unix)]
+        until_line_is_typed().await;
+        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
+        self.state().spinner = spinner.and_then(|old| new_spinner(old.prefix()));
+        Some(line.trim().to_owned())
+    }
+
     pub(super) fn progress(&self) -> Progress {
         let console = self.clone();
         Arc::new(move |update| match update {
@@ -110,20 +128,13 @@ impl Console {
 #[async_trait::async_trait]
 impl Person for Console {
     async fn consents(&self, held: &Held) -> Option<bool> {
-        let spinner = self.state().spinner.take();
-        if let Some(spinner) = &spinner {
-            spinner.finish_and_clear();
-        }
-        self.say(&format!("\nThis call needs your consent, because {}:\n{held}", held.reason()));
-        // Only keys that are typed after the question answer it.
-        #[cfg(unix)]
-        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok()?;
-        write!(io::stderr(), "Run it? [y/N] ").ok()?;
-        #[cfg(unix)]
-        until_line_is_typed().await;
-        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok()??.ok()?;
-        self.state().spinner = spinner.and_then(|old| new_spinner(old.prefix()));
-        Some(["y", "yes"].contains(&&*line.trim().to_lowercase()))
+        let calls = if held.set().len() > 0 { ["These calls need", "them"] } else { ["This call needs", "it"] };
+        self.say(&format!("{}\n{} your consent, because {}:\n{held}", held.hint(), calls[0], held.reason()));
+        Some(inquiry::is_yes(&self.line(&format!("Run {}? [y/N] ", calls[1])).await?))
+    }
+
+    async fn answers(&self, inquiry: &Inquiry) -> Option<serde_json::Map<String, serde_json::Value>> {
+        inquiry::put(self, inquiry).await
     }
 }
 

@@ -13,7 +13,9 @@ mod dotenv;
 mod eval;
 mod extract;
 mod input;
+mod inquiry;
 mod keeping;
+mod login;
 mod pacing;
 mod resume;
 mod roles;
@@ -78,6 +80,8 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
         Command::Trust { revoke } => trust::run(revoke)?,
+        Command::Login { no_browser, remote } => login::begin(&remote, !no_browser, console).await?,
+        Command::Logout(remote) => login::end(&remote, console).await?,
         Command::Tools(place) => tools::list(&place, console).await?,
         Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,

@@ -11,11 +11,11 @@ use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
 use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds};
-use super::{dotenv, input, search_model};
+use super::{dotenv, input, login, search_model};
 use crate::base::files::read_file;
 use crate::base::progress::{Progress, Update};
 use crate::trace::Archive;
-use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi, Policy};
+use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi, Policy, ValueRule};
 
 const KIND_VARIABLE: &str = "JEVEX_DECIDER";
 const DECIDER_ADVICE: &str = "TYPESAFE_API_KEY, or OPENAI_API_KEY with --decider openai";
@@ -73,6 +73,8 @@ struct File {
     check_claims: Option<bool>,
     allow: Vec<String>,
     deny: Vec<String>,
+    read: Vec<String>,
+    rule: Vec<ValueRule>,
     traces: Option<PathBuf>,
     traces_mb: Option<u64>,
     decider: Service,
@@ -315,7 +317,12 @@ impl File {
             deny: listed(&self.deny),
             dry_run: flags.dry_run,
             servers: listed(&place.servers),
+            rules: self.rule.clone(),
         });
+        for pattern in [listed(&self.read), listed(&place.read)].concat() {
+            builder = builder.read(pattern);
+        }
+        builder = builder.login_advice(login::advice(place));
         for pattern in listed(&place.deny) {
             builder = builder.deny(pattern);
         }
@@ -341,6 +348,10 @@ impl File {
         file.traces = file.traces.as_deref().map(beside);
         file.catalog = file.catalog.as_deref().map(beside);
         file.mcp_config = file.mcp_config.as_deref().map(beside);
+        // A folder may be the server's own, so only `~` is known here.
+        for folder in file.rule.iter_mut().filter_map(|rule| rule.under.as_mut()).filter(|it| it.starts_with('~')) {
+            *folder = beside(Path::new(folder)).display().to_string();
+        }
         for name in [&mut file.model, &mut file.search_model].into_iter().flatten() {
             let path = beside(Path::new(name));
             if path.exists() {

@@ -21,6 +21,7 @@ pub(super) async fn list(place: &Place, console: &Console) -> Result<()> {
         let mut lines = Vec::new();
         for (key, action) in &opened.menu.actions {
             lines.push(format!("{key}{}: {}", risk(&action.recipe), action.recipe.description));
+            lines.extend(repeats(&action.recipe).map(|words| format!("    ({words})")));
             lines.extend(action.recipe.slots.iter().map(|(name, slot)| format!("    {name}: {}", describe(slot))));
         }
         let runs = |key: &str| {
@@ -56,6 +57,13 @@ fn risk(recipe: &Recipe) -> &'static str {
         Risk::Write => " (write)",
         Risk::Destructive => " (destructive)",
     }
+}
+
+fn repeats(recipe: &Recipe) -> impl Iterator<Item = String> {
+    let list = recipe.list.as_ref().map(|list| format!("its result is the table {}", list.name));
+    let wait = recipe.wait.as_ref().map(|wait| format!("it is repeated while the job is {}", wait.states.join(" or ")));
+    let each = recipe.each.as_ref().map(|each| format!("it can be applied to rows of {}", each.list));
+    [list, wait, each].into_iter().flatten()
 }
 
 fn describe(slot: &Slot) -> String {

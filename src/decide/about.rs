@@ -91,6 +91,9 @@ pub struct Context {
     /// Its answer is used only if this option of the first question is chosen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    /// The id of an earlier question. If that picks `(each)`, the rows give this value, and its answer is not used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unless_each: Option<String>,
     /// The options that code has left out, each with its rule.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub withheld: IndexMap<String, Rule>,

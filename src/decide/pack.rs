@@ -12,6 +12,7 @@ pub(crate) struct DeciderPack {
     pub(crate) labels: Labels,
     pub(crate) action: Action,
     pub(crate) slot: Slot,
+    pub(crate) set: Set,
     pub(crate) discovery: Discovery,
     pub(crate) approval: Approval,
     pub(crate) completion: Completion,
@@ -44,6 +45,8 @@ pub(crate) struct Labels {
     pub(crate) error: String,
     pub(crate) problem: String,
     pub(crate) meaning: String,
+    pub(crate) rows: String,
+    pub(crate) each: String,
     pub(crate) answer: String,
     pub(crate) evidence: String,
 }
@@ -69,6 +72,17 @@ pub(crate) struct Slot {
     pub(crate) none: String,
     pub(crate) unstated: String,
     pub(crate) write: String,
+}
+
+/// Whether a tool is for each of the `{count}` rows that a query has found.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Set {
+    pub(crate) question: String,
+    pub(crate) each: String,
+    pub(crate) one: String,
+    /// It stands above the results. `{done}` of the calls have succeeded.
+    pub(crate) outcome: String,
 }
 
 /// For more tools than one Choice takes.

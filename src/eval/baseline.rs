@@ -166,7 +166,8 @@ impl<'a> Conversation<'a> {
     async fn execute(&mut self, call: Call, recorder: &mut Recorder) -> Result<String, Error> {
         self.failures = 0;
         let action = &self.menu.actions[&call.action];
-        let output = crate::agent::execute(action, &call, self.servers).await;
+        let caller = crate::agent::Caller { servers: self.servers, asker: None, lists: self.history.lists() };
+        let output = caller.execute(action, &call).await;
         self.guard.observe(action, &call, &output);
         recorder.record(Event::observation(&call, &output))?;
         let text = if output.ok { output.text.clone() } else { format!("Error: {}", output.text) };

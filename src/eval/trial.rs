@@ -161,5 +161,7 @@ pub(super) fn servers(kit: &Kit, case: &Case) -> Option<String> {
     let declared: Vec<_> = declared.map(|(name, server)| (name, server.as_ref().map(|it| it.fingerprint()))).collect();
     let is_default = declared.is_empty() && kit.policy == Policy::default();
     let words = baseline::GENERAL_INSTRUCTIONS;
-    (!is_default).then(|| digest(json!([declared, kit.policy, kit.drafts, words]).to_string()))
+    let reads = kit.reads.join(" ");
+    (!is_default || !reads.is_empty())
+        .then(|| digest(json!([declared, kit.policy, kit.drafts, words]).to_string() + &reads))
 }

@@ -124,7 +124,7 @@ fn item(event: &Event, (at, links): (usize, &Links), seconds: f64, cost: String)
             }
         }
         Event::Decision { question, pick, note } => decision(question, pick, note.as_deref()),
-        Event::Proposal(call) => Item::Call(visible(&call.to_string())),
+        Event::Proposal(call) | Event::Sending(call) => Item::Call(visible(&call.to_string())),
         Event::Observation(seen) => Item::Result { is_ok: seen.ok, seconds, pieces: links.result(at, seen.text()) },
         Event::Summary(summary) => Item::Ending(Ending::of(summary, at, links)),
         Event::Resume(resume) => Item::Remark(

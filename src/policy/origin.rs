@@ -16,7 +16,7 @@ use crate::write::{Field, Shape};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Origin {
-    /// It stands in the request, the settings or the recipe.
+    /// It stands in the request, the settings or the recipe, or comes under a rule.
     User,
     Outside,
 }
@@ -34,6 +34,8 @@ pub(super) enum Basis {
     Given,
     /// It stands in the request, or the request asks for it in words.
     Typed,
+    /// One of the user's rules covers it.
+    Ruled,
     /// A model picked it among the few that the recipe or the schema lists.
     Picked,
     Other,
@@ -54,10 +56,20 @@ pub(super) struct Leaf<'a> {
 }
 
 impl Leaf<'_> {
+    /// What a rule calls it.
+    pub(super) fn path(&self) -> String {
+        if self.name == self.argument { self.argument.to_owned() } else { format!("{}.{}", self.argument, self.name) }
+    }
+
+    /// Whether only a rule or a person can let it pass.
+    pub(super) fn is_foreign(&self, risk: Risk) -> bool {
+        self.origin(risk) == Origin::Outside && !self.is_free
+    }
+
     /// A pick is the user's only where it can do no harm that they did not ask for.
     pub(super) fn origin(&self, risk: Risk) -> Origin {
         match self.basis {
-            Basis::Given | Basis::Typed => Origin::User,
+            Basis::Given | Basis::Typed | Basis::Ruled => Origin::User,
             Basis::Picked if risk != Risk::Destructive => Origin::User,
             Basis::Picked | Basis::Other => Origin::Outside,
         }

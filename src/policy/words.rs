@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bigdecimal::BigDecimal;
+use chrono::{Datelike, NaiveDate};
 
-use crate::text::quoted;
+use crate::text::{dates, quoted};
 
 const OPENING: &str = "\"'`([{<“‘„«¿¡「『";
 const CLOSING: &str = "\"'`)]}>”’“».,;:!?…」』";
@@ -44,6 +45,15 @@ impl UserWords {
 
     pub(super) fn has_number(&self, number: &serde_json::Number) -> bool {
         number.to_string().parse().is_ok_and(|number| self.numbers.contains(&number))
+    }
+
+    /// In any spelling that has one reading. Without a year, it is that day of any.
+    pub(super) fn names_day(&self, date: NaiveDate) -> bool {
+        dates::find(&self.request).iter().any(|dates::Mention { day, other_reading, .. }| {
+            other_reading.is_none()
+                && (day.month, day.day) == (date.month(), date.day())
+                && day.year.is_none_or(|year| year == date.year())
+        })
     }
 
     /// Whether `text` stands in the request as whole tokens. A part of an address, a path, a pattern,

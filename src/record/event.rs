@@ -11,8 +11,9 @@ use super::{Budgets, Extras, Limits, Problem};
 use crate::catalog::Catalog;
 use crate::decide::{Pick, Reply, Request};
 use crate::policy::{Held, Policy};
+use crate::servers::List;
 use crate::servers::notes::Notes;
-use crate::tools::{Call, Inventory, Output};
+use crate::tools::{Call, Inventory, Item, Output};
 use crate::write::{Assignment, Draft};
 use crate::{ModelError, Models, Reason, Status, Summary};
 
@@ -64,6 +65,12 @@ pub(crate) enum Event {
     },
     Shadow(Shadowed),
     Proposal(Call),
+    /// It stands in the place of a proposal, for one call to each of some rows.
+    Set {
+        items: Vec<Item>,
+    },
+    /// The next call of an approved set goes out.
+    Sending(Call),
     /// A held call is put to a person, so it has not gone out.
     Asking(Call),
     /// A call that the policy held, and the person's answer if there was one.
@@ -221,17 +228,21 @@ pub(crate) struct Observation {
     pub(crate) from_tool: bool,
     #[serde(default, skip_serializing_if = "Notes::is_empty")]
     pub(crate) notes: Notes,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rows: Option<Arc<List>>,
 }
 
 impl Observation {
     pub(crate) fn output(&self) -> Output {
-        let Self { ok, sources, from_tool, notes, .. } = self;
+        let Self { ok, sources, from_tool, notes, rows, .. } = self;
         Output {
             ok: *ok,
             text: self.text().to_owned(),
             sources: sources.clone(),
             from_tool: *from_tool,
             notes: notes.clone(),
+            rows: rows.clone(),
+            is_unanswered: false,
         }
     }
 
@@ -289,6 +300,8 @@ impl Event {
             Self::Decision { .. } => "decision",
             Self::Shadow(_) => "shadow",
             Self::Proposal(_) => "proposal",
+            Self::Set { .. } => "set",
+            Self::Sending(_) => "sending",
             Self::Asking(_) => "asking",
             Self::Consent { .. } => "consent",
             Self::Observation(_) => "observation",
@@ -313,6 +326,7 @@ impl Event {
             sources: output.sources.clone(),
             from_tool: output.from_tool,
             notes: output.notes.clone(),
+            rows: output.rows.clone(),
         })
     }
 

@@ -8,14 +8,24 @@ use crate::record::{Event, Problem, Status};
 
 impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
-        let objection = if attempt.is_write() { self.view.objection(&attempt) } else { None };
-        let held = self.view.guard.hold(&self.view.menu.actions[&attempt.call.action], &attempt.call, objection);
-        match held.map(|held| held.showing(self.view.change(&attempt))) {
+        match self.hold(&attempt) {
             None => Phase::Executing(attempt),
             Some(held) if self.view.guard.is_dry_run() => self.unanswered(held, attempt),
             Some(_) if self.view.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
             Some(held) => Phase::Confirming { held, attempt },
         }
+    }
+
+    fn hold(&self, attempt: &Attempt) -> Option<Held> {
+        let (guard, action) = (&self.view.guard, &self.view.menu.actions[&attempt.call.action]);
+        let objection = |attempt: &Attempt| if attempt.is_write() { self.view.objection(attempt) } else { None };
+        let Some(series) = &attempt.series else {
+            return guard
+                .hold(action, &attempt.call, objection(attempt))
+                .map(|it| it.showing(self.view.change(attempt)));
+        };
+        let objection = series.items.iter().find_map(|item| objection(&attempt.single(&item.call)));
+        guard.hold_set(action, (&attempt.call, &series.items), objection, series.is_rest)
     }
 
     /// Takes a person's answer, or `None` if there is nobody to ask.
@@ -30,10 +40,11 @@ impl Run {
     }
 
     fn unanswered(&mut self, held: Held, attempt: Attempt) -> Phase {
+        let calls = if attempt.series.is_some() { ["calls", "these calls"] } else { ["call", "this call"] };
         let why = match self.view.guard.is_dry_run() {
-            true => format!("this is a dry run. The next call would be:\n{held}"),
-            false => format!("a person must approve this call, because {}.\n{held}", held.reason),
-        };
+            true => format!("this is a dry run. The next {} would be:\n{held}", calls[0]),
+            false => format!("a person must approve {}, because {}.\n{held}", calls[1], held.reason),
+        } + &held.hint();
         self.events.push(Event::Consent { held, granted: None });
         (self.step.last_pick, self.step.held) = (None, Some(attempt));
         let stop = self.stop(Status::NeedsApproval, &why);

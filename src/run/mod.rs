@@ -16,6 +16,7 @@ mod noting;
 pub(crate) mod rebuild;
 pub(crate) mod replay;
 mod resuming;
+mod sets;
 mod slots;
 mod steps;
 #[cfg(test)]
@@ -34,6 +35,7 @@ use crate::catalog::{Action, Catalog, Menu};
 use crate::decide::{Pick, Request};
 use crate::policy::Held;
 use crate::record::{Budgets, Event, Outcome, Start, Status};
+use crate::servers::List;
 use crate::tools::Call;
 use crate::write::{Assignment, Repair};
 
@@ -152,9 +154,17 @@ impl Run {
             Phase::Confirming { held, .. } => Need::Consent(held),
             Phase::Writing { assignment, .. } => Need::Text(assignment),
             Phase::Noting(wave) => Need::Notes(&wave.assignments),
-            Phase::Executing(attempt) => Need::Execution(&self.view.menu.actions[&attempt.call.action], &attempt.call),
+            Phase::Executing(attempt) => Need::Execution(
+                &self.view.menu.actions[&attempt.call.action],
+                self.next_of_set().unwrap_or(&attempt.call),
+            ),
             Phase::Done(outcome) => Need::Nothing(outcome),
         }
+    }
+
+    /// The lists that a query may read.
+    pub(crate) fn lists(&self) -> Vec<Arc<List>> {
+        self.view.history.lists()
     }
 
     pub(crate) fn take_events(&mut self) -> Vec<Event> {

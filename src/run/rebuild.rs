@@ -12,7 +12,7 @@ use super::view::questions::ACTION;
 use super::{Phase, Run};
 use crate::catalog::Slot;
 use crate::record::{Event, Outcome, Record, Start};
-use crate::tools::Call;
+use crate::tools::{Call, Item};
 
 /// `None` if the trace ends before its servers were up. The run holds any events that the trace still lacks.
 pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, String> {
@@ -24,7 +24,9 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
     }
     if let Some(run) = &mut replay.run {
         run.events.clear();
-        run.phase = run.next_step();
+        if !is_amid_a_set(run) {
+            run.phase = run.next_step();
+        }
     }
     let mut is_following = true;
     for Record { event, .. } in under_way {
@@ -50,6 +52,7 @@ pub(crate) fn rebuild(start: &Start, records: &[Record]) -> Result<Option<Run>, 
             _ if is_following => {
                 is_following = replay.take(event).is_ok();
                 if let (false, Some(run)) = (is_following, &mut replay.run) {
+                    run.cut_set(false);
                     run.phase = run.begin_again();
                     replay.expected.clear();
                 }
@@ -85,17 +88,24 @@ fn take_fact<'a>(replay: &mut Replay<'a>, latest: &mut Latest, event: &'a Event)
         let run =
             replay.run.get_or_insert_with(|| Run::new(replay.start, catalog.clone(), menu.clone(), budgets.clone()));
         let Some(resume) = replay.resume.take() else {
-            run.view.equip(catalog, menu);
+            if !run.knows(&menu) && is_amid_a_set(run) {
+                run.relisted(catalog, menu);
+            } else {
+                run.view.equip(catalog, menu);
+            }
             return Ok(());
         };
         if resume.in_doubt {
             latest.take_as_sent(run);
         }
+        run.cut_set(resume.in_doubt);
         run.take_up(resume, catalog, menu, budgets);
         return Ok(());
     }
     match (event, &mut replay.run) {
         (Event::Resume(resume), _) => replay.resume = Some(resume),
+        (Event::Sending(_), Some(run)) => latest.take_as_sent(run),
+        (Event::Observation(seen), Some(run)) if latest.sending.take().is_some() => run.observed(seen.output()),
         (Event::Observation(seen), Some(run)) if run.view.menu.actions.contains_key(&seen.call.action) => {
             run.add_result(latest.attempt(run, &seen.call), seen.output());
         }
@@ -104,15 +114,22 @@ fn take_fact<'a>(replay: &mut Replay<'a>, latest: &mut Latest, event: &'a Event)
         (Event::Setback { action, problem, .. }, Some(run)) => {
             let bare = Call { action: action.clone(), arguments: Default::default() };
             let call = latest.proposal.clone().filter(|call| call.action == *action).unwrap_or(bare);
-            run.add_setback(latest.attempt(run, &call), problem.clone());
+            let (attempt, sent) = (latest.attempt(run, &call), &run.view.changes.sent);
+            let rest: Vec<_> =
+                latest.set.iter().filter(|it| it.call.action == *action && !sent.contains(&it.call)).cloned().collect();
+            run.add_setback(if rest.is_empty() { attempt } else { attempt.over(&rest) }, problem.clone());
         }
         (Event::WriterCall { outcome, .. }, Some(run)) => {
             run.step.last_draft = outcome.reply().map(|draft| draft.content().unwrap_or_default().to_owned());
         }
-        (Event::Summary(summary), Some(run)) => run.phase = Phase::Done(Outcome::of(summary)),
+        (Event::Summary(summary), Some(run)) if !is_amid_a_set(run) => run.phase = Phase::Done(Outcome::of(summary)),
         _ => {}
     }
     Ok(())
+}
+
+fn is_amid_a_set(run: &Run) -> bool {
+    matches!(&run.phase, Phase::Executing(Attempt { series: Some(series), .. }) if !series.outputs.is_empty())
 }
 
 /// What the records say of the latest attempt.
@@ -122,6 +139,9 @@ struct Latest {
     /// The questions, as `SERVER.TOOL:SLOT`, at which the decider picked the value itself.
     picked: HashSet<String>,
     proposal: Option<Call>,
+    set: Vec<Item>,
+    /// The call of that set which has gone out, and has no result yet.
+    sending: Option<Call>,
 }
 
 impl Latest {
@@ -134,6 +154,8 @@ impl Latest {
                 self.picked.insert(question.clone());
             }
             Event::Proposal(call) => self.proposal = Some(call.clone()),
+            Event::Set { items } => self.set.clone_from(items),
+            Event::Sending(call) => self.sending = Some(call.clone()),
             _ => {}
         }
     }
@@ -143,6 +165,9 @@ impl Latest {
         let is_written = |(name, slot): &(&String, &Slot)| {
             slot.field().is_some() && !self.picked.contains(&format!("{}:{name}", call.action))
         };
+        let each = attempt.recipe().and_then(|recipe| recipe.each.as_ref()).filter(|_| !self.set.is_empty());
+        let is_written =
+            |it: &(&String, &Slot)| is_written(it) && !each.is_some_and(|each| each.arguments.contains_key(it.0));
         let slots = attempt.recipe().into_iter().flat_map(|recipe| &recipe.slots);
         attempt.written = slots.filter(is_written).map(|(name, _)| name.clone()).collect();
         attempt
@@ -150,8 +175,12 @@ impl Latest {
 
     /// Leaves the run where it was when its write went unanswered.
     fn take_as_sent(&self, run: &mut Run) {
-        if let Some(call) = &self.proposal {
-            run.phase = Phase::Executing(self.attempt(run, call));
+        let at = self.set.iter().position(|item| Some(&item.call) == self.sending.as_ref());
+        match (at, &self.proposal) {
+            (Some(_), _) if is_amid_a_set(run) => {}
+            (Some(at), _) => run.phase = Phase::Executing(self.attempt(run, &self.set[at].call).over(&self.set[at..])),
+            (None, Some(call)) => run.phase = Phase::Executing(self.attempt(run, call)),
+            (None, None) => {}
         }
     }
 }

@@ -58,7 +58,12 @@ impl<'a> Replay<'a> {
     /// Gives a difference that leaves the course of the run as it was, or fails with one that does not.
     pub(super) fn take(&mut self, event: &'a Event) -> Result<Option<String>, String> {
         match event {
-            Event::Start(_) | Event::Shadow(_) | Event::Asking(_) | Event::Notice { .. } | Event::Unknown => {}
+            Event::Start(_)
+            | Event::Shadow(_)
+            | Event::Asking(_)
+            | Event::Sending(_)
+            | Event::Notice { .. }
+            | Event::Unknown => {}
             Event::Resume(resume) => self.resume = Some(resume),
             Event::Setup { .. } => {
                 let (catalog, menu, budgets) = self.tools_of(event)?;

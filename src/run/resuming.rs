@@ -29,12 +29,15 @@ impl Run {
 
     /// Goes on under today's tools, limits and policy. No earlier consent counts.
     pub(crate) fn resumed(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) {
+        self.cut_set(resume.in_doubt);
         let (waiting, had_same_tools) = (self.waiting().cloned(), self.view.knows(&menu));
         let is_intact = self.take_up(resume, catalog, menu, budgets);
         self.phase = match (waiting, self.phase.clone()) {
             _ if resume.reply.is_some() => self.choose(),
             (Some(attempt), _) if self.has_changed(&attempt) => self.set_back(attempt, Problem::Changed, None),
-            (Some(attempt), _) if is_intact || resume.in_doubt => {
+            (Some(attempt), _)
+                if is_intact || resume.in_doubt || attempt.series.as_ref().is_some_and(|it| it.is_rest) =>
+            {
                 self.notice(format!("{READMITTED}{}", attempt.call));
                 self.admit(attempt)
             }
@@ -50,7 +53,7 @@ impl Run {
 
     /// All of resuming but the next phase. It gives whether every result still holds.
     pub(super) fn take_up(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) -> bool {
-        if let Some(attempt) = self.waiting().cloned().filter(|_| resume.in_doubt) {
+        if let Some(attempt) = self.waiting().cloned().filter(|it| resume.in_doubt && it.series.is_none()) {
             self.view.guard.doubt(&attempt.call);
             self.view.changes.miss(&attempt, Miss::Unknown);
             self.view.changes.unanswered = Some(attempt);
@@ -90,6 +93,9 @@ impl Run {
     pub(crate) fn relisted(&mut self, catalog: Arc<Catalog>, menu: Menu) {
         let had_same_tools = self.view.knows(&menu);
         self.view.equip(catalog, menu);
+        if self.waiting().is_some_and(|attempt| self.has_changed(attempt)) {
+            self.cut_set(false);
+        }
         self.phase = self.under_new_tools(self.phase.clone(), had_same_tools);
     }
 
@@ -114,8 +120,13 @@ impl Run {
     fn has_changed(&self, attempt: &Attempt) -> bool {
         let [then, now] = [attempt.action.as_ref(), self.view.menu.actions.get(&attempt.call.action)];
         // What the writer is shown has no bearing on a call that is already written.
-        let bearing =
-            |it: &Recipe| Recipe { errors_are_content: None, step_of: None, standing: String::new(), ..it.clone() };
+        let bearing = |it: &Recipe| Recipe {
+            errors_are_content: None,
+            step_of: None,
+            standing: String::new(),
+            drafted: false,
+            ..it.clone()
+        };
         let [then, now] = [then, now].map(|action| action.map(|it| serde_json::json!([it.tool, bearing(&it.recipe)])));
         then != now
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::choosing::{is_open, read};
 use super::view::history::Attempt;
-use super::view::{WRITE, slot_id};
+use super::view::{WRITE, sets, slot_id};
 use super::{Next, Phase, Run};
 use crate::catalog::{Candidates, Choice, Slot};
 use crate::decide::{Context, NONE, Pick, Reply, Request, Topic};
@@ -18,14 +18,25 @@ impl Run {
         let key = attempt.call.action.clone();
         let questions = self.view.slot_questions(&key, &self.view.shortlists());
         let may_be_skipped = |id: &str, context: &Context| {
-            request.questions.contains_key(id) && matches!(context.topic, Topic::Slot { needs: Some(_), .. })
+            let is_conditional =
+                matches!(context.topic, Topic::Slot { needs: Some(_), .. }) || context.unless_each.is_some();
+            request.questions.contains_key(id) && is_conditional
         };
         if questions.iter().any(|(id, _, context)| is_open(request, reply, id) && !may_be_skipped(id, context)) {
             return Ok(self.pick_slots(attempt));
         }
         let action = self.view.menu.actions[&key].clone();
+        if let Some(rows) = self.view.rows_for(&action).map(|(_, rows)| rows.clone()) {
+            let id = sets::question_id(&key);
+            let pick = read(request, reply, &id)?;
+            self.record(&id, &pick, None);
+            self.require_confidence(&pick, &format!("whether {key} is for every row"))?;
+            attempt.rows = (pick.choice == sets::EACH).then_some(rows);
+        }
+        let from_rows = action.recipe.each.as_ref().filter(|_| attempt.rows.is_some());
         for (name, slot) in &action.recipe.slots {
             let choice = match slot {
+                _ if from_rows.is_some_and(|each| each.arguments.contains_key(name)) => continue,
                 _ if slot.needs().is_some_and(|needed| !attempt.call.arguments.contains_key(needed)) => continue,
                 Slot::Written(Field { needs: Some(needed), needs_value: Some(value), .. })
                     if attempt.call.arguments[needed] != *value =>

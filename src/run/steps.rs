@@ -14,7 +14,10 @@ impl Run {
     /// Takes the output of the call that was needed.
     pub(crate) fn observed(&mut self, output: Output) {
         let Phase::Executing(attempt) = self.phase.clone() else { return };
-        self.events.push(Event::observation(&attempt.call, &output));
+        self.events.push(Event::observation(self.next_of_set().unwrap_or(&attempt.call), &output));
+        if attempt.series.is_some() {
+            return self.phase = self.go_on_with_set(attempt, output);
+        }
         let known = self.view.shortened();
         self.add_result(attempt, output);
         for call in self.view.shortened().iter().filter(|call| !known.contains(call)) {
@@ -25,12 +28,16 @@ impl Run {
     }
 
     pub(super) fn add_result(&mut self, attempt: Attempt, output: Output) {
-        self.view.add_result(attempt, output);
+        self.view.note_effect(&attempt, &output);
+        self.view.remember(attempt, output);
         self.step = Step { last_pick: self.step.last_pick.take(), ..Step::default() };
     }
 
     /// Validates a complete call and puts it up for approval.
     pub(super) fn propose(&mut self, attempt: Attempt) -> Phase {
+        if let Some(rows) = attempt.rows.clone() {
+            return self.propose_set(attempt, &rows);
+        }
         let call = &attempt.call;
         if let Err(cause) = self.view.menu.actions[&call.action].validate(&call.arguments) {
             return self.set_back(attempt, Problem::InvalidValue, Some(cause));

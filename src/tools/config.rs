@@ -7,6 +7,7 @@ use jsonc_parser::ParseOptions;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::login::Registration;
 use super::restrictions::{self, ToolFilter};
 pub(crate) use super::server::Declared;
 use super::server::Route;
@@ -33,6 +34,7 @@ struct Entry {
     #[serde(alias = "serverUrl", alias = "httpUrl")]
     url: Option<String>,
     headers: Map<String, Value>,
+    oauth: Value,
 }
 
 pub(crate) fn read(path: &Path) -> Result<Declarations, Error> {
@@ -100,7 +102,7 @@ impl Reader<'_> {
                     .into())
             }
             (Some(command), url) if url.is_none() || !kind.contains("http") => self.child(command, &entry),
-            (_, Some(url)) => self.http(url, &entry.headers),
+            (_, Some(url)) => self.http(url, &entry),
             _ => Err("its entry has neither `command` nor `url`".into()),
         }
     }
@@ -121,12 +123,14 @@ impl Reader<'_> {
             words.extend(line);
         }
         let folder = entry.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
+        // VS Code and Cursor start a server in the workspace.
+        let folder = folder.or_else(|| self.editors_workspace());
         self.secrets.add_arguments(&words);
         let arguments = words.into_iter().map(Into::into).collect();
         Ok(Route::Child { program: program.into(), arguments, variables: self.own.clone(), folder })
     }
 
-    fn http(&mut self, url: &str, headers: &Map<String, Value>) -> Result<Route, String> {
+    fn http(&mut self, url: &str, entry: &Entry) -> Result<Route, String> {
         let url = url::Url::parse(&self.expand(url)?).ok().filter(|url| url.scheme().starts_with("http"));
         let url = url.ok_or("its `url` must begin with http:// or https://")?;
         self.secrets.add_setting("", url.as_str());
@@ -135,8 +139,16 @@ impl Reader<'_> {
             let both = name.parse().ok().zip(value.trim().parse().ok());
             both.ok_or(format!("its header \"{name}\" holds a character that HTTP does not allow"))
         };
-        let headers = self.table(headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
-        Ok(Route::Http { url: url.into(), headers })
+        let headers = self.table(&entry.headers)?.into_iter().map(header).collect::<Result<_, _>>()?;
+        let oauth = entry.oauth.as_object().map(Registration::deserialize).transpose();
+        let mut oauth = oauth
+            .map_err(|_| "in its `oauth`, `callbackPort` must be a number and the client's values text")?
+            .unwrap_or_default();
+        for value in [&mut oauth.client_id, &mut oauth.client_secret].into_iter().flatten() {
+            *value = self.expand(value)?;
+        }
+        self.secrets.add(oauth.client_secret.as_deref().unwrap_or_default());
+        Ok(Route::Http { url: url.into(), headers, oauth })
     }
 
     fn table(&mut self, entries: &Map<String, Value>) -> Result<Vec<(String, String)>, String> {
@@ -164,7 +176,22 @@ impl Reader<'_> {
     }
 
     fn path(&mut self, name: &str) -> Result<PathBuf, String> {
-        Ok(named_in(self.file, Path::new(&self.expand(name)?)))
+        let name = self.expand(name)?;
+        let beside = named_in(self.file, Path::new(&name));
+        let in_workspace = self.editors_workspace().map(|folder| folder.join(name));
+        Ok(in_workspace.filter(|path| path.exists() || !beside.exists()).unwrap_or(beside))
+    }
+
+    /// The project, if the file stands in an editor's folder there. The one in the user's home belongs to no project.
+    fn editors_workspace(&self) -> Option<PathBuf> {
+        let own = std::path::absolute(self.file).ok()?.parent()?.to_owned();
+        self.workspace().filter(|folder| *folder != own && Some(folder) != dirs::home_dir().as_ref())
+    }
+
+    fn workspace(&self) -> Option<PathBuf> {
+        let folder = std::path::absolute(self.file).ok()?.parent()?.to_owned();
+        let is_editors = folder.ends_with(".vscode") || folder.ends_with(".cursor");
+        if is_editors { folder.parent().map(Path::to_owned) } else { Some(folder) }
     }
 
     /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`, in one pass.
@@ -190,15 +217,10 @@ impl Reader<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        let workspace = || {
-            let folder = std::path::absolute(self.file).ok()?.parent()?.to_owned();
-            let is_editors = folder.ends_with(".vscode") || folder.ends_with(".cursor");
-            if is_editors { folder.parent().map(Path::to_owned) } else { Some(folder) }
-        };
         let path = match name {
             "userHome" => dirs::home_dir()?,
-            "workspaceFolder" => workspace()?,
-            "workspaceFolderBasename" => workspace()?.file_name()?.into(),
+            "workspaceFolder" | "CLAUDE_PROJECT_DIR" => self.workspace()?,
+            "workspaceFolderBasename" => self.workspace()?.file_name()?.into(),
             "/" | "pathSeparator" => std::path::MAIN_SEPARATOR_STR.into(),
             _ => {
                 let own = self.own.iter().rfind(|(known, _)| known == name);

@@ -56,6 +56,12 @@ pub(crate) struct Hints {
     pub(crate) open_world: Option<bool>,
 }
 
+impl Hints {
+    pub(crate) fn say_it_writes(&self) -> bool {
+        self.read_only == Some(false) || (self.read_only.is_none() && self.destructive == Some(true))
+    }
+}
+
 impl From<Tool> for ToolInfo {
     fn from(tool: Tool) -> Self {
         let hints = tool.annotations.as_ref().map(|claims| Hints {

@@ -1,8 +1,13 @@
 //! The MCP client: it starts servers, asks what they offer, and makes calls.
 
+mod client;
 pub(crate) mod config;
+mod inquiry;
+pub(crate) mod json;
 mod keeper;
 mod listing;
+pub(crate) mod login;
+mod mending;
 mod output;
 mod pieces;
 mod restrictions;
@@ -14,25 +19,29 @@ use std::time::Duration;
 use futures::future::join_all;
 use indexmap::IndexMap;
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ErrorCode, ProtocolVersion, ServerPeerInfo};
+use rmcp::model::{CallToolRequestParams, ErrorCode, ProtocolVersion, ServerPeerInfo};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::time::{sleep, timeout};
 
+pub(crate) use self::inquiry::Asker;
+pub use self::inquiry::Inquiry;
 use self::keeper::{Connection, Keeper};
 pub(crate) use self::listing::{Hints, Inventory, Offer, ToolInfo};
 pub(crate) use self::output::Output;
 pub(crate) use self::pieces::pieces;
-use self::restrictions::ToolFilter;
+use self::server::Declared;
 pub use self::server::Server;
 use crate::base::progress::{Progress, Update};
 use crate::base::secrets::Secrets;
 use crate::servers::Bundled;
+use crate::text::{fill, shorten};
 
 /// Time for what a server wrote last to come through its pipes.
 const LAST_WORDS: Duration = Duration::from_millis(50);
 /// Time for an announcement of new tools that follows its reply.
 const ANNOUNCEMENT: Duration = Duration::from_millis(3);
+const QUESTION_BYTES: usize = 300;
 
 /// The errors that say that a call did not run. After any other, it may have.
 const REFUSALS: [ErrorCode; 3] = [ErrorCode::INVALID_REQUEST, ErrorCode::METHOD_NOT_FOUND, ErrorCode::INVALID_PARAMS];
@@ -65,6 +74,14 @@ impl std::fmt::Display for Call {
     }
 }
 
+/// One call of a set, with the name that its server gives to what it is about.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Item {
+    pub(crate) name: String,
+    #[serde(flatten)]
+    pub(crate) call: Call,
+}
+
 /// The servers of an agent, running or not.
 pub(crate) struct Connections {
     servers: IndexMap<String, Member>,
@@ -72,12 +89,14 @@ pub(crate) struct Connections {
     /// Those of every server, since one may well read another's config.
     secrets: Secrets,
     pub(crate) progress: Option<Progress>,
+    /// What to tell a user whose `{server}` wants a login.
+    pub(crate) login_advice: String,
 }
 
 struct Member {
     keeper: Keeper,
     folders: Vec<String>,
-    filter: ToolFilter,
+    declared: Option<Declared>,
     is_needed: bool,
 }
 
@@ -97,16 +116,17 @@ impl Connections {
         }
         let mut members = IndexMap::new();
         for (name, server) in servers {
-            let (mut hidden, mut filter) = (secrets.clone(), ToolFilter::default());
-            if let Some(declared) = server.declaration() {
+            let (mut hidden, declared) = (secrets.clone(), server.declaration().cloned());
+            if let Some(declared) = &declared {
                 hidden.join(&declared.settings);
-                filter = declared.filter.clone();
             }
             let (folders, is_needed) = (server.folders(), server.is_needed);
-            members
-                .insert(name.clone(), Member { keeper: Keeper::new(name, server, hidden), folders, filter, is_needed });
+            members.insert(
+                name.clone(),
+                Member { keeper: Keeper::new(name, server, hidden), folders, declared, is_needed },
+            );
         }
-        Self { servers: members, deadlines, secrets, progress: None }
+        Self { servers: members, deadlines, secrets, progress: None, login_advice: String::new() }
     }
 
     /// Starts, side by side, each server that is not running.
@@ -121,7 +141,9 @@ impl Connections {
         for ((name, member), offer) in self.servers.iter().zip(offers) {
             match offer {
                 Ok(offer) => drop(inventory.insert(name.clone(), offer)),
-                Err(message) => failures.push(Failure { message, is_fatal: member.is_needed }),
+                Err(message) => {
+                    failures.push(Failure { message: self.advised(name, message), is_fatal: member.is_needed })
+                }
             }
         }
         (inventory, failures)
@@ -135,10 +157,10 @@ impl Connections {
                     self.secrets.hide(text);
                 }
                 let names = offer.tools.iter().map(|tool| tool.name.clone());
-                let excluded = names.filter(|name| member.filter.excludes(name)).collect();
+                let excluded = names.filter(|name| member.declared.iter().any(|it| it.filter.excludes(name))).collect();
                 return Ok(Offer { folders: member.folders.clone(), excluded, ..offer });
             }
-            Ok(Err(error)) => error.to_string(),
+            Ok(Err(error)) => member.turned_away(&error).unwrap_or_else(|| error.to_string()),
             Err(_) => late(self.deadlines.start),
         };
         sleep(LAST_WORDS).await;
@@ -149,7 +171,17 @@ impl Connections {
 
     /// Why each server that is down is so.
     pub(crate) fn failures(&self) -> Vec<String> {
-        self.servers.values().filter_map(|member| member.keeper.connection().err()).collect()
+        self.servers.iter().filter_map(|(name, it)| Some(self.advised(name, it.keeper.connection().err()?))).collect()
+    }
+
+    fn advised(&self, server: &str, message: String) -> String {
+        match message.ends_with(login::WANTED) && !self.login_advice.is_empty() {
+            true => format!(
+                "{message}. {}",
+                fill(&self.login_advice, &[("server", &shlex::try_quote(server).unwrap_or_default())])
+            ),
+            false => message,
+        }
     }
 
     /// It changes whenever a server announces that its tools have changed, dies or is started.
@@ -158,12 +190,18 @@ impl Connections {
     }
 
     /// Sends a call once. Whatever goes wrong is a failed output, and no output holds a key.
-    pub(crate) async fn call(&self, call: &Call) -> Output {
+    /// Without an `asker`, the server's questions are declined.
+    pub(crate) async fn call(&self, call: &Call, asker: Option<&Asker>) -> Output {
         let (server, tool) = call.action.split_once('.').unwrap_or_default();
         let Some(connection) = self.servers.get(server).and_then(|member| member.keeper.connection().ok()) else {
             return Output::refusal(&format!("the server `{server}` is not running"));
         };
-        let mut output = self.send(&connection, (server, tool), call).await;
+        let mut unanswered = None;
+        let mut output = self.send(&connection, (server, tool), call, (asker, &mut unanswered)).await;
+        if let Some(question) = unanswered {
+            output.text += &format!("\n[The server asked the user, and got no answer: {question}]");
+            output.is_unanswered = true;
+        }
         if !output.ok {
             output.text = connection.stderr.hidden(&output.text);
         } else if self.secrets.hide(&mut output.text) {
@@ -181,17 +219,30 @@ impl Connections {
         Connection { service, stderr }: &Connection,
         (server, tool): (&str, &str),
         call: &Call,
+        (asker, unanswered): (Option<&Asker>, &mut Option<String>),
     ) -> Output {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(call.arguments.clone());
-        let (mut sent, mut progress) =
-            (std::pin::pin!(service.call_tool_once(request)), service.service().progress.subscribe());
-        // A first pass over a large folder may take long. Its deadline counts from the last file that was read.
+        let (mut questions, mut progress) = (service.service().questions(), service.service().progress.subscribe());
+        let mut sent = std::pin::pin!(service.call_tool(request));
+        // The deadline counts from the last sign of life, and the run has its own.
         let reply = loop {
             tokio::select! {
+                biased;
+                Some((mut inquiry, back)) = questions.recv() => {
+                    inquiry.server = server.to_owned();
+                    self.secrets.hide(&mut inquiry.message);
+                    let question = shorten(&inquiry.message, QUESTION_BYTES);
+                    let mut answer = None;
+                    if let Some(asker) = asker.filter(|_| !back.is_closed()) {
+                        answer = inquiry.put(asker).await;
+                    }
+                    *unanswered = unanswered.take().or(answer.is_none().then_some(question));
+                    let _ = back.send(answer);
+                }
                 reply = timeout(self.deadlines.call, &mut sent) => break reply,
-                Ok(()) = progress.changed(), if Bundled::Documents.has(&call.action) => {
+                Ok(()) = progress.changed() => {
                     let (done, total) = *progress.borrow();
-                    if let Some(show) = self.progress.as_ref().filter(|_| total > 0) {
+                    if let Some(show) = self.progress.as_ref().filter(|_| total > 0 && Bundled::Documents.has(&call.action)) {
                         show(Update::Files { done, total });
                     }
                 }
@@ -205,8 +256,12 @@ impl Connections {
             None => {}
         }
         let cause = match reply {
-            Ok(Ok(CallToolResponse::Complete(result))) => return result.into(),
-            Ok(Ok(_)) => "it asked for more input, which an approved call cannot take".to_owned(),
+            Ok(Ok(result)) => return result.into(),
+            Ok(Err(error)) if let Some(cause) = self.servers[server].turned_away(&error) => {
+                return Output::refusal(
+                    &self.advised(server, format!("the server `{server}` refused the call: {cause}")),
+                );
+            }
             Ok(Err(ServiceError::McpError(error))) if REFUSALS.contains(&error.code) => {
                 return Output::refusal(&error.message);
             }
@@ -223,6 +278,13 @@ impl Connections {
     /// Stops every server, and waits until its process is gone.
     pub(crate) async fn close(&self) {
         join_all(self.servers.values().map(|member| member.keeper.close())).await;
+    }
+}
+
+impl Member {
+    fn turned_away(&self, error: &ServiceError) -> Option<String> {
+        let ServiceError::TransportSend(error) = error else { return None };
+        login::refusal(self.declared.as_ref()?, &*error.error)
     }
 }
 

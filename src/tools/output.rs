@@ -1,9 +1,14 @@
 //! A tool's reply, as text.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::json;
+use crate::servers::List;
 use crate::servers::notes::{self, Notes};
 
 /// How a call came out.
@@ -17,11 +22,20 @@ pub(crate) struct Output {
     /// Whether the tool itself wrote the text. If not, the call may or may not have had its effect.
     pub(crate) from_tool: bool,
     pub(crate) notes: Notes,
+    /// The records of a list, or those that a query has picked from one.
+    pub(crate) rows: Option<Arc<List>>,
+    /// Whether the server asked the user something, and got no answer.
+    pub(crate) is_unanswered: bool,
 }
 
 impl Output {
-    /// The server would not run the call.
-    pub(super) fn refusal(message: &str) -> Self {
+    /// All that it brought, in which to look for values. A long list's text is only an outline.
+    pub(crate) fn content(&self) -> Cow<'_, str> {
+        self.rows.as_ref().map_or(self.text.as_str().into(), |list| serde_json::json!(list.records).to_string().into())
+    }
+
+    /// The call did not run, or was only a read.
+    pub(crate) fn refusal(message: &str) -> Self {
         Self { text: message.to_owned(), from_tool: true, ..Self::default() }
     }
 }
@@ -51,8 +65,10 @@ impl From<CallToolResult> for Output {
         if let Some(structured) = result.structured_content.filter(|structured| !repeats(structured, &parts)) {
             parts.push(structured.to_string());
         }
-        let notes = result.meta.and_then(|meta| Notes::deserialize(meta.0.get(notes::KEY)?).ok()).unwrap_or_default();
-        Self { ok: result.is_error != Some(true), text: parts.join("\n"), sources, from_tool: true, notes }
+        let text = parts.join("\n");
+        let notes = result.meta.and_then(|meta| Notes::deserialize(meta.0.get(notes::KEY)?).ok());
+        let notes = notes.unwrap_or_else(|| Notes { has_more: json::has_more(&text), ..Notes::default() });
+        Self { ok: result.is_error != Some(true), text, sources, from_tool: true, notes, ..Self::default() }
     }
 }
 
@@ -71,8 +87,9 @@ fn for_models(link: &Resource) -> Option<String> {
 
 /// SDKs send a result twice, often the second time under a single key such as `result`.
 fn repeats(structured: &Value, parts: &[String]) -> bool {
-    let is =
-        |value: &Value, part: &String| value == part || serde_json::from_str(part).is_ok_and(|v: Value| v == *value);
+    let is = |value: &Value, part: &String| {
+        value == part || serde_json::from_str(&json::with_exact_numbers(part)).is_ok_and(|v: Value| v == *value)
+    };
     let wrapped = structured.as_object().filter(|record| record.len() == 1).and_then(|record| record.values().next());
     let spread = wrapped.and_then(Value::as_array).is_some_and(|items| {
         items.len() == parts.len() && !parts.is_empty() && items.iter().zip(parts).all(|(item, part)| is(item, part))

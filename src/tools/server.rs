@@ -4,22 +4,23 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProgressNotificationParam, ProtocolVersion};
-use rmcp::service::{
-    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
-    RunningService,
-};
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
+use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{ClientHandler, RoleClient, ServiceExt};
+use rmcp::{RoleClient, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use super::client::Client;
+use super::login::{self, Login, Registration};
+use super::mending::Mending;
 use super::restrictions::ToolFilter;
 use super::stderr::Tail;
+use crate::base::files::named_in;
 use crate::base::lock::locked;
 use crate::base::secrets::Secrets;
 use crate::servers::{Bundled, Setup};
@@ -27,7 +28,8 @@ use crate::text::causes;
 
 /// All that a child inherits. Keys are not among these.
 const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR LD_LIBRARY_PATH XDG_CACHE_HOME \
-                         SYSTEMROOT TEMP PATHEXT USERPROFILE APPDATA LOCALAPPDATA";
+                         SYSTEMROOT TEMP PATHEXT USERPROFILE APPDATA LOCALAPPDATA \
+                         COMSPEC SYSTEMDRIVE WINDIR PROGRAMFILES HOMEDRIVE HOMEPATH USERNAME";
 
 /// After these comes the folder of a server's own code or model.
 const LAUNCHER_FLAGS: [&str; 8] =
@@ -74,6 +76,7 @@ pub(super) enum Route {
     Http {
         url: String,
         headers: HashMap<HeaderName, HeaderValue>,
+        oauth: Registration,
     },
     /// What is wrong with its entry.
     Unusable(String),
@@ -137,14 +140,15 @@ impl Server {
             .map(|it| it.0);
         let paths = values
             .filter(|value| !value.is_empty())
-            .map(|value| folder.as_deref().unwrap_or(Path::new("")).join(value));
+            // No shell has expanded a `~`, so the server does.
+            .map(|value| folder.as_deref().unwrap_or(Path::new("")).join(named_in(Path::new(""), Path::new(value))));
         let folders = paths.filter(|path| path.is_dir()).filter_map(|path| std::path::absolute(path).ok());
         folders.filter_map(|path| path.to_str().map(str::to_owned)).collect()
     }
 
     pub(super) async fn connect(self, stderr: &Tail) -> Result<Service, String> {
         let service = match self.location {
-            Location::Declared(Declared { route, .. }) => route.connect(stderr).await?,
+            Location::Declared(server) => server.connect(stderr).await?,
             Location::Stream(stream) => {
                 let stream = locked(&stream).take().ok_or("its stream already serves another agent")?;
                 Client::default().serve(stream).await.map_err(|error| causes(&error))?
@@ -168,7 +172,7 @@ impl Server {
     }
 }
 
-impl Route {
+impl Declared {
     /// `initialize` comes first: a new server refuses it at once, while an old one may meet
     /// `server/discover` with silence or by exiting.
     async fn connect(&self, stderr: &Tail) -> Result<Service, String> {
@@ -176,14 +180,22 @@ impl Route {
             Ok(service) => return Ok(service),
             Err(refusal) => refusal,
         };
-        if matches!(refusal, ClientInitializeError::JsonRpcError(_)) || matches!(self, Self::Http { .. }) {
+        let turned_away = |error: &ClientInitializeError| match error {
+            ClientInitializeError::TransportError { error, .. } => login::refusal(self, &*error.error),
+            _ => None,
+        };
+        if let Some(cause) = turned_away(&refusal) {
+            return Err(cause);
+        }
+        if matches!(refusal, ClientInitializeError::JsonRpcError(_)) || matches!(self.route, Route::Http { .. }) {
             let modern = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-            if let Ok(service) = self.greet(modern, stderr).await? {
-                return Ok(service);
+            match self.greet(modern, stderr).await? {
+                Ok(service) => return Ok(service),
+                Err(error) => turned_away(&error).map_or(Ok(()), Err)?,
             }
         }
         Err(match refusal {
-            _ if refusal.is_authorization_required() => "it wants a login; put a token in its `headers`".into(),
+            _ if refusal.is_authorization_required() => login::WANTED.into(),
             ClientInitializeError::TransportError { error, .. } => causes(&*error.error),
             _ => causes(&refusal),
         })
@@ -194,14 +206,21 @@ impl Route {
         lifecycle: ClientLifecycleMode,
         stderr: &Tail,
     ) -> Result<Result<Service, ClientInitializeError>, String> {
-        match self {
-            Self::Child { program, arguments, variables, folder } => {
-                let mut command = tokio::process::Command::new(program);
+        match &self.route {
+            Route::Child { program, arguments, variables, folder } => {
+                // On Windows, `npx` is `npx.cmd`.
+                let found = cfg!(windows).then(|| rmcp::transport::which_command(program).ok()).flatten();
+                let mut command = found.unwrap_or_else(|| tokio::process::Command::new(program));
                 let inherited = INHERITED.split_whitespace().filter_map(|name| Some((name, std::env::var_os(name)?)));
                 command.args(arguments).env_clear().envs(inherited).envs(variables.iter().cloned()).kill_on_drop(true);
                 if let Some(folder) = folder {
+                    if !folder.is_dir() {
+                        return Err(format!("its `cwd`, {}, is no folder", folder.display()));
+                    }
                     command.current_dir(folder);
                 }
+                let mut command = CommandWrap::from(command);
+                command.wrap(Mending);
                 // The child gets a process group of its own, so Ctrl-C reaches jevex alone, which stops it in order.
                 let (child, pipe) = TokioChildProcess::builder(command)
                     .stderr(Stdio::piped())
@@ -212,47 +231,20 @@ impl Route {
                 }
                 Ok(Client::default().serve_with_lifecycle(child, lifecycle).await)
             }
-            Self::Http { url, headers } => {
+            Route::Http { url, headers, .. } => {
                 let config =
                     StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
+                if let Ok(login) = Login::to(self)
+                    && let Some(client) =
+                        login.client().await.map_err(|error| format!("its login failed: {error:#}"))?
+                {
+                    let transport = StreamableHttpClientTransport::with_client(client, config);
+                    return Ok(Client::default().serve_with_lifecycle(transport, lifecycle).await);
+                }
                 let transport = StreamableHttpClientTransport::from_config(config);
                 Ok(Client::default().serve_with_lifecycle(transport, lifecycle).await)
             }
-            Self::Unusable(cause) => Err(cause.clone()),
+            Route::Unusable(cause) => Err(cause.clone()),
         }
-    }
-}
-
-/// Our side of a connection. It offers a server nothing, and notes its changes of tools and its progress.
-#[derive(Default)]
-pub(super) struct Client {
-    changes: AtomicUsize,
-    /// How much it last said was done, and of how much.
-    pub(super) progress: tokio::sync::watch::Sender<(u64, u64)>,
-}
-
-impl Client {
-    pub(super) fn changes(&self) -> usize {
-        self.changes.load(Ordering::Relaxed)
-    }
-
-    pub(super) fn count_change(&self) {
-        self.changes.fetch_add(1, Ordering::Relaxed);
-    }
-}
-
-impl ClientHandler for Client {
-    fn get_info(&self) -> ClientConfig {
-        let us = Implementation::new("jevex", env!("CARGO_PKG_VERSION"));
-        ClientConfig::new(ClientCapabilities::default(), us)
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
-    }
-
-    async fn on_progress(&self, said: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        self.progress.send_replace((said.progress as u64, said.total.unwrap_or_default() as u64));
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.count_change();
     }
 }

@@ -1,6 +1,6 @@
 //! What became of each write, read from a run's events. No model has a say in it.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
@@ -12,13 +12,18 @@ use crate::tools::Call;
 const VALUE_BYTES: usize = 200;
 
 /// The writes of the present request.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Ledger {
     /// The tools that write.
     pub(crate) tools: HashSet<String>,
     proposal: Option<Write>,
     /// The approved write that has no result yet.
     open: Option<Write>,
+    /// The writes of a set that has been proposed, and then those of it that are approved and have not gone out.
+    set: VecDeque<Write>,
+    queue: VecDeque<Write>,
+    /// Whether the open write is one of a set, and so is never taken up again.
+    is_of_set: bool,
     closed: Vec<Write>,
     /// How many of them a summary has listed.
     reported: usize,
@@ -29,7 +34,7 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub(crate) fn writes(&self) -> Vec<Write> {
-        self.closed.iter().chain(&self.open).cloned().collect()
+        self.closed.iter().chain(&self.open).chain(&self.queue).cloned().collect()
     }
 
     /// In any request of the run.
@@ -54,15 +59,31 @@ impl Ledger {
                 let recipes = catalog["recipes"].as_object().into_iter().flatten();
                 self.tools = recipes.filter(|(_, it)| it["risk"] != "read").map(|(key, _)| key.clone()).collect();
             }
-            Event::Proposal(call) => self.proposal = self.tools.contains(&call.action).then(|| entry(call)),
+            Event::Proposal(call) => {
+                (self.proposal, self.set) = (self.tools.contains(&call.action).then(|| entry(call)), VecDeque::new());
+            }
+            Event::Set { items } => {
+                let writes = items.iter().filter(|item| self.tools.contains(&item.call.action));
+                self.set = writes.map(|item| Write { outcome: WriteOutcome::Held, ..entry(&item.call) }).collect();
+                self.proposal = None;
+            }
+            Event::Sending(call) if self.tools.contains(&call.action) => {
+                let write = Write { outcome: WriteOutcome::Held, ..entry(call) };
+                self.queue.pop_front_if(|next| *next == write);
+                (self.open, self.is_of_set) = (Some(entry(call)), true);
+            }
             Event::Decision { question, pick, .. } if question == "approval" && pick.choice == "execute" => {
                 self.open = self.proposal.take().filter(|_| self.limits.is_sure(pick));
+                self.queue = self.set.drain(..).filter(|_| self.limits.is_sure(pick)).collect();
+                self.is_of_set = false;
             }
             Event::Asking(_) | Event::Consent { granted: None, .. } => self.mark(WriteOutcome::Held),
             Event::Consent { granted: Some(true), .. } => self.mark(WriteOutcome::Unknown),
             Event::Consent { granted: Some(false), .. } => {
                 self.mark(WriteOutcome::Declined);
                 self.closed.extend(self.open.take());
+                self.closed
+                    .extend(self.queue.drain(..).map(|write| Write { outcome: WriteOutcome::Declined, ..write }));
             }
             Event::Notice { message, .. } if message.starts_with(READMITTED) => self.mark(WriteOutcome::Unknown),
             Event::Observation(seen) if self.open.take().is_some() || self.tools.contains(&seen.call.action) => {
@@ -74,7 +95,7 @@ impl Ledger {
                 self.closed.push(Write { outcome, ..entry(&seen.call) });
             }
             // The run has turned to something else.
-            Event::Setback { .. } | Event::DeciderCall { .. } => self.open = None,
+            Event::Setback { .. } | Event::DeciderCall { .. } => (self.open, self.queue) = (None, VecDeque::new()),
             Event::Resume(resume) => self.resumed(resume),
             Event::Summary(_) => self.reported = self.closed.len() + usize::from(self.open.is_some()),
             _ => {}
@@ -85,10 +106,13 @@ impl Ledger {
         if resume.in_doubt {
             self.closed.extend(self.open.clone().map(|write| Write { outcome: WriteOutcome::Unknown, ..write }));
         }
+        if let Some(write) = self.open.take_if(|_| self.is_of_set).filter(|_| !resume.in_doubt) {
+            self.queue.push_front(Write { outcome: WriteOutcome::Held, ..write });
+        }
         self.mark(WriteOutcome::Held);
         (self.wrote_before, self.limits) = (self.may_have_written(), resume.limits);
         if resume.reply.is_some() {
-            self.open = None;
+            (self.open, self.queue) = (None, VecDeque::new());
         }
         if resume.reply.is_some() && resume.after != Some(Status::Clarify) {
             // What a crash kept from every summary stays for the next one.

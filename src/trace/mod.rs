@@ -91,6 +91,12 @@ impl Recorder {
         Ok(())
     }
 
+    /// For a record in the middle of a call, which has gone out whatever becomes of the record.
+    pub(crate) fn record_in_flight(&mut self, event: Event) -> Result<(), Error> {
+        let before = self.ledger.clone();
+        self.record(event).inspect_err(|_| self.ledger = before)
+    }
+
     pub(crate) fn sync(&mut self) -> Result<(), Error> {
         self.sinks
             .iter_mut()

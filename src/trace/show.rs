@@ -63,6 +63,11 @@ pub(crate) fn line(event: &Event) -> Option<String> {
             (question.rsplit(':').next().unwrap_or(question), text)
         }
         Event::Proposal(call) => ("call", call.to_string()),
+        Event::Set { items } => {
+            let names = items.iter().map(|item| item.name.as_str()).collect::<Vec<_>>().join("; ");
+            ("set", format!("{} calls, for {}", items.len(), shorten(&names, 2 * PREVIEW_BYTES)))
+        }
+        Event::Sending(call) => ("call", call.to_string()),
         Event::Consent { held, granted } => (
             granted.map_or("held", |granted| if granted { "granted" } else { "declined" }),
             format!("it needed consent, because {}", held.reason),

@@ -11,7 +11,10 @@ const MAX_COLUMNS: usize = 200;
 
 pub(super) fn read(text: &str) -> Result<Grid, String> {
     let json = serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))?;
-    let records = flat_records(&json).ok_or("it is not a list of flat records")?;
+    grid(&flat_records(&json).ok_or("it is not a list of flat records")?)
+}
+
+pub(in super::super) fn grid(records: &[&Map<String, Json>]) -> Result<Grid, String> {
     let names: IndexSet<_> = records.iter().flat_map(|record| record.keys()).collect();
     if names.len() > MAX_COLUMNS || names.len() * records.len() > MAX_CELLS {
         return Err("its records have too many different names".into());

@@ -3,7 +3,7 @@
 mod delimited;
 mod html;
 pub(crate) mod isolation;
-mod json;
+pub(super) mod json;
 mod mail;
 mod markdown;
 pub(super) mod marks;

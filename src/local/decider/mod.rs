@@ -15,6 +15,7 @@ use super::alone;
 use super::scorer::{Model, Scorer};
 use crate::catalog::profile::decider::DeciderProfile;
 use crate::decide::{Answer, NONE, Pick};
+use crate::run::view::sets::EACH;
 use crate::text::indent;
 use crate::{Reply, Request, Stage, Topic};
 
@@ -40,7 +41,9 @@ fn answer_in_turn(model: &mut Model<'_>, request: &Request, profile: &DeciderPro
         let context = request.context(id);
         let has_value =
             |id: &str| matches!(reply.answers.get(id), Some(Answer::Choice { choice, .. }) if choice != NONE);
+        let is_each = |id| matches!(reply.answers.get(id), Some(Answer::Choice { choice, .. }) if choice == EACH);
         let pick = match &context.topic {
+            _ if context.unless_each.as_ref().is_some_and(is_each) => continue,
             _ if context.branch.is_some() && context.branch != taken => continue,
             Topic::Slot { needs: Some(earlier), .. } if !has_value(earlier) => continue,
             Topic::Action { label } if let Some(wanted) = gated => page.ask_beside(model, question, label, wanted)?,

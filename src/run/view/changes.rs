@@ -22,6 +22,8 @@ pub(crate) enum Miss {
 pub(crate) struct Changes {
     /// For the present request.
     pub(crate) made: Vec<Call>,
+    /// Each call for the present request that has had its effect, or may have.
+    pub(crate) sent: Vec<Call>,
     /// Those that no later write has made good, each with the number of its request.
     missed: Vec<(Attempt, Miss, usize)>,
     request: usize,
@@ -44,6 +46,7 @@ impl Changes {
         if !attempt.is_write() {
             return;
         }
+        self.sent.extend((output.ok || !output.from_tool).then(|| attempt.call.clone()));
         if output.ok {
             // It makes good an earlier one that was aimed at the same thing with much the same words.
             self.missed.retain(|(missed, ..)| !is_retry(missed, attempt));
@@ -57,6 +60,7 @@ impl Changes {
     pub(crate) fn begin_request(&mut self) {
         self.request += 1;
         self.made.clear();
+        self.sent.clear();
         self.missed.retain(|(.., request)| request + TURNS_SHOWN > self.request);
     }
 

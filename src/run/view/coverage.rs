@@ -58,6 +58,10 @@ impl View {
             if !output.notes.unread.is_empty() && !is_search(attempt) {
                 add(format!("part of {name} ({})", output.notes.unread.join("; ")), Cause::Gap);
             }
+            let mut later = self.history.numbered_reads().filter(|(other, ..)| *other > step);
+            if output.notes.has_more && !later.any(|(_, it, _)| it.call.action == attempt.call.action) {
+                add(format!("some of the pages of {name}"), Cause::Gap);
+            }
             if attempt.reading.left_out > 0 {
                 add(
                     format!("shortened notes on {name}, which lack {} of the first ones", attempt.reading.left_out),

@@ -8,9 +8,11 @@ use serde_json::{Map, Value, json};
 use super::excerpt;
 use super::questions::READ_THROUGH;
 use super::reading::Reading;
+use super::sets::Series;
 use crate::catalog::{Action, Menu, Recipe, Risk};
 use crate::decide::pack::{DeciderPack, Problems};
 use crate::record::{Noted, Problem};
+use crate::servers::List;
 use crate::text::{fill, shorten};
 use crate::tools::{Call, Output};
 use crate::write::Field;
@@ -31,13 +33,17 @@ pub(crate) struct Attempt {
     pub(crate) note: Option<String>,
     /// The writer's notes on its result, for the present request.
     pub(crate) reading: Reading,
+    /// The rows for each of which it is to be called, until its other arguments are known.
+    pub(crate) rows: Option<Arc<List>>,
+    /// Those calls, from then on.
+    pub(crate) series: Option<Series>,
 }
 
 impl Attempt {
     pub(crate) fn new(key: &str, menu: &Menu) -> Self {
         let call = Call { action: key.to_owned(), arguments: Map::new() };
-        let (written, is_trimmed, note, reading) = Default::default();
-        Self { call, action: menu.actions.get(key).cloned(), written, is_trimmed, note, reading }
+        let (written, is_trimmed, note, reading, rows, series) = Default::default();
+        Self { call, action: menu.actions.get(key).cloned(), written, is_trimmed, note, reading, rows, series }
     }
 
     /// Its result, or the notes that stand in for that.
@@ -153,6 +159,20 @@ impl History {
         }
         self.retriable = self.retriable.saturating_sub(dropped);
         dropped
+    }
+
+    /// The lists that were fetched since the last write to their server.
+    pub(crate) fn lists(&self) -> Vec<Arc<List>> {
+        let mut lists = Vec::new();
+        for (attempt, output) in self.executed() {
+            let Some(action) = &attempt.action else { continue };
+            // Some calls of a set may have been made although the set has failed.
+            if attempt.changed_things(output) || (attempt.is_write() && action.recipe.each.is_some()) {
+                lists.retain(|(server, _)| *server != &action.server);
+            }
+            lists.extend(output.rows.iter().filter(|_| !action.queries_lists).map(|list| (&action.server, list)));
+        }
+        lists.into_iter().map(|(_, list)| list.clone()).collect()
     }
 
     /// The reads that gave a result.

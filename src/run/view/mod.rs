@@ -15,6 +15,7 @@ mod observed;
 mod offer;
 pub(crate) mod questions;
 mod reading;
+pub(crate) mod sets;
 pub(super) mod shortlist;
 
 use std::sync::Arc;
@@ -97,16 +98,22 @@ impl View {
         Attempt { note: note.filter(|_| !self.history.is_empty()), ..Attempt::new(key, &self.menu) }
     }
 
-    pub(super) fn add_result(&mut self, attempt: Attempt, output: Output) {
-        let action = &self.menu.actions[&attempt.call.action];
-        self.guard.observe(action, &attempt.call, &output);
-        if output.ok {
+    /// For each call that has been sent.
+    pub(super) fn note_effect(&mut self, attempt: &Attempt, output: &Output) {
+        if let Some(action) = &attempt.action {
+            self.guard.observe(action, &attempt.call, output);
+        }
+        self.changes.note_result(attempt, output);
+    }
+
+    /// For each step that the models are to see.
+    pub(super) fn remember(&mut self, attempt: Attempt, output: Output) {
+        if let Some(action) = attempt.action.as_ref().filter(|_| output.ok) {
             let source = action.recipe.sources(&attempt.call.arguments).first().copied();
             let is_used =
                 |kind| self.menu.actions.values().any(|it| it.recipe.choices().any(|(_, it)| it.from == kind));
-            self.observed.add(&output.text, source, self.conversation.text(), is_used);
+            self.observed.add(&output.content(), source, self.conversation.text(), is_used);
         }
-        self.changes.note_result(&attempt, &output);
         self.history.push(attempt, Ok(output));
     }
 

@@ -36,6 +36,7 @@ impl View {
             (Rule::AlreadyAnswered, Some(tool)) => self.has_answered(key, tool),
             (Rule::NoCandidates, Some(tool)) => {
                 self.lacks_candidates(key, tool, names, |it| !it.has_way_out())
+                    || (tool.queries_lists && self.history.lists().is_empty())
                     || files_taken(tool) > names.get(&*tool.server).map_or(0, Vec::len).max(1)
             }
             (Rule::NoFigure, Some(tool)) => {

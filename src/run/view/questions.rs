@@ -9,6 +9,7 @@ use super::changes::in_short;
 use super::coverage::{Cause, in_words};
 use super::history::Attempt;
 use super::names::Names;
+use super::sets;
 use super::shortlist::{OPTIONS, Pool};
 use crate::catalog::{Candidates, Closed, Risk};
 use crate::decide::{About, ActionInfo, Context, NONE, Pick, Question, Request, Stage, Topic, UNSUPPORTED};
@@ -92,6 +93,8 @@ impl View {
     pub(crate) fn slot_questions(&self, key: &str, names: &Names) -> Vec<Asked> {
         let Some(action) = self.menu.actions.get(key) else { return Vec::new() };
         let (words, mut asked) = (&self.catalog.decider.slot, Vec::new());
+        asked.extend(self.set_question(key, action));
+        let each = action.recipe.each.as_ref().filter(|_| !asked.is_empty());
         for (name, choice) in action.recipe.choices() {
             let candidates = self.candidates(key, name, choice, names);
             if candidates.is_empty() {
@@ -113,7 +116,8 @@ impl View {
             let needs = choice.needs.as_ref().filter(is_optional).map(|needed| slot_id(key, needed));
             let topic = Topic::Slot { name: name.clone(), question: choice.question.clone(), needs };
             let instructions = fill(&words.instructions, &[("action", key), ("question", &choice.question)]);
-            let context = Context { withheld, ..Context::of(topic) };
+            let unless_each = each.filter(|it| it.arguments.contains_key(name)).map(|_| sets::question_id(key));
+            let context = Context { withheld, unless_each, ..Context::of(topic) };
             asked.push((slot_id(key, name), Question::choice(instructions, options), context));
         }
         asked
@@ -188,6 +192,13 @@ impl View {
         let labelled: Vec<_> = meanings.iter().filter(|it| !it.operands.is_empty()).map(|it| &*it.text).collect();
         if !labelled.is_empty() {
             request.state[&pack.labels.proposal][&pack.labels.meaning] = labelled.join("; ").into();
+        }
+        if let Some((series, action)) = attempt.series.as_ref().zip(attempt.action.as_ref()) {
+            let (proposal, query) = (&mut request.state[&pack.labels.proposal], self.rows_for(action));
+            if let Some((query, _)) = query {
+                proposal[&pack.labels.rows] = query.arguments.values().cloned().collect();
+            }
+            proposal[&pack.labels.each] = series.items.iter().map(|item| item.name.as_str()).collect();
         }
         let topic = Topic::Approval { label: pack.labels.verdict.clone() };
         request.ask(APPROVAL, Question::choice(&pack.approval.instructions, options), Context::of(topic));

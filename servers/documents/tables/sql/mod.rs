@@ -15,7 +15,9 @@ mod watch;
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{ObjectName, Query, Visit, Visitor};
+use sqlparser::ast::{
+    Expr, GroupByExpr, Ident, ObjectName, Query, SelectItem, SetExpr, TableFactor, TableWithJoins, Visit, Visitor,
+};
 
 use self::compile::Compiler;
 use self::data::Data;
@@ -35,6 +37,27 @@ impl Statement {
         let _ = self.0.visit(&mut names);
         names.read.retain(|name| !names.own.iter().any(|own| own.eq_ignore_ascii_case(name)));
         names.read.into_iter().collect()
+    }
+
+    /// Its table, if each row of its result is a row of that table.
+    pub(in super::super) fn rows_of(&self) -> Option<String> {
+        let (SetExpr::Select(select), None) = (&*self.0.body, &self.0.with) else { return None };
+        let [TableWithJoins { relation: TableFactor::Table { name, .. }, joins }] = select.from.as_slice() else {
+            return None;
+        };
+        let is_plain = |item: &SelectItem| column_of(item).is_some() || is_wildcard(item);
+        let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
+        let merges_rows = is_grouped || select.distinct.is_some() || select.having.is_some();
+        (joins.is_empty() && !merges_rows && select.projection.iter().all(is_plain)).then(|| written(name))
+    }
+
+    /// Adds a column to such a result, unless it has it.
+    pub(in super::super) fn show(&mut self, column: &str) {
+        let SetExpr::Select(select) = &mut *self.0.body else { return };
+        let shows = |item| is_wildcard(item) || column_of(item).is_some_and(|name| name.eq_ignore_ascii_case(column));
+        if !select.projection.iter().any(shows) {
+            select.projection.push(SelectItem::UnnamedExpr(Expr::Identifier(Ident::with_quote('"', column))));
+        }
     }
 
     /// Each table comes with its name in the statement.
@@ -64,6 +87,19 @@ impl Visitor for Names {
     fn pre_visit_relation(&mut self, name: &ObjectName) -> ControlFlow<()> {
         self.read.insert(written(name));
         ControlFlow::Continue(())
+    }
+}
+
+fn is_wildcard(item: &SelectItem) -> bool {
+    matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..))
+}
+
+fn column_of(item: &SelectItem) -> Option<&str> {
+    let (SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }) = item else { return None };
+    match expr {
+        Expr::Identifier(name) => Some(&name.value),
+        Expr::CompoundIdentifier(parts) => Some(&parts.last()?.value),
+        _ => None,
     }
 }
 

@@ -68,6 +68,12 @@ impl Outcome {
         outcome
     }
 
+    /// All of one column, unless rows were left out or a tie decided which were taken.
+    pub(in super::super::super) fn column(&self, label: &str) -> Option<Vec<&str>> {
+        let at = self.labels.iter().position(|it| it == label)?;
+        (self.more == 0 && self.remarks.is_empty()).then(|| self.rows.iter().map(|row| &*row[at]).collect())
+    }
+
     /// The values of a row from `start` on, each with its name.
     pub(in super::super) fn spell(&self, row: &[String], start: usize) -> String {
         let named = self.labels.iter().zip(row).skip(start).filter(|(_, value)| !value.is_empty());
