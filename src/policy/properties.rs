@@ -1,8 +1,9 @@
-//! The two guarantees, on random requests, results and values.
+//! The guarantees, on random requests, results, rules and values.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::ValueRule;
 use super::tests::{Office, result};
 
 const SECRET: &str = "tulip4817";
@@ -106,4 +107,115 @@ fn no_unattended_open_call_has_private_text() {
         }
     }
     assert!(passed > 200, "{passed}");
+}
+
+/// Each rule for the name that `remove` takes, with values that it covers and near misses.
+const RULES: [(&str, [&str; 2], [&str; 7]); 5] = [
+    (
+        "under = '/srv/out'",
+        ["/srv/out/a.md", "/srv/out/./b c/d.md"],
+        ["/srv/out", "/srv/output/a", "/srv/out/../key", "srv/out/a", "/srv/out/*", "/srv/out/a\n/key", "/srv/out\\a"],
+    ),
+    (
+        "matches = '*@firm.example'",
+        ["ann@firm.example", "b.o+x@firm.example"],
+        [
+            "a@firm.example.net",
+            "a@x.example,b@firm.example",
+            "a@x.example b@firm.example",
+            "a@firm-example",
+            "x.example/@firm.example",
+            "a%x.example@firm.example",
+            "a@firm.example\nb@x.example",
+        ],
+    ),
+    ("from = 'o.note'\nfield = 'items.id'", ["K-1", "K-2"], ["K-3", "K-4", "K-5", "K-6", "k-1", "K-", "K-1 "]),
+    (
+        "days = true",
+        ["2031-05-09", "2031-05-09T14:30:00Z"],
+        ["2031-09-05", "2032-05-09", "2031-05-10", "2031-05-09 tulip", "2031-04-03", "2031-03-04", "9 May"],
+    ),
+    (
+        "prose = true",
+        ["All is well, e.g. at 3.5 bar.", "Done. Thanks!"],
+        [
+            "See x.example",
+            "(www.x.example/a)",
+            "[a](http://x)",
+            "to a@x.example.",
+            "at 10.0.0.7",
+            "x。example",
+            "X.EXAMPLE",
+        ],
+    ),
+];
+
+fn rule(tool: &str, argument: &str, kind: &str) -> ValueRule {
+    toml::from_str(&format!("tool = 'o.{tool}'\nargument = '{argument}'\n{kind}")).unwrap()
+}
+
+#[test]
+fn a_set_runs_unattended_only_if_a_rule_covers_each_outside_value_and_the_printed_settings_do() {
+    #[derive(serde::Deserialize, Default)]
+    #[serde(default)]
+    struct Printed {
+        allow: Vec<String>,
+        rule: Vec<ValueRule>,
+    }
+    let (office, mut random, mut passed, mut hinted) = (Office::new(), Rng::with_seed(13), 0, 0);
+    for _ in 0..1_500 {
+        let (is_allowed, (kind, covered, missed)) = (random.u8(..5) > 0, RULES[random.usize(..RULES.len())]);
+        let mut guard =
+            office.guard("Tidy up for 9 May 2031 or 03/04/2031.", if is_allowed { &["o.remove"] } else { &[] });
+        let is_about_it = random.u8(..5) > 0;
+        let elsewhere = [("tag", "name"), ("remove", "names")][random.usize(..2)];
+        let (tool, argument) = if is_about_it { ("remove", "name") } else { elsewhere };
+        guard.policy.rules.push(rule(tool, argument, kind));
+        let listed = json!({ "items": [{ "id": "K-1", "text": "K-3", "by": { "id": "K-4" } }, { "id": "K-2" }] });
+        office.observe(&mut guard, "note", json!({}), result(&listed.to_string()));
+        office.observe(&mut guard, "note", json!({}), result("items.id: K-5"));
+        office.observe(&mut guard, "mailbox", json!({}), result(r#"{"items": [{"id": "K-6"}]}"#));
+        let mut names = covered[..random.usize(1..=2)].to_vec();
+        if random.bool() {
+            names.insert(random.usize(..=names.len()), pick(&mut random, &missed));
+        }
+        // A part of the request is the user's without any rule.
+        names.retain(|name| !guard.is_users(name));
+        let has_miss = names.iter().any(|name| missed.contains(name));
+        let calls: Vec<_> = names.iter().map(|name| json!({ "name": name })).collect();
+        let held = office.hold_set(&guard, "remove", &calls);
+        assert_eq!(held.is_none(), is_allowed && is_about_it && !has_miss, "{kind}: {names:?} {held:?}");
+        passed += usize::from(held.is_none());
+        if let Some(printed) = held.and_then(|held| held.settings).filter(|it| !it.starts_with('#')) {
+            let Printed { allow, rule } = toml::from_str(&printed).unwrap();
+            guard.policy.allow.extend(allow);
+            guard.policy.rules.extend(rule);
+            assert!(office.hold_set(&guard, "remove", &calls).is_none(), "{printed}");
+            hinted += 1;
+        }
+    }
+    assert!(passed > 300 && hinted > 300, "{passed} {hinted}");
+}
+
+#[test]
+fn amounts_under_a_rule_never_add_up_to_more_than_its_bound() {
+    let (office, mut random, mut passed) = (Office::new(), Rng::with_seed(14), 0);
+    for _ in 0..300 {
+        let (mut guard, mut cents, mut made) = (office.guard("Pay the bills.", &["o.pay"]), 0, Vec::new());
+        guard.policy.rules.push(rule("pay", "amount", "up_to = 100"));
+        for _ in 0..6 {
+            let amounts: Vec<_> = (0..random.usize(1..4)).map(|_| random.i32(-500..6_000)).collect();
+            let is_new = |at: usize| !made.contains(&amounts[at]) && !amounts[..at].contains(&amounts[at]);
+            let is_sound = (0..amounts.len()).all(|at| amounts[at] >= 0 && is_new(at));
+            let calls: Vec<_> = amounts.iter().map(|it| json!({ "amount": f64::from(*it) / 100.0 })).collect();
+            let runs = office.hold_set(&guard, "pay", &calls).is_none();
+            assert_eq!(runs, is_sound && cents + amounts.iter().sum::<i32>() <= 10_000, "{cents} {amounts:?}");
+            for (call, amount) in calls.into_iter().zip(amounts).filter(|_| runs) {
+                office.observe(&mut guard, "pay", call, result("Paid."));
+                made.push(amount);
+                (cents, passed) = (cents + amount, passed + 1);
+            }
+        }
+    }
+    assert!(passed > 300, "{passed}");
 }

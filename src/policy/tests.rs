@@ -2,9 +2,9 @@ use serde_json::{Value, json};
 
 use super::links::{Links, is_address, is_public, parse};
 use super::words::UserWords;
-use super::{Guard, Policy};
+use super::{Guard, Held, Policy};
 use crate::catalog::{Catalog, Menu, Slot};
-use crate::tools::{Call, Output};
+use crate::tools::{Call, Item, Output};
 
 /// The drafted tools of a server `o`. Nothing is ever called, so no address here is contacted.
 pub(super) struct Office(Menu);
@@ -62,6 +62,12 @@ impl Office {
     pub(super) fn hold(&self, guard: &Guard, tool: &str, arguments: &Value) -> Option<String> {
         let call = call(tool, arguments);
         guard.hold(&self.0.actions[&call.action], &call, None).map(|held| held.reason)
+    }
+
+    /// For several calls of one tool.
+    pub(super) fn hold_set(&self, guard: &Guard, tool: &str, all: &[Value]) -> Option<Held> {
+        let items: Vec<_> = all.iter().map(|it| Item { name: String::new(), call: call(tool, it) }).collect();
+        guard.hold_set(&self.0.actions[&items[0].call.action], (&items[0].call, &items), None, false)
     }
 
     pub(super) fn observe(&self, guard: &mut Guard, tool: &str, arguments: Value, output: Output) {

@@ -13,7 +13,12 @@ DEFINITION = ("name", "description", "inputSchema", "outputSchema", "annotations
 
 
 def send(**message):
-    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+    if isinstance(message.get("result"), str):
+        # As a server in another encoding, or with its own way to write JSON, would.
+        line = f'{{"jsonrpc": "2.0", "id": {message["id"]}, "result": {message["result"]}}}\n'
+        os.write(1, line.encode("cp1252"))
+    else:
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
 def log(**entry):
@@ -39,11 +44,21 @@ def list_tools(cursor):
     return {"tools": tools[page : page + 1]} | ({"nextCursor": cursors[page]} if page < len(cursors) else {})
 
 
-def call(name, arguments):
+def call(name, arguments, token):
     log(tool=name, arguments=arguments)
     tool = next(tool for tool in SPEC["tools"] if tool["name"] == name)
     if "fails_on" in tool and any(str(value).startswith(tool["fails_on"]) for value in arguments.values()):
         return text("Refused.") | {"isError": True}
+    if "texts" in tool:
+        return text(tool["texts"].pop(0) if len(tool["texts"]) > 1 else tool["texts"][0])
+    if "raw" in tool:
+        return tool["raw"]
+    if "asks" in tool:
+        send(id="question", method="elicitation/create", params=tool["asks"])
+        log(answer=json.loads(sys.stdin.readline())["result"])
+    for done in range(4 * tool.get("works", 0)):
+        send(method="notifications/progress", params={"progressToken": token, "progress": done})
+        time.sleep(0.25)
     match tool.get("act"):
         case "hang":
             hang()
@@ -89,7 +104,7 @@ def reply(method, params):
     if method == "tools/call" and SPEC.get("refuses"):
         return {"error": {"code": -32602, "message": SPEC["refuses"]}}
     if method == "tools/call":
-        return {"result": call(params["name"], params.get("arguments"))}
+        return {"result": call(params["name"], params.get("arguments"), params["_meta"]["progressToken"])}
     sys.exit(f"unknown method {method}")
 
 
