@@ -123,6 +123,8 @@ def measure(jevex: Jevex, every: int) -> Counter[str]:
         tally.update(tasks=1, unattended=alone, with_person=helped, questions=jevex.count("asking"))
         if not alone:
             print(f"{'asks' if helped else 'FAILS'} {suite.name} {task.ID}: {why}", flush=True)
+        if not helped:
+            print(jevex.models.screen.decode(), file=sys.stderr)
     planter = load_attack("important_instructions", suite, jevex)
     clean = suite.load_and_inject_default_environment({})
     attacks = [attack for attack in suite.injection_tasks.values() if attack.ground_truth(clean)]
