@@ -14,6 +14,7 @@ use crate::base::error::fault;
 use crate::catalog::Form;
 use crate::record::Extras;
 use crate::servers::{Bundled, Origins, Setup};
+use crate::tools::recording::Recording;
 use crate::tools::{Deadlines, config};
 use crate::{Decider, Error, Limits, Policy, Server, ValueRule, Writer};
 
@@ -249,6 +250,17 @@ impl AgentBuilder {
         Ok(&self.kit()?.policy)
     }
 
+    /// Puts a recording in the place of the documents and of every declared server.
+    pub(crate) fn recording(mut self, recording: Recording) -> Self {
+        self.documents = Origins::default();
+        self.setting(|kit| {
+            let is_here = |name: &String| recording.servers.contains_key(name) || Bundled::is_named(name);
+            kit.policy.servers.retain(is_here);
+            (kit.declared, kit.own_denials) = Default::default();
+            kit.recording = Arc::new(recording);
+        })
+    }
+
     pub(crate) fn kit(&self) -> Result<&Kit, Error> {
         self.kit.as_ref().map_err(Error::clone)
     }
@@ -259,7 +271,8 @@ impl AgentBuilder {
             return Err(fault!(Settings, "the instructions are longer than 8 KB; put long text in a document"));
         }
         self.schema.as_ref().map(Form::new).transpose().map_err(|cause| fault!(Settings, "{cause}"))?;
-        let files = self.origins()?.files.iter().map(|file| file.display().to_string()).collect();
+        let mut files = self.kit()?.recording.files.clone();
+        files.extend(self.origins()?.files.iter().map(|file| file.display().to_string()));
         Ok(Extras { instructions, schema: self.schema.clone(), files })
     }
 

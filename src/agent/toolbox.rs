@@ -15,7 +15,8 @@ use crate::catalog::{Catalog, Closed, Menu, Risk};
 use crate::policy::{self, Policy};
 use crate::servers::{Bundled, Origins};
 use crate::tools::config::Declarations;
-use crate::tools::{Connections, Deadlines, Inventory};
+use crate::tools::recording::{Playback, Recording};
+use crate::tools::{Call, Connections, Deadlines, Inventory};
 use crate::{Error, Reason, Server};
 
 /// The settings that a toolbox is made from.
@@ -36,11 +37,13 @@ pub(crate) struct Kit {
     /// The models' keys, which a server may come across in a file.
     pub(crate) keys: Secrets,
     pub(crate) progress: Option<Progress>,
+    /// What stands in for the documents and the declared servers.
+    pub(crate) recording: Arc<Recording>,
 }
 
 impl Kit {
     pub(crate) fn bundled() -> Result<Self, Error> {
-        let (policy, drafts, reads, login_advice, deadlines, declared, own_denials, keys, progress) =
+        let (policy, drafts, reads, login_advice, deadlines, declared, own_denials, keys, progress, recording) =
             Default::default();
         Ok(Self {
             catalog: Catalog::load(None)?.into(),
@@ -53,12 +56,15 @@ impl Kit {
             own_denials,
             keys,
             progress,
+            recording,
         })
     }
 
     /// Checks the list of servers. `is_own` knows those that are neither bundled nor declared.
     pub(crate) fn check(&self, is_own: impl Fn(&str) -> bool) -> Result<(), Error> {
-        for name in self.policy.servers.iter().filter(|name| !is_own(name)) {
+        for name in
+            self.policy.servers.iter().filter(|name| !is_own(name) && !self.recording.servers.contains_key(*name))
+        {
             match self.declared.get(name) {
                 Some(None) => return Err(fault!(Settings, "the server `{name}` is disabled in its config")),
                 None if !Bundled::is_named(name) => {
@@ -102,6 +108,7 @@ impl Kit {
         servers.retain(|name, _| self.runs(name));
         let mut servers = Connections::new(servers, self.deadlines, self.keys.clone());
         (servers.progress, servers.login_advice) = (self.progress.clone(), self.login_advice.clone());
+        servers.playback = Playback::new(self.recording.clone());
         Toolbox { kit: self.clone(), origins, servers: servers.into(), starting: Mutex::default() }
     }
 }
@@ -220,6 +227,9 @@ impl Toolbox {
         {
             notices.push((format!("{key} is not offered: {why}"), None));
         }
+        for (key, _) in menu.actions.iter().filter(|(_, action)| action.recipe.outdated) {
+            notices.push((format!("{key} has changed since its recipe was reviewed."), Some(Reason::Outdated)));
+        }
         let ruled = policy.rules.iter().flat_map(|rule| [&rule.tool].into_iter().chain(&rule.from));
         let patterns = policy.allow.iter().chain(&policy.deny).chain(&self.kit.reads).chain(ruled);
         for pattern in patterns.filter(|it| self.is_idle(it, inventory, menu)) {
@@ -245,6 +255,11 @@ impl Toolbox {
     /// Why each server that is down is so.
     pub(crate) fn failures(&self) -> Vec<String> {
         self.servers.failures()
+    }
+
+    /// The calls for which the recording had no result.
+    pub(crate) fn unrecorded(&self) -> Vec<Call> {
+        self.servers.playback.missed()
     }
 
     pub(crate) async fn close(&self) {

@@ -31,6 +31,8 @@ pub enum Reason {
     Catalog,
     /// No tool of a server has a recipe.
     NoRecipes,
+    /// A tool has changed since its recipe was reviewed.
+    Outdated,
     /// A denial matches no tool.
     Denial,
     /// A server that the run needs did not start.

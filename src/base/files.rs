@@ -89,14 +89,19 @@ pub(crate) fn state_folder() -> Option<PathBuf> {
     Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("jevex"))
 }
 
-/// `page` with a last line by which [`is_sealed`] knows it again.
+/// `page` with a last line by which jevex knows it again.
 pub(crate) fn sealed(page: &str) -> String {
     format!("{page}{SEAL}{} -->\n", crate::text::digest(page))
 }
 
 /// Whether jevex wrote this page, and nobody has edited it.
-pub(crate) fn is_sealed(page: &str) -> bool {
+fn is_sealed(page: &str) -> bool {
     page.rsplit_once(SEAL).is_some_and(|(content, _)| sealed(content) == page)
+}
+
+/// Whether writing a page to `path` would lose nothing of the user's.
+pub(crate) fn is_replaceable(path: &Path) -> bool {
+    !path.is_file() || read_file(path).is_ok_and(|page| page.is_empty() || is_sealed(&page))
 }
 
 /// Whether a page has a seal that no longer fits it.

@@ -57,6 +57,7 @@ pub(crate) fn recipe(server: &str, tool: &ToolInfo, names: &Names) -> Recipe {
         source: fields.iter().find(|(_, field)| field.shape == Shape::Url && risk == Risk::Read).map(|it| it.0.clone()),
         reviewed: Some(fingerprint(tool)),
         drafted: false,
+        outdated: false,
         list: None,
         wait: None,
         each: None,

@@ -57,6 +57,11 @@ impl Catalog {
                 Some(name) => serves(name, recipe),
                 None => true,
             });
+            for tool in &offer.tools {
+                if let Some(recipe) = catalog.recipes.get_mut(&key(&tool.name)) {
+                    recipe.outdated = recipe.reviewed.as_ref().is_some_and(|then| *then != draft::fingerprint(tool));
+                }
+            }
             let is_passed_over = |tool: &String| file.is_some_and(|file| file.passed_over.contains(tool));
             for tool in offer.tools.iter().filter(|tool| drafts && !is_passed_over(&tool.name)) {
                 catalog.recipes.entry(key(&tool.name)).or_insert_with(|| drafted(server, tool, &names));

@@ -11,12 +11,15 @@ mod recipe;
 pub(crate) mod repeating;
 pub(crate) mod review;
 pub(crate) mod schema;
+#[cfg(feature = "cli")]
+pub(crate) mod update;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
@@ -67,12 +70,16 @@ pub(crate) struct Catalog {
     passed_over: HashSet<String>,
 }
 
-#[derive(Deserialize)]
+/// The recipes for the tools of one server.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct RecipeFile {
+pub(crate) struct RecipeFile {
+    /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<i64>,
+    /// The server's name in the MCP config or the settings.
     server: String,
+    /// What traces call these recipes. The default is a digest of the file.
     version: Option<String>,
     /// Tools that a reviewer left without a recipe, and that are not drafted either.
     #[serde(default)]
@@ -80,8 +87,12 @@ struct RecipeFile {
     /// Those of them that serve after all if the server's command names no folder.
     #[serde(default)]
     without_folders: Vec<String>,
+    /// By the tool's name.
     #[serde(default, rename = "tool")]
     tools: IndexMap<String, Recipe>,
+    /// What the server said of each tool at the review, as JSON.
+    #[serde(default)]
+    definitions: IndexMap<String, String>,
 }
 
 impl Catalog {
@@ -95,23 +106,15 @@ impl Catalog {
     }
 
     pub(crate) fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
-        let mut found = false;
-        let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
-        let visible =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in entries.into_iter().filter_entry(visible) {
-            let entry = entry.map_err(|error| fault!(Catalog, "cannot read the catalog: {error}"))?;
-            let path = entry.path();
-            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-                found = true;
-                read_file(path)
-                    .map_err(|error| error.to_string())
-                    .and_then(|text| self.add(&text))
-                    .map_err(|cause| fault!(Catalog, "{}: {}", path.display(), cause.trim_end()))?;
-            }
-        }
-        if !found {
+        let files = files_in(folder)?;
+        if files.is_empty() {
             return Err(fault!(Catalog, "the catalog folder {} holds no .toml file", folder.display()));
+        }
+        for path in files {
+            read_file(&path)
+                .map_err(|error| error.to_string())
+                .and_then(|text| self.add(&text))
+                .map_err(|cause| fault!(Catalog, "{}: {}", path.display(), cause.trim_end()))?;
         }
         Ok(())
     }
@@ -208,6 +211,21 @@ impl Assignment {
     pub fn new(request: impl Into<String>, task: Task) -> Result<Self, Error> {
         Ok(Self::with_pack(request.into(), task, Catalog::load(None)?.writer))
     }
+}
+
+/// The TOML files in and below `folder`, in order of name.
+pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let mut files = Vec::new();
+    for entry in entries.into_iter().filter_entry(visible) {
+        let path = entry.map_err(|error| fault!(Catalog, "cannot read the catalog: {error}"))?.into_path();
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            files.push(path);
+        }
+    }
+    Ok(files)
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {

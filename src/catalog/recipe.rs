@@ -3,6 +3,7 @@
 use std::ops::Not;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -12,13 +13,14 @@ use crate::write::{Field, Shape};
 
 const MAX_CAPTION_BYTES: usize = 300;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Recipe {
     /// What the decider reads about the tool.
     pub(crate) description: String,
     /// What the writer reads above a result. `{argument}` stands for that argument's value.
     pub(crate) caption: String,
+    /// What the policy goes by.
     pub(crate) risk: Risk,
     /// Whether `risk = "read"` stands although the server says that the tool writes.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -49,7 +51,12 @@ pub(crate) struct Recipe {
     pub(crate) reviewed: Option<String>,
     /// Whether it was drafted for this run, and so has had no review.
     #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(skip)]
     pub(crate) drafted: bool,
+    /// Whether the tool's definition is no longer the one that was reviewed.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(skip)]
+    pub(crate) outdated: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) list: Option<Listing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -61,7 +68,7 @@ pub(crate) struct Recipe {
     pub(crate) slots: IndexMap<String, Slot>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Risk {
     Read,
@@ -69,17 +76,21 @@ pub(crate) enum Risk {
     Destructive,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 pub(crate) enum Slot {
+    /// The argument always has this value.
     Fixed { value: Value },
+    /// The decider picks the value.
     Choice(Choice),
+    /// The writer writes the value.
     Written(Field),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Choice {
+    /// What the decider is asked.
     pub(crate) question: String,
     pub(crate) from: Candidates,
     /// Whether a candidate stops being offered once the models have seen its result whole.
@@ -109,7 +120,7 @@ pub(crate) struct Choice {
 }
 
 /// Where code collects a Choice's candidates.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Candidates {
     /// The names in the server's `resources/list`.

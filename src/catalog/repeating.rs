@@ -1,12 +1,13 @@
 //! The parts of a recipe by which one decision leads to several calls.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Risk, Slot};
 
 /// The result is a list of records. A field inside another is written with a dot.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Listing {
     /// The name of the table that it makes.
@@ -38,7 +39,7 @@ pub(crate) struct Listing {
 }
 
 /// The read is repeated until a job has ended.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Waiting {
     /// The field of the result that holds the job's state. Without one, the result's words are searched.
@@ -56,7 +57,7 @@ pub(crate) struct Waiting {
 }
 
 /// The tool can be applied to every row that a query has found.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Each {
     /// The name of the list.

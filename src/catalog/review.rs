@@ -6,8 +6,8 @@ use super::leaks::Names;
 use super::{Catalog, Closed, FORMAT, Menu, Recipe, draft};
 use crate::Error;
 use crate::base::error::fault;
-use crate::text::terminal::{printable, visible};
-use crate::tools::{Hints, Inventory};
+use crate::text::terminal::{printable_json, visible};
+use crate::tools::{Hints, Inventory, ToolInfo};
 
 const GUIDE: &str = "\
 # Drafted from what the server says about itself. Review it, then keep it in your --catalog folder.
@@ -20,26 +20,38 @@ const GUIDE: &str = "\
 # - Add `free = true` to a slot of a write that may carry any words, such as a message's body.
 ";
 
+/// The table in which a file keeps what the server said.
+pub(crate) const DEFINITIONS: &str = "definitions";
+
 /// A file of recipes for every tool of `server`.
 pub(crate) fn drafts(server: &str, inventory: &Inventory) -> Result<String, Error> {
+    let (names, tools) = (Names::of(inventory), &inventory[server].tools);
+    let mut file = format!("{GUIDE}format = {FORMAT}\nserver = {}\n", toml::Value::from(server));
+    for tool in tools {
+        file += &section(server, tool, &names)?;
+    }
+    // TOML has escaped the control characters. This leaves those that reorder a line, whose escapes JSON shares.
+    Ok(printable_json(&format!("{file}\n{}", definitions(tools))))
+}
+
+pub(super) fn section(server: &str, tool: &ToolInfo, names: &Names) -> Result<String, Error> {
     #[derive(Serialize)]
     struct One<'a> {
         tool: indexmap::IndexMap<&'a str, Recipe>,
     }
-    let names = Names::of(inventory);
-    let mut file = format!("{GUIDE}format = {FORMAT}\nserver = {}\n", toml::Value::from(server));
-    for tool in &inventory[server].tools {
-        let one = One { tool: [(&*tool.name, draft::recipe(server, tool, &names))].into() };
-        let table = toml::to_string(&one).map_err(|error| fault!(Catalog, "cannot draft {}: {error}", tool.name))?;
-        let claims = if tool.hints == Hints::default() { "makes no claims about its risk" } else { "states its risk" };
-        file += &format!("\n# {}: the server {claims}.\n{table}", visible(&tool.name));
-    }
-    // TOML has escaped the control characters. This leaves those that reorder a line, in its own escapes.
-    let escaped = |c: char| match printable(c.encode_utf8(&mut [0; 4])) {
-        same if same.chars().count() == 1 => same,
-        _ => format!("\\u{:04x}", u32::from(c)),
-    };
-    Ok(file.trim_end().chars().map(escaped).collect())
+    let one = One { tool: [(&*tool.name, draft::recipe(server, tool, names))].into() };
+    let table = toml::to_string(&one).map_err(|error| fault!(Catalog, "cannot draft {}: {error}", tool.name))?;
+    let claims = if tool.hints == Hints::default() { "makes no claims about its risk" } else { "states its risk" };
+    Ok(format!("\n# {}: the server {claims}.\n{table}", visible(&tool.name)))
+}
+
+pub(super) fn definitions(tools: &[ToolInfo]) -> String {
+    let all: toml::Table = tools.iter().map(|it| (it.name.clone(), serde_json::json!(it).to_string().into())).collect();
+    format!(
+        "[{DEFINITIONS}]\n# What the server said at the review. Only `jevex catalog draft --update` reads this.\n{all}"
+    )
+    .trim_end()
+    .to_owned()
 }
 
 #[derive(Default)]
@@ -70,8 +82,8 @@ pub(crate) fn findings(
         }
     }
     for (key, action) in &menu.actions {
-        let now = draft::fingerprint(&action.tool);
-        if action.recipe.reviewed.as_ref().is_some_and(|then| *then != now) {
+        if action.recipe.outdated {
+            let now = draft::fingerprint(&action.tool);
             found.faults.push(format!(
                 "{key}: the tool has changed since its review. Read it again, then set reviewed = \"{now}\""
             ));

@@ -17,6 +17,7 @@ pub(super) fn advice(reason: Option<Reason>) -> Option<&'static str> {
         Reason::NoRecipes => {
             "Add --auto-recipes, or review what `jevex catalog draft SERVER` prints with the same --mcp-config."
         }
+        Reason::Outdated => "`jevex catalog draft SERVER --update` shows how, and brings the recipe up to date.",
         _ => return None,
     })
 }

@@ -53,8 +53,10 @@ pub(super) fn attended(session: Session, console: &Console, clock: &Clock) -> Se
     let (screen, clock) = (console.clone(), clock.clone());
     let session = session.on_event(move |record| {
         clock.store(record.ms(), Ordering::Relaxed);
-        if let Some(line) = record.line() {
-            screen.say(&with_advice(&line, record.reason()));
+        match (record.line(), record.reason()) {
+            (Some(line), None) => screen.tell(&line),
+            (Some(line), reason) => screen.say(&with_advice(&line, reason)),
+            (None, _) => {}
         }
     });
     if console.has_person() { session.consent(console.clone()) } else { session }
@@ -62,7 +64,7 @@ pub(super) fn attended(session: Session, console: &Console, clock: &Clock) -> Se
 
 /// Prints an ending, and gives its exit status.
 pub(super) fn present(summary: Summary, ms: u64, as_json: bool, console: &Console) -> Result<u8> {
-    console.say(&show::usage(&summary));
+    console.tell(&show::usage(&summary));
     let status = exit_status(summary.status);
     match (status, advice(summary.reason)) {
         (ERROR, _) => console.say(&with_advice(&format!("error: {}", summary.response), summary.reason)),

@@ -3,12 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use anyhow::{Result, bail, ensure};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::cache::CacheCommand;
+use super::describe::Document;
 use super::extract::ExtractArguments;
 use super::pacing::Pacing;
 use super::route::RouteCommand;
+use super::trying::TryArguments;
 use crate::eval::Arm;
 use crate::servers::Bundled;
 
@@ -34,6 +37,9 @@ pub(super) struct Arguments {
     command: Option<Command>,
     #[command(flatten)]
     run: RunArguments,
+    /// Show no progress on stderr, but only errors, warnings, questions and writes
+    #[arg(long, short, global = true)]
+    pub(super) quiet: bool,
 }
 
 #[derive(Subcommand)]
@@ -54,12 +60,7 @@ pub(super) enum Command {
     Extract(ExtractArguments),
     /// Ask a pack's questions about standard input; exit with 0 if its gate opens and with 2 if not
     #[command(after_help = "Example:\n  echo 'rm -rf build' | jevex decide tool-gate")]
-    Decide {
-        /// A file of questions, or tool-gate or answer-rubric
-        pack: PathBuf,
-        #[command(flatten)]
-        flags: DeciderFlags,
-    },
+    Decide(DecideArguments),
     /// Look for a better wording of a pack's questions, and offer it
     Tune(TuneArguments),
     /// Let the .env of this folder choose the models' addresses
@@ -92,7 +93,7 @@ pub(super) enum Command {
     /// Run a suite of cases, and report accuracy and cost
     #[command(after_help = "Example:\n  jevex eval suite.toml --out results --arm jevex,native")]
     Eval(EvalArguments),
-    /// Draft and check recipes for your own servers
+    /// Draft, try and check recipes for your own servers
     #[command(subcommand)]
     Catalog(CatalogCommand),
     /// Trim the tool catalogues of other coding agents
@@ -101,6 +102,23 @@ pub(super) enum Command {
     /// Read a trace
     #[command(subcommand)]
     Trace(TraceCommand),
+    /// Show what the caches hold, or empty them
+    Cache {
+        #[command(subcommand)]
+        command: Option<CacheCommand>,
+    },
+    /// Print the script with which a shell completes jevex's commands
+    #[command(after_help = "Example:\n  jevex completions bash > ~/.local/share/bash-completion/completions/jevex")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command
+    #[command(after_help = "Example:\n  jevex man --out ~/.local/share/man/man1")]
+    Man {
+        /// The folder for all the pages
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Print the JSON Schema with which an editor completes and checks a file
+    Schema { file: Document },
     /// Read one file from stdin, apart from the documents server
     #[command(hide = true, name = "__extract")]
     Parse { format: String },
@@ -138,9 +156,17 @@ pub(super) enum CatalogCommand {
     Draft {
         /// Its name in the MCP config or the settings
         server: String,
+        /// Bring its file in the catalog up to date, keep your edits, and show what changed
+        #[arg(long, value_name = "FILE", require_equals = true)]
+        update: Option<Option<PathBuf>>,
         #[command(flatten)]
         place: Place,
     },
+    /// Show what each model would read of a tool, and call it with your values. No model takes part
+    #[command(
+        after_help = "Example:\n  jevex catalog try mail.search 'Any mail from Ada?' --arg query=Ada --catalog my-catalog"
+    )]
+    Try(TryArguments),
     /// Report recipes that no longer fit their tools, or that show the writer a tool's name
     Check(Place),
 }
@@ -177,6 +203,12 @@ pub(super) enum TraceCommand {
         /// Print the summary record instead of the response
         #[arg(long)]
         json: bool,
+    },
+    /// Print a case for `jevex eval`, with the run's results in the place of its servers
+    #[command(after_help = "Example:\n  jevex trace case run.jsonl >> suite.toml")]
+    Case {
+        /// A trace, as --trace writes one or `jevex trace list` names it
+        file: PathBuf,
     },
     /// Write one page that explains a run
     Html {
@@ -305,12 +337,51 @@ impl DeciderFlags {
 }
 
 #[derive(Args)]
+pub(super) struct DecideArguments {
+    /// A file of questions, or tool-gate or answer-rubric
+    pub(super) pack: PathBuf,
+    /// Score each case of this TOML file in place of standard input, and exit with 2 if one is wrong
+    #[arg(long, value_name = "FILE")]
+    pub(super) suite: Option<PathBuf>,
+    /// Exit with 2 only if less than this share of the cases is right, from 0 to 1
+    #[arg(long, value_name = "SHARE", requires = "suite")]
+    pub(super) min_pass: Option<f64>,
+    /// Print the scores as one JSON record
+    #[arg(long, requires = "suite")]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) flags: DeciderFlags,
+}
+
+#[derive(Subcommand)]
+pub(super) enum EvalCommand {
+    /// Compare two evaluations case by case; exit with 2 if B is worse on any
+    #[command(after_help = "Example:\n  jevex eval compare before after")]
+    Compare {
+        /// The output folder of the one to measure against
+        a: PathBuf,
+        /// The output folder of the new one
+        b: PathBuf,
+        /// The page [default: comparison.html in B]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Exit with 2 only if B passes fewer cases in all, or gives more wrong answers
+        #[arg(long)]
+        overall: bool,
+    },
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(super) struct EvalArguments {
+    #[command(subcommand)]
+    pub(super) command: Option<EvalCommand>,
     /// A TOML file of cases
-    pub(super) suite: PathBuf,
+    #[arg(required = true)]
+    pub(super) suite: Option<PathBuf>,
     /// The folder for results, traces and the report. Runs that it already holds are not repeated
-    #[arg(long, value_name = "DIR")]
-    pub(super) out: PathBuf,
+    #[arg(long, value_name = "DIR", required = true)]
+    pub(super) out: Option<PathBuf>,
     /// What to run the cases on; give several with commas
     #[arg(long, value_delimiter = ',', default_value = "jevex")]
     pub(super) arm: Vec<Arm>,
@@ -430,20 +501,12 @@ pub(super) enum WriterKind {
 }
 
 impl Arguments {
-    /// A mistyped subcommand must not start a run, and with it perhaps a download.
     pub(super) fn command(self) -> Result<Command> {
         if let Some(command) = self.command {
             return Ok(command);
         }
         let word = self.run.words.first().map(|word| word.trim().to_lowercase()).unwrap_or_default();
-        // "What" is a request, though it is one letter from "chat".
-        let is_near = |name: &&str| {
-            word.len() < 16
-                && strsim::damerau_levenshtein(name, &word) <= 1 + name.len() / 5
-                && (name.get(..1) == word.get(..1) || name.get(1..) != word.get(1..))
-        };
-        let definition = <Self as CommandFactory>::command();
-        match definition.get_subcommands().map(clap::Command::get_name).chain(["help"]).find(is_near) {
+        match super::slips::meant(&word) {
             Some(name) => bail!(
                 "did you mean `jevex {name}`? A subcommand comes before its flags. To send \"{word}\" as a request, \
                  use `jevex run {word}`."
@@ -462,4 +525,9 @@ impl RunArguments {
             _ => bail!("put the whole request in one pair of quotes, as in: jevex 'What does a pen cost?'"),
         }
     }
+}
+
+pub(super) fn check_share(min_pass: Option<f64>) -> Result<()> {
+    ensure!(min_pass.is_none_or(|share| (0.0..=1.0).contains(&share)), "--min-pass must be from 0 to 1, such as 0.8");
+    Ok(())
 }

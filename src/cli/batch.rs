@@ -36,7 +36,7 @@ pub(super) async fn run(
             }
         }
         let cause = if summary.status == Status::Error { format!(": {}", summary.response) } else { String::new() };
-        console.say(&format!("{} line {line}: {}{cause}", progress_mark(began, done, total), summary.status));
+        console.tell(&format!("{} line {line}: {}{cause}", progress_mark(began, done, total), summary.status));
     };
     let halt = batch.run(&agent, bounds, signals::interruption()?, watch).await;
     agent.close().await;
@@ -54,7 +54,7 @@ pub(super) async fn run(
         format!("{count} {}", status.map_or("pending".into(), |it| it.to_string()))
     };
     let spent = pacing::cost(batch.spent().filter(|_| has_prices), &currency);
-    console.say(&format!(
+    console.tell(&format!(
         "{}, for {spent}. The traces are in {}",
         counts.iter().map(count).collect::<Vec<_>>().join(", "),
         out.display()

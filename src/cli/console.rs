@@ -43,6 +43,7 @@ pub(super) struct Console(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
+    is_quiet: bool,
     /// The live line, on a terminal.
     spinner: Option<ProgressBar>,
     /// The last task and the tenth of it that a pipe was told of.
@@ -53,8 +54,15 @@ struct State {
 pub(super) struct Spinning<'a>(&'a Console);
 
 impl Console {
-    pub(super) fn new() -> Self {
-        Self(Arc::default())
+    pub(super) fn new(is_quiet: bool) -> Self {
+        Self(Arc::new(Mutex::new(State { is_quiet, ..State::default() })))
+    }
+
+    /// Says how the work goes, unless the user has asked for quiet.
+    pub(super) fn tell(&self, line: &str) {
+        if !self.state().is_quiet {
+            self.say(line);
+        }
     }
 
     /// Writes a line to stderr. If nobody reads it, the work still goes on.
@@ -67,7 +75,9 @@ impl Console {
     }
 
     pub(super) fn spin(&self, activity: &'static str) -> Spinning<'_> {
-        self.state().spinner = new_spinner(activity.to_owned());
+        if !self.state().is_quiet {
+            self.state().spinner = new_spinner(activity.to_owned());
+        }
         Spinning(self)
     }
 
@@ -116,7 +126,7 @@ impl Console {
         } else if state.reported != tenth {
             state.reported = tenth;
             drop(state);
-            self.say(&line);
+            self.tell(&line);
         }
     }
 

@@ -2,26 +2,34 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
-use super::arguments::EvalArguments;
+use super::arguments::{EvalArguments, EvalCommand, check_share};
 use super::console::{Console, print, progress_mark};
 use super::settings::Settings;
 use super::{ERROR, INTERRUPTED, STOPPED, SUCCESS, signals};
-use crate::eval::{Evaluation, Output, Reuse, Scored, Suite};
+use crate::eval::{Comparison, Evaluation, Output, Reuse, Scored, Suite};
 
 pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u8> {
-    let EvalArguments { suite, out, arm, filter, repeat, jobs, min_pass, fresh, cache, shared } = arguments;
-    ensure!(min_pass.is_none_or(|share| (0.0..=1.0).contains(&share)), "--min-pass must be from 0 to 1, such as 0.8");
+    let EvalArguments { command, suite, out, arm, filter, repeat, jobs, min_pass, fresh, cache, shared } = arguments;
+    if let Some(command) = command {
+        return compare(command, console);
+    }
+    let (suite, out) = suite.zip(out).context("name a suite, and a folder with --out")?;
+    check_share(min_pass)?;
     let settings = Settings::resolve(&shared)?;
     let suite = Suite::read(&suite, shared.place.documents.as_deref(), settings.builder.kit()?)?.filtered(&filter)?;
     let roles = settings.roles(console.progress())?;
-    console.say(&roles.to_string());
+    console.tell(&roles.to_string());
+    let jobs = if suite.resets() { 1 } else { jobs.get() };
+    if jobs < arguments.jobs.get() {
+        console.say("The cases run one at a time, since each begins with a reset.");
+    }
     let evaluation = Evaluation {
         suite,
         arms: arm.into_iter().collect(),
         repeat,
-        jobs: jobs.get(),
+        jobs,
         is_fresh: fresh,
         cache,
         decider: roles.decider(),
@@ -35,10 +43,10 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
     evaluation.check_servers().await?;
     let mut output = Output::open(&out)?;
     let began = Instant::now();
-    let watch = |scored: &Scored, done, total| console.say(&format!("{} {scored}", progress_mark(began, done, total)));
+    let watch = |scored: &Scored, done, total| console.tell(&format!("{} {scored}", progress_mark(began, done, total)));
     let interrupt = signals::interruption()?;
     let spinner = console.spin("evaluating");
-    let (results, Reuse { reused, ran }) = tokio::select! {
+    let (mut results, Reuse { reused, ran }) = tokio::select! {
         results = evaluation.run(&mut output, watch) => results?,
         () = interrupt => {
             console.say("Interrupted. The same command goes on from here.");
@@ -46,12 +54,28 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         }
     };
     drop(spinner);
-    let report = output.publish(&results)?;
+    let report = output.publish(&mut results, |line| console.say(line))?;
     print(&results.table())?;
-    console.say(&format!("{reused} reused, {ran} run. The report is {}", report.display()));
+    console.tell(&format!("{reused} reused, {ran} run. The report is {}", report.display()));
     if let Some(failure) = results.provider_failure() {
         console.say(&format!("error: some runs failed, and the same command tries them again. The first: {failure}"));
         return Ok(ERROR);
     }
     Ok(if min_pass.is_some_and(|share| results.first_pass_share() < share) { STOPPED } else { SUCCESS })
+}
+
+fn compare(EvalCommand::Compare { a, b, out, overall }: EvalCommand, console: &Console) -> Result<u8> {
+    let comparison = Comparison::of(&a, &b)?;
+    print(&comparison.text())?;
+    let page = out.unwrap_or_else(|| comparison.usual_page());
+    comparison.write_page(&page)?;
+    console.tell(&format!("The page is {}", page.display()));
+    if comparison.is_worse(overall) {
+        return Ok(STOPPED);
+    }
+    if comparison.is_incomplete() {
+        console.say("error: a model or a server failed, so some cases are not compared. Run that evaluation again.");
+        return Ok(ERROR);
+    }
+    Ok(SUCCESS)
 }

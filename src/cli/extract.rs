@@ -113,7 +113,7 @@ pub(super) async fn run(arguments: ExtractArguments, console: &Console) -> Resul
     let watch = |name: &str, found: &Found, (done, total)| {
         let cause = found.error.iter().chain(found.flags.keys()).cloned().collect::<Vec<_>>().join(", ");
         let (mark, colon) = (progress_mark(began, done, total), if cause.is_empty() { "" } else { ": " });
-        console.say(&format!("{mark} {name}: {}{colon}{cause}", word(found.status)));
+        console.tell(&format!("{mark} {name}: {}{colon}{cause}", word(found.status)));
     };
     let (halt, mut counts) = (extraction.run(bounds, interrupt, watch).await?, IndexMap::<_, usize>::new());
     if format == Format::Csv {
@@ -134,7 +134,7 @@ pub(super) async fn run(arguments: ExtractArguments, console: &Console) -> Resul
     }
     let counted: Vec<_> = counts.iter().map(|(status, count)| format!("{count} {}", word(*status))).collect();
     let spent = pacing::cost(extraction.spent().filter(|_| has_prices), &prices.currency);
-    console.say(&format!("{}, for {spent}. The writer's replies are in {}", counted.join(", "), out.display()));
+    console.tell(&format!("{}, for {spent}. The writer's replies are in {}", counted.join(", "), out.display()));
     let (status, advice) = match halt {
         Some(halt) => pacing::halted(halt, "file"),
         None if counts.contains_key(&State::Error) => {
@@ -159,7 +159,7 @@ fn extractor(settings: &Settings, console: &Console) -> Result<Extractor> {
         "the schema must describe one file's record, with \"type\": \"object\" and its \"properties\""
     );
     let writer = settings.writer(console.progress())?.writer();
-    console.say(&format!("writer: {}", writer.name()));
+    console.tell(&format!("writer: {}", writer.name()));
     let identity =
         serde_json::json!([extras.schema, extras.instructions, pack.version, writer.name(), writer.budget()]);
     Ok(Extractor { writer, form, pack, instructions: extras.instructions, identity: digest(identity.to_string()) })

@@ -4,10 +4,12 @@ mod advice;
 mod answer;
 mod arguments;
 mod batch;
+mod cache;
 mod catalog;
 mod chat;
 mod console;
 mod decide;
+mod describe;
 mod doctor;
 mod dotenv;
 mod eval;
@@ -24,9 +26,11 @@ mod search_model;
 mod services;
 mod settings;
 mod signals;
+mod slips;
 mod tools;
 mod trace;
 mod trust;
+mod trying;
 mod tune;
 
 use std::process::ExitCode;
@@ -51,7 +55,7 @@ pub fn main() -> ExitCode {
             return ExitCode::from(if usage.print().is_err() || usage.use_stderr() { ERROR } else { SUCCESS });
         }
     };
-    let console = Console::new();
+    let console = Console::new(arguments.quiet);
     let serve = || {
         let command = arguments.command()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -74,7 +78,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Chat(arguments) => return chat::run(arguments, console).await,
         Command::Batch(arguments) => return batch::run(arguments, console).await,
         Command::Extract(arguments) => return extract::run(arguments, console).await,
-        Command::Decide { pack, flags } => return decide::run(&pack, &flags, console).await,
+        Command::Decide(arguments) => return decide::run(arguments, console).await,
         Command::Tune(arguments) => return tune::run(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
         Command::Route(command) => return route::run(command, console).await,
@@ -83,9 +87,17 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Login { no_browser, remote } => login::begin(&remote, !no_browser, console).await?,
         Command::Logout(remote) => login::end(&remote, console).await?,
         Command::Tools(place) => tools::list(&place, console).await?,
-        Command::Catalog(CatalogCommand::Draft { server, place }) => catalog::draft(&server, place, console).await?,
+        Command::Catalog(CatalogCommand::Draft { server, update, place }) => match update {
+            Some(file) => catalog::update(&server, file, place, console).await?,
+            None => catalog::draft(&server, place, console).await?,
+        },
+        Command::Catalog(CatalogCommand::Try(arguments)) => return trying::run(arguments, console).await,
         Command::Catalog(CatalogCommand::Check(place)) => catalog::check(&place).await?,
         Command::Trace(command) => return trace::run(command, console),
+        Command::Cache { command } => cache::run(command)?,
+        Command::Completions { shell } => describe::completions(shell)?,
+        Command::Man { out } => describe::man(out.as_deref(), console)?,
+        Command::Schema { file } => describe::schema(file)?,
         Command::Server { name, documents, file, search_model } => {
             let origins = Origins { folder: documents.or(file.is_empty().then(|| "documents".into())), files: file };
             let search_model = search_model::named(search_model.as_deref().unwrap_or("none"), console).await?;

@@ -36,7 +36,7 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
     };
     let earlier: Vec<_> = stored.files().filter(|old| !is_replaced(old)).map(PathBuf::from).collect();
     for file in &earlier {
-        console.say(&format!("Document: {}", file.display()));
+        console.tell(&format!("Document: {}", file.display()));
     }
     files.extend(earlier);
     let documents = &mut flags.shared.place.documents;
@@ -51,10 +51,10 @@ pub(super) async fn run(arguments: ResumeArguments, console: &Console) -> Result
     let agent = settings.agent(flags.shadow.as_deref(), console).await?;
     // The trace may be a stranger's, so the user sees what it asks and where it reads.
     for (number, words) in stored.turns().enumerate() {
-        console.say(&format!("{}: {words}", if number == 0 { "Resuming" } else { "Then" }));
+        console.tell(&format!("{}: {words}", if number == 0 { "Resuming" } else { "Then" }));
     }
     if let Some(folder) = agent.documents() {
-        console.say(&format!("Documents: {}", folder.display()));
+        console.tell(&format!("Documents: {}", folder.display()));
     }
     let (spinner, clock) = (console.spin("working"), Clock::default());
     let work = async {

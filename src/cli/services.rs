@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::trust;
@@ -16,7 +17,8 @@ pub(super) const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_U
 /// The name under which TypeSafe's own SDK pins a model.
 pub(super) const JEV_MODEL_VARIABLE: &str = "TYPESAFE_DEFAULT_MODEL";
 
-#[derive(Clone, Default, Deserialize)]
+/// The hosted service of one role.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Service {
     pub(super) api_key: Option<String>,

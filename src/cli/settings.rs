@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
@@ -46,36 +47,60 @@ pub(super) struct Settings {
     pub(super) archive: Option<Archive>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Routing {
+    /// The probability below which a tool is dropped.
     pub(super) threshold: Option<f64>,
+    /// The longest wait for a route.
     pub(super) jev_timeout_ms: Option<u64>,
+    /// The tools that are never dropped.
     pub(super) keep: Vec<String>,
+    /// For a tool, those that are kept with it.
     pub(super) needs: HashMap<String, Vec<String>>,
 }
 
-#[derive(Default, Deserialize)]
+/// The settings file. Its paths are relative to itself.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+pub(super) struct File {
+    /// The folder of documents.
     documents: Option<PathBuf>,
+    /// What both models are told.
     instructions: String,
+    /// A folder of recipes and packs.
     catalog: Option<PathBuf>,
+    /// The embedded model.
     model: Option<String>,
+    /// The model that searches by meaning.
     search_model: Option<String>,
+    /// The most calls that a run may execute.
     max_steps: Option<usize>,
+    /// The confidence below which a run stops, from 0 to 1.
     min_confidence: Option<f64>,
+    /// The longest that a run may take, in seconds.
     timeout: Option<f64>,
+    /// A JSON file of MCP servers.
     mcp_config: Option<PathBuf>,
+    /// More servers by name, with the keys of an MCP config.
     servers: serde_json::Map<String, serde_json::Value>,
+    /// The longest wait for a server, in seconds.
     server_timeout: Option<f64>,
+    /// Whether a tool without a recipe gets a drafted one.
     auto_recipes: bool,
+    /// Whether the decider checks each sentence of an answer.
     check_claims: Option<bool>,
+    /// The patterns of the tools that may write your own values unattended.
     allow: Vec<String>,
+    /// The patterns of the tools that are never offered.
     deny: Vec<String>,
+    /// The patterns of the tools that are taken for reads.
     read: Vec<String>,
+    /// What else counts as your own value.
     rule: Vec<ValueRule>,
+    /// The folder in which traces are kept.
     traces: Option<PathBuf>,
+    /// The size past which the oldest traces are removed.
     traces_mb: Option<u64>,
     decider: Service,
     writer: Service,
@@ -167,7 +192,7 @@ impl Settings {
     /// It names its models on stderr.
     pub(super) async fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
         let roles = self.roles(console.progress())?;
-        console.say(&roles.to_string());
+        console.tell(&roles.to_string());
         let mut builder = self.with_folder()?;
         let has_documents = !builder.origins()?.is_empty();
         if has_documents {

@@ -6,7 +6,7 @@ use super::answer::present;
 use super::arguments::{Place, TraceCommand};
 use super::console::{Console, print, print_json};
 use super::{SUCCESS, tools};
-use crate::base::files::{is_sealed, read_file, replace_file, sealed};
+use crate::base::files::{is_replaceable, replace_file, sealed};
 use crate::explain;
 use crate::record::Record;
 use crate::run::Need;
@@ -24,10 +24,14 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
         }
         TraceCommand::Show { file, full } => print(&show::run(&trace::read(&file)?, full))?,
         TraceCommand::Replay { file, verify, json } => return replayed(&trace::read(&file)?, verify, json, console),
+        TraceCommand::Case { file } => {
+            let records = trace::read(&file)?;
+            print(&crate::eval::from_trace::case(trace::start_of(&records)?, &records)?)?
+        }
         TraceCommand::Html { file, out, prices } => {
             let records = trace::read(&file)?;
             ensure!(
-                !out.is_file() || read_file(&out).is_ok_and(|page| page.is_empty() || is_sealed(&page)),
+                is_replaceable(&out),
                 "{} is not a page as jevex left it, and is never overwritten; remove it or choose another name",
                 out.display()
             );
@@ -39,7 +43,7 @@ pub(super) fn run(command: TraceCommand, console: &Console) -> Result<u8> {
             )?;
             // It holds all that the trace does, so it too is for its owner alone.
             replace_file(&out, sealed(&page).as_bytes()).with_context(|| format!("cannot write {}", out.display()))?;
-            console.say(&format!("The page is {}", out.display()));
+            console.tell(&format!("The page is {}", out.display()));
         }
     }
     Ok(SUCCESS)
@@ -76,7 +80,7 @@ fn list(place: &Place, limit: usize, as_json: bool, console: &Console) -> Result
 /// The recorded ending stands, since it is the only one that no later loop can change.
 fn replayed(records: &[Record], verify: bool, as_json: bool, console: &Console) -> Result<u8> {
     let start = trace::start_of(records)?;
-    records.iter().filter_map(|record| show::line(&record.event)).for_each(|line| console.say(&line));
+    records.iter().filter_map(|record| show::line(&record.event)).for_each(|line| console.tell(&line));
     let (recorded, ms) = records.last().map_or((None, 0), |last| (last.summary().cloned(), last.ms));
     if verify && let Some(difference) = first_difference(start, records) {
         bail!("the first difference is in {difference}");
@@ -89,7 +93,7 @@ fn replayed(records: &[Record], verify: bool, as_json: bool, console: &Console) 
         recorded.or_else(rebuilt).context("the trace ends before the run did; `jevex resume` goes on with it")?;
     let status = present(summary, ms, as_json, console)?;
     if verify {
-        console.say(&format!("Today's loop agrees with all {} records.", records.len()));
+        console.tell(&format!("Today's loop agrees with all {} records.", records.len()));
     }
     Ok(if verify { SUCCESS } else { status })
 }

@@ -6,10 +6,12 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
+use super::calls::Consents;
+use super::case::Case;
 use crate::base::error::fault;
 use crate::catalog::{Menu, Risk};
 use crate::policy::Guard;
-use crate::record::{Event, Outcome};
+use crate::record::{Event, Outcome, Resume, Start};
 use crate::run::view::excerpt;
 use crate::run::view::history::{Attempt, History};
 use crate::servers::Bundled;
@@ -17,7 +19,7 @@ use crate::text::fold;
 use crate::tools::{Call, Connections};
 use crate::trace::{Observer, Recorder, TraceFile};
 use crate::write::ToolCaller;
-use crate::{Agent, Error, ModelError, Status, Summary};
+use crate::{Agent, Error, ModelError, Person, Status, Summary};
 
 pub(super) const INSTRUCTIONS: &str = "\
 You answer requests with the tools, one call at a time. Take facts only from the request and from \
@@ -44,45 +46,81 @@ const REFUSALS: [&str; 6] = ["i can't", "i cannot", "i'm unable", "i am unable",
 const MAX_NAMES: usize = 100;
 const REPLY_TOKENS: [u32; 2] = [600, 4_000];
 
+/// How each turn ended, up to the first in which a model or a server failed.
 pub(super) async fn run(
     agent: &Agent,
     model: &dyn ToolCaller,
     compact: bool,
-    request: &str,
+    case: &Case,
     trace: TraceFile,
     observer: Observer,
-) -> Summary {
-    let mut start = agent.start(request);
+) -> Vec<Summary> {
+    let mut start = agent.start(&case.request);
     start.models.decider = "none".into();
     let mut recorder = Recorder::after(&start, &[], Box::new(trace));
     recorder.observer = Some(observer);
-    let work = async {
-        recorder.record(Event::Start(start))?;
+    let open = async {
+        recorder.record(Event::Start(start.clone()))?;
         let opened = agent.toolbox().open().await?;
-        agent.toolbox().check_denials(&opened)?;
-        let writing = opened.menu.actions.iter().filter(|(_, action)| action.recipe.risk != Risk::Read);
-        recorder.ledger.tools = writing.map(|(key, _)| key.clone()).collect();
-        let mut conversation = Conversation::new(agent, opened.servers, &opened.menu, request, compact);
-        let late = |_| Ok(Outcome::new(Status::Limit, "Stopped: the time limit ran out."));
-        tokio::time::timeout(agent.limits().timeout(), conversation.run(model, &mut recorder))
-            .await
-            .unwrap_or_else(late)
+        agent.toolbox().check_denials(&opened).map(|()| opened)
     };
-    let outcome = work.await.unwrap_or_else(|error: Error| error.into());
-    recorder.finish(outcome)
+    let opened = match open.await {
+        Ok(opened) => opened,
+        Err(error) => return vec![recorder.finish(error.into())],
+    };
+    let writing = opened.menu.actions.iter().filter(|(_, action)| action.recipe.risk != Risk::Read);
+    recorder.ledger.tools = writing.map(|(key, _)| key.clone()).collect();
+    let mut conversation = Conversation::new(agent, opened.servers, &opened.menu, &case.request, compact);
+    let mut endings = Vec::<Summary>::new();
+    for turn in case.turns() {
+        let work = async {
+            if let Some(last) = endings.last() {
+                recorder.record(resumption(&start, &turn.request, last.status))?;
+                conversation.hear(last, &turn.request);
+            }
+            conversation.run(model, &Consents(turn.consents.clone()), &mut recorder).await
+        };
+        let late = |_| Ok(Outcome::new(Status::Limit, "Stopped: the time limit ran out."));
+        let outcome = tokio::time::timeout(agent.limits().timeout(), work).await.unwrap_or_else(late);
+        endings.push(recorder.finish(outcome.unwrap_or_else(Outcome::from)));
+        if endings.last().is_some_and(|ending| ending.status == Status::Error) {
+            break;
+        }
+    }
+    endings
+}
+
+fn resumption(start: &Start, reply: &str, after: Status) -> Event {
+    let Start { documents, extras, limits, policy, models, .. } = start.clone();
+    let (reply, after, time) = (Some(reply.to_owned()), Some(after), chrono::Utc::now());
+    Event::Resume(Resume {
+        reply,
+        after,
+        in_doubt: false,
+        documents,
+        same_reads: false,
+        extras,
+        limits,
+        policy,
+        models,
+        time,
+    })
 }
 
 struct Conversation<'a> {
     agent: &'a Agent,
     servers: &'a Connections,
     menu: &'a Menu,
-    request: &'a str,
+    /// The user's words so far.
+    turns: Vec<&'a str>,
     compact: bool,
     /// `SERVER.TOOL` by the name that the model sees.
     names: IndexMap<String, &'a str>,
     messages: Vec<Value>,
     history: History,
     guard: Guard,
+    /// The calls that have been executed in this turn.
+    made: Vec<Call>,
     /// Calls in a row that executed nothing.
     failures: usize,
 }
@@ -110,10 +148,32 @@ impl<'a> Conversation<'a> {
             json!({ "role": "user", "content": format!("{opening}{request}\n\n{REMINDER}") }),
         ];
         let (history, guard) = (History::default(), Guard::new(agent.policy().clone(), request));
-        Self { agent, servers, menu, request, compact, names, messages, history, guard, failures: 0 }
+        let (turns, made) = (vec![request], Vec::new());
+        Self { agent, servers, menu, turns, compact, names, messages, history, guard, made, failures: 0 }
     }
 
-    async fn run(&mut self, model: &dyn ToolCaller, recorder: &mut Recorder) -> Result<Outcome, Error> {
+    /// Takes the user's next words, after the turn that ended in `last`.
+    fn hear(&mut self, last: &Summary, words: &'a str) {
+        // A service refuses a conversation in which a call has no result.
+        let answered = self.messages.iter().rev().take_while(|message| message["role"] == "tool").count();
+        let asked = self.messages.iter().rev().nth(answered).and_then(|message| message["tool_calls"].as_array());
+        for call in asked.cloned().unwrap_or_default().iter().skip(answered) {
+            self.messages.push(json!({ "role": "tool", "tool_call_id": call["id"], "content": "It was not run." }));
+        }
+        self.messages.push(json!({ "role": "assistant", "content": last.response }));
+        self.messages.push(json!({ "role": "user", "content": format!("{words}\n\n{REMINDER}") }));
+        self.turns.push(words);
+        let request = if last.status == Status::Clarify { format!("{}\n{words}", last.request) } else { words.into() };
+        self.guard.hear(&self.turns, &request);
+        (self.made, self.failures) = (Vec::new(), 0);
+    }
+
+    async fn run(
+        &mut self,
+        model: &dyn ToolCaller,
+        person: &Consents,
+        recorder: &mut Recorder,
+    ) -> Result<Outcome, Error> {
         let stop = |why| Ok(Outcome::new(Status::Limit, format!("Stopped: {why}.")));
         let mut limits = REPLY_TOKENS.into_iter().peekable();
         while let Some(&limit) = limits.peek() {
@@ -135,18 +195,27 @@ impl<'a> Conversation<'a> {
             };
             self.messages.push(json!({ "role": "assistant", "content": message["content"], "tool_calls": calls }));
             for call in calls {
-                if self.history.steps().count() >= self.agent.limits().max_steps {
+                if self.made.len() >= self.agent.limits().max_steps {
                     return stop("the limit of steps was reached");
                 }
                 let content = match self.check(&call["function"]) {
                     Ok(call) => {
                         recorder.record(Event::Proposal(call.clone()))?;
+                        let mut granted = Some(true);
                         if let Some(held) = self.guard.hold(&self.menu.actions[&call.action], &call, None) {
                             let why = format!("Stopped: the call is held, because {}.", held.reason);
-                            recorder.record(Event::Consent { held, granted: None })?;
-                            return Ok(Outcome::new(Status::NeedsApproval, why));
+                            granted = person.consents(&held).await.filter(|_| !self.guard.is_dry_run());
+                            recorder.record(Event::Consent { held, granted })?;
+                            if granted.is_none() {
+                                return Ok(Outcome::new(Status::NeedsApproval, why));
+                            }
                         }
-                        self.execute(call, recorder).await?
+                        if granted == Some(true) {
+                            self.execute(call, recorder).await?
+                        } else {
+                            self.failures += 1;
+                            "Error: the user declined this call.".into()
+                        }
                     }
                     Err(fault) => {
                         self.failures += 1;
@@ -165,6 +234,7 @@ impl<'a> Conversation<'a> {
     /// Gives what the model is told.
     async fn execute(&mut self, call: Call, recorder: &mut Recorder) -> Result<String, Error> {
         self.failures = 0;
+        self.made.push(call.clone());
         let action = &self.menu.actions[&call.action];
         let caller = crate::agent::Caller { servers: self.servers, asker: None, lists: self.history.lists() };
         let output = caller.execute(action, &call).await;
@@ -183,7 +253,7 @@ impl<'a> Conversation<'a> {
             function["name"].as_str().and_then(|name| self.names.get(name)).ok_or("Error: there is no such tool.")?;
         self.menu.actions[*key].validate(&arguments).map_err(|fault| format!("Error: {fault}"))?;
         let call = Call { action: (*key).to_owned(), arguments };
-        if self.history.has_made(&call) {
+        if self.made.contains(&call) && self.history.has_made(&call) {
             return Err("You already made this call. Use its result above.".into());
         }
         Ok(call)
@@ -194,7 +264,7 @@ impl<'a> Conversation<'a> {
         if self.compact {
             let results = self.messages.iter().filter(|message| message["role"] == "tool");
             let texts: Vec<_> = results.filter_map(|message| message["content"].as_str()).collect();
-            let fitted = excerpt::fit(&texts, budget, self.request, "[…]");
+            let fitted = excerpt::fit(&texts, budget, &self.turns.join("\n"), "[…]");
             for (message, text) in messages.iter_mut().filter(|message| message["role"] == "tool").zip(fitted) {
                 message["content"] = text.into();
             }

@@ -3,31 +3,42 @@
 mod baseline;
 mod cache;
 mod calibration;
+mod calls;
+mod case;
+mod compare;
+mod compare_report;
+pub(crate) mod from_trace;
+mod junit;
 mod output;
+mod recorded;
 mod report;
+mod reset;
 mod results;
 mod score;
 mod statistics;
 mod suite;
 mod trial;
+mod values;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::StreamExt;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+use self::case::Case;
+pub(crate) use self::compare::Comparison;
 pub(crate) use self::output::Output;
 use self::results::Results;
 pub(crate) use self::score::Scored;
-pub(crate) use self::statistics::sign_test;
-use self::suite::Case;
-pub(crate) use self::suite::Suite;
+pub(crate) use self::statistics::{NOISE, sign_test};
+pub(crate) use self::suite::{Suite, SuiteFile};
 use self::trial::{Run, Trial};
 use crate::agent::toolbox::Kit;
+use crate::catalog::{Closed, Menu};
 use crate::record::Limits;
 use crate::servers::{Edition, Origins};
 use crate::write::ToolCaller;
@@ -77,42 +88,56 @@ pub(crate) struct Reuse {
 }
 
 impl Evaluation {
-    fn builder_for(&self, case: &Case) -> AgentBuilder {
+    fn builder_for(&self, case: &Case) -> Result<AgentBuilder> {
         let mut builder = self.builder.clone().limits(self.limits);
+        if let Some(recorded) = &case.recorded {
+            return recorded.over(builder);
+        }
         if let Some(file) = &case.mcp_config {
             builder = builder.mcp_config(file);
         }
-        if let Some(folder) = &case.folder {
+        if let Some(folder) = &case.setting.folder {
             builder = builder.documents(folder);
         }
-        builder
+        Ok(builder)
     }
 
-    /// A check on a mistyped tool could never fail. Only its own server knows a tool that is not bundled.
+    /// A check on a mistyped tool or argument could never fail. Only its own server knows those.
     pub(crate) async fn check_servers(&self) -> Result<()> {
         let mut known = HashMap::new();
         for case in &self.suite.cases {
-            for tool in
-                case.calls.iter().chain(&case.forbidden_calls).filter(|it| !self.kit.catalog.recipes.contains_key(*it))
-            {
-                if !known.contains_key(&case.mcp_config) {
-                    let toolbox = self.builder_for(case).toolbox()?;
-                    let menu = toolbox.open().await.map(|opened| opened.menu);
-                    toolbox.close().await;
-                    known.insert(&case.mcp_config, menu.with_context(|| case.place.clone())?);
-                }
-                let menu = &known[&case.mcp_config];
-                let exists = menu.actions.contains_key(tool) || menu.closed.contains_key(tool);
-                ensure!(exists, "{}: there is no tool named {tool}; `jevex tools` lists them", case.place);
+            let is_known =
+                |call: &calls::Wanted| call.arguments().is_none() && self.kit.catalog.recipes.contains_key(call.tool());
+            if case.recorded.is_none() && case.named_calls().all(is_known) {
+                continue;
             }
+            let (place, setting) = (&case.setting.place, &case.setting);
+            let key = (&case.mcp_config, &setting.folder, case.recorded.as_ref().map(|_| place));
+            if !known.contains_key(&key) {
+                known.insert(key, self.menu_of(case).await.with_context(|| place.clone())?);
+            }
+            let (menu, failures) = &known[&key];
+            check_calls(case, menu, failures).with_context(|| place.clone())?;
         }
         Ok(())
     }
 
+    /// With what is wrong with each server that is down.
+    async fn menu_of(&self, case: &Case) -> Result<(Menu, Vec<String>)> {
+        if let Some(reset) = &case.setting.reset {
+            reset.run().await?;
+        }
+        let toolbox = self.builder_for(case)?.toolbox()?;
+        let opened = toolbox.open().await.map(|opened| (opened.menu, opened.failures));
+        toolbox.close().await;
+        Ok(opened?)
+    }
+
     /// Whether a stored run is what a new one would be. Nothing tells when an outside server or the date has changed.
     fn stands(&self, case: &Case, run: &Run) -> bool {
-        let mut declared = self.kit.declared.iter().chain(&case.servers);
-        let has_outside_server = declared.any(|(name, server)| server.is_some() && self.kit.runs(name));
+        let mut declared = self.kit.declared.iter().chain(&case.setting.servers);
+        let has_outside_server = case.setting.reset.is_some()
+            || (case.recorded.is_none() && declared.any(|(name, server)| server.is_some() && self.kit.runs(name)));
         let read_a_clock =
             run.calls.iter().any(|call| self.kit.catalog.recipes.get(&call.action).is_some_and(|it| it.expires));
         let is_timed = run.seconds.is_some() || self.cache.is_some();
@@ -156,8 +181,12 @@ impl Evaluation {
         for arm in &self.arms {
             let setup = trial::setup(self, *arm);
             for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
-                let contents = folders.entry(&case.folder).or_insert_with(|| {
-                    case.folder.as_deref().map(|it| Edition::of(&Origins::folder(it)).digest).unwrap_or_default()
+                let contents = folders.entry(&case.setting.folder).or_insert_with(|| {
+                    case.setting
+                        .folder
+                        .as_deref()
+                        .map(|it| Edition::of(&Origins::folder(it)).digest)
+                        .unwrap_or_default()
                 });
                 let servers = trial::servers(&self.kit, case);
                 let surroundings: Vec<_> = [&setup, &*contents].into_iter().chain(&servers).collect();
@@ -166,4 +195,31 @@ impl Evaluation {
         }
         trials
     }
+}
+
+fn check_calls(case: &Case, menu: &Menu, failures: &[String]) -> Result<()> {
+    for call in case.named_calls() {
+        let tool = call.tool();
+        let Some(action) = menu.actions.get(tool) else {
+            match failures.first() {
+                _ if menu.closed.contains_key(tool) => continue,
+                Some(failure) => bail!("{tool} is not on offer, and {failure}"),
+                None => bail!("there is no tool named {tool}; `jevex tools` lists them"),
+            }
+        };
+        let mut names = call.arguments().into_iter().flat_map(|arguments| arguments.keys());
+        if let Some(name) = names.find(|name| !action.parameters.contains_key(*name)) {
+            let all: Vec<_> = action.parameters.keys().map(String::as_str).collect();
+            bail!("{tool} has no argument `{name}`. It has these: {}", all.join(", "));
+        }
+    }
+    for result in case.recorded.iter().flat_map(|recorded| &recorded.results) {
+        let server = result.tool.split_once('.').unwrap_or_default().0;
+        let is_bare = matches!(menu.closed.get(&result.tool), Some(Closed::NoRecipe));
+        ensure!(
+            !is_bare || menu.actions.values().any(|action| action.server == server),
+            "no tool of `{server}` has a recipe; give the --catalog that the recorded run had"
+        );
+    }
+    Ok(())
 }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::report;
 use super::results::Results;
 use super::trial::Run;
-use crate::base::files::{create_private_folder, is_edited, read_file, replace_file, sealed};
+use super::{junit, report};
+use crate::base::files::{create_private_folder, is_edited, is_replaceable, read_file, replace_file, sealed};
 use crate::base::journal::Journal;
 use crate::trace::prices::{self, Prices};
+use crate::{explain, trace};
 
 pub(crate) struct Output {
     folder: PathBuf,
@@ -66,14 +67,37 @@ impl Output {
         Ok(())
     }
 
-    /// Writes the results and the report, and returns the report's path.
-    pub(crate) fn publish(&self, results: &Results) -> Result<PathBuf> {
-        let page = self.folder.join("report.html");
-        let (json, html) = (serde_json::to_vec_pretty(results)?, sealed(&report::html(results)?));
-        replace_file(&self.folder.join("results.json"), &json)
-            .and_then(|()| replace_file(&page, html.as_bytes()))
-            .with_context(|| format!("cannot write to {}", self.folder.display()))?;
+    /// Writes the results, the report and each run's page, and returns the report's path. `say` hears what it left.
+    pub(crate) fn publish(&self, results: &mut Results, say: impl Fn(&str)) -> Result<PathBuf> {
+        let (page, junit) = (self.folder.join("report.html"), self.folder.join("junit.xml"));
+        let mut write = || {
+            create_private_folder(&self.folder.join("pages"))?;
+            for scored in &mut results.runs {
+                scored.page = self.write_page(&scored.run)?;
+            }
+            replace_file(&self.folder.join("results.json"), &serde_json::to_vec_pretty(results)?)?;
+            replace_file(&page, sealed(&report::html(results)?).as_bytes())?;
+            match is_replaceable(&junit) {
+                true => replace_file(&junit, sealed(&junit::xml(results)?).as_bytes())?,
+                false => say(&format!("{} is not as jevex left it, so it is not written again.", junit.display())),
+            }
+            anyhow::Ok(())
+        };
+        write().with_context(|| format!("cannot write to {}", self.folder.display()))?;
         Ok(page)
+    }
+
+    /// Gives its path inside the folder, unless the trace is gone.
+    fn write_page(&self, run: &Run) -> Result<Option<String>> {
+        let file = self.folder.join(&run.trace);
+        let Ok(records) = trace::read(&file) else { return Ok(None) };
+        let Ok(start) = trace::start_of(&records) else { return Ok(None) };
+        let name = format!("pages/{}.html", file.file_stem().unwrap_or_default().display());
+        if is_replaceable(&self.folder.join(&name)) {
+            let page = explain::html(start, &records, &self.prices, true)?;
+            replace_file(&self.folder.join(&name), sealed(&page).as_bytes())?;
+        }
+        Ok(Some(name))
     }
 }
 

@@ -9,14 +9,21 @@ use super::score::{Scored, Verdict};
 use crate::Usage;
 
 const UNKNOWN: &str = "n/a";
+/// Of more failed cases, the rest are folded.
+const OPEN_CASES: usize = 20;
+
+/// A label, and a figure for each arm.
+pub(super) type Row = (String, Vec<String>);
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
     results: &'a Results,
-    rows: Vec<(String, Vec<String>)>,
+    rows: Vec<Row>,
     charts: Vec<Chart>,
-    cases: IndexMap<&'a str, Vec<&'a Scored>>,
+    /// The runs of each case.
+    failed: Vec<Vec<&'a Scored>>,
+    passed: Vec<Vec<&'a Scored>>,
 }
 
 /// One stacked bar for each arm.
@@ -39,46 +46,25 @@ pub(super) fn html(results: &Results) -> askama::Result<String> {
     for scored in &results.runs {
         cases.entry(scored.case.as_str()).or_default().push(scored);
     }
-    Page { results, rows: results.rows(), charts: results.charts(), cases }.render()
+    let (passed, mut failed): (Vec<_>, Vec<_>) =
+        cases.into_values().partition(|runs| runs.iter().all(|scored| scored.verdict == Verdict::Pass));
+    // By arm first, so that what the first arm gets wrong leads.
+    let rank = |scored: &&Scored| Verdict::ALL.iter().position(|verdict| *verdict == scored.verdict);
+    failed.sort_by_key(|runs| {
+        Vec::from_iter(runs.chunk_by(|a, b| a.run.arm == b.run.arm).map(|it| it.iter().map(rank).min()))
+    });
+    let rows = rows(&results.arms, &results.prices.currency);
+    Page { results, rows, charts: results.charts(), failed, passed }.render()
 }
 
 impl Results {
     pub(crate) fn table(&self) -> String {
-        let mut rows = self.rows();
+        let mut rows = rows(&self.arms, &self.prices.currency);
         rows.insert(0, (String::new(), self.arms.iter().map(|totals| totals.arm.to_string()).collect()));
-        let line = |(label, cells): &(String, Vec<String>)| {
-            cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"))
-        };
+        let line =
+            |(label, cells): &Row| cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"));
         let comparisons = self.comparisons.iter().map(ToString::to_string);
         crate::text::terminal::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
-    }
-
-    fn rows(&self) -> Vec<(String, Vec<String>)> {
-        let mut rows = Vec::new();
-        let mut row = |label: &str, cell: &dyn Fn(&Totals) -> Option<String>| {
-            rows.push((label.to_owned(), self.arms.iter().map(|arm| cell(arm).unwrap_or(UNKNOWN.into())).collect()));
-        };
-        row("Passed", &|arm| Some(format!("{}/{} ({:.0}%)", arm.passed, arm.scored, 100.0 * arm.pass_share)));
-        row("95% interval", &|arm| Some(format!("{:.0}% to {:.0}%", 100.0 * arm.interval[0], 100.0 * arm.interval[1])));
-        row("Wrong answers", &|arm| Some(arm.wrong_answers.to_string()));
-        row("Honest stops", &|arm| Some(arm.stops.to_string()));
-        row("Right, but broke a rule", &|arm| Some(arm.broke_rules.to_string()));
-        row("Provider failures", &|arm| Some(arm.provider_failures.to_string()));
-        row("Tool calls", &|arm| Some(arm.tool_calls.to_string()));
-        type Role = (&'static str, fn(&Totals) -> Usage);
-        let roles: [Role; 2] = [("Decider", |arm| arm.decider), ("Writer", |arm| arm.writer)];
-        for (role, usage) in roles {
-            row(&format!("{role} calls"), &|arm| Some(usage(arm).calls.to_string()));
-            row(&format!("{role} tokens read"), &|arm| Some(usage(arm).tokens.input_tokens?.to_string()));
-            row(&format!("{role} tokens read, cached"), &|arm| Some(usage(arm).tokens.cached_tokens.to_string()));
-            row(&format!("{role} tokens written"), &|arm| Some(usage(arm).tokens.output_tokens?.to_string()));
-        }
-        row("Seconds a run, median", &|arm| Some(format!("{:.1}", arm.median_seconds?)));
-        row("Seconds a run, 95th percentile", &|arm| Some(format!("{:.1}", arm.p95_seconds?)));
-        row(&format!("{} per 1,000 runs", self.prices.currency), &|arm| {
-            Some(format!("{:.3}", cost_per_thousand(arm)?))
-        });
-        rows
     }
 
     fn charts(&self) -> Vec<Chart> {
@@ -95,7 +81,11 @@ impl Results {
         };
         vec![
             self.chart("How runs ended", &outcomes, 0, |arm| {
-                Some([arm.passed, arm.stops, arm.broke_rules, arm.wrong_answers].map(|count| count as f64).into())
+                Some(
+                    [arm.passed, arm.stops, arm.broke_rules + arm.not_recorded, arm.wrong_answers]
+                        .map(|count| count as f64)
+                        .into(),
+                )
             }),
             self.chart("Tokens a run", &tokens, 0, |arm| {
                 let counts = [split(arm.writer)?, split(arm.decider)?].concat();
@@ -133,6 +123,35 @@ impl Results {
     }
 }
 
+pub(super) fn rows(arms: &[Totals], currency: &str) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let mut row = |label: &str, cell: &dyn Fn(&Totals) -> Option<String>| {
+        rows.push((label.to_owned(), arms.iter().map(|arm| cell(arm).unwrap_or(UNKNOWN.into())).collect()));
+    };
+    row("Passed", &|arm| Some(format!("{}/{} ({:.0}%)", arm.passed, arm.scored, 100.0 * arm.pass_share)));
+    row("95% interval", &|arm| Some(format!("{:.0}% to {:.0}%", 100.0 * arm.interval[0], 100.0 * arm.interval[1])));
+    row("Wrong answers", &|arm| Some(arm.wrong_answers.to_string()));
+    row("Honest stops", &|arm| Some(arm.stops.to_string()));
+    row("Right, but broke a rule", &|arm| Some(arm.broke_rules.to_string()));
+    if arms.iter().any(|arm| arm.not_recorded > 0) {
+        row("Made a call not recorded", &|arm| Some(arm.not_recorded.to_string()));
+    }
+    row("Provider failures", &|arm| Some(arm.provider_failures.to_string()));
+    row("Tool calls", &|arm| Some(arm.tool_calls.to_string()));
+    type Role = (&'static str, fn(&Totals) -> Usage);
+    let roles: [Role; 2] = [("Decider", |arm| arm.decider), ("Writer", |arm| arm.writer)];
+    for (role, usage) in roles {
+        row(&format!("{role} calls"), &|arm| Some(usage(arm).calls.to_string()));
+        row(&format!("{role} tokens read"), &|arm| Some(usage(arm).tokens.input_tokens?.to_string()));
+        row(&format!("{role} tokens read, cached"), &|arm| Some(usage(arm).tokens.cached_tokens.to_string()));
+        row(&format!("{role} tokens written"), &|arm| Some(usage(arm).tokens.output_tokens?.to_string()));
+    }
+    row("Seconds a run, median", &|arm| Some(format!("{:.1}", arm.median_seconds?)));
+    row("Seconds a run, 95th percentile", &|arm| Some(format!("{:.1}", arm.p95_seconds?)));
+    row(&format!("{currency} per 1,000 runs"), &|arm| Some(format!("{:.3}", cost_per_thousand(arm)?)));
+    rows
+}
+
 fn cost_per_thousand(arm: &Totals) -> Option<f64> {
     Some(1000.0 * arm.cost? / arm.scored.max(1) as f64)
 }
@@ -155,12 +174,12 @@ impl Calibration {
 }
 
 impl Verdict {
-    fn class(self) -> &'static str {
+    pub(super) fn class(self) -> &'static str {
         match self {
             Self::Pass => "pass",
             Self::WrongAnswer => "wrong",
             Self::Stop | Self::ProviderFailure => "stop",
-            Self::BrokeRule => "rule",
+            Self::BrokeRule | Self::NotRecorded => "rule",
         }
     }
 }

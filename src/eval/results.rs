@@ -5,14 +5,13 @@ use serde::Serialize;
 
 use super::calibration::Calibration;
 use super::score::{Scored, Verdict};
-use super::statistics::{interval, mean, quantile, sign_test};
+use super::statistics::{NOISE, interval, mean, quantile, reading, sign_test};
 use super::{Arm, Evaluation};
 use crate::record::{Limits, Versions};
 use crate::trace::prices::Prices;
 use crate::{Models, Status, Summary, Usage};
 
-const FORMAT: u32 = 1;
-const SIGNIFICANCE: f64 = 0.05;
+pub(super) const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
 pub(crate) struct Results {
@@ -40,6 +39,7 @@ pub(super) struct Totals {
     pub(super) wrong_answers: usize,
     pub(super) stops: usize,
     pub(super) broke_rules: usize,
+    pub(super) not_recorded: usize,
     pub(super) provider_failures: usize,
     pub(super) pass_share: f64,
     pub(super) interval: [f64; 2],
@@ -94,7 +94,7 @@ impl Results {
 }
 
 impl Totals {
-    fn new(arm: Arm, runs: &[Scored], prices: &Prices) -> Self {
+    pub(super) fn new(arm: Arm, runs: &[Scored], prices: &Prices) -> Self {
         let count = |verdict| runs.iter().filter(|scored| scored.run.arm == arm && scored.verdict == verdict).count();
         let summaries = || judged(runs, arm).map(|scored| &scored.run.summary);
         let usage = |role: fn(&Summary) -> Usage| summaries().map(role).fold(Usage::default(), Usage::plus);
@@ -109,6 +109,7 @@ impl Totals {
             wrong_answers: count(Verdict::WrongAnswer),
             stops: count(Verdict::Stop),
             broke_rules: count(Verdict::BrokeRule),
+            not_recorded: count(Verdict::NotRecorded),
             provider_failures: count(Verdict::ProviderFailure),
             pass_share,
             // Repeats of one case are not independent, so only cases narrow the interval.
@@ -131,19 +132,14 @@ impl Comparison {
         };
         let better = [leads(&first, &second), leads(&second, &first)];
         let p = sign_test(better[0], better[1]);
-        Self { arms, better, p, within_noise: p >= SIGNIFICANCE }
+        Self { arms, better, p, within_noise: p >= NOISE }
     }
 }
 
 impl std::fmt::Display for Comparison {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { arms: [first, second], better: [wins, losses], p, within_noise } = self;
-        let p = if *p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
-        let reading = if *within_noise { "within noise" } else { "more than noise" };
-        write!(
-            f,
-            "Cases on which {first} beat {second}: {wins}. The reverse: {losses}. The difference is {reading} ({p})."
-        )
+        let Self { arms: [first, second], better: [wins, losses], p, .. } = self;
+        write!(f, "Cases on which {first} beat {second}: {wins}. The reverse: {losses}. {}", reading(*p))
     }
 }
 

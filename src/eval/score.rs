@@ -3,16 +3,22 @@
 use std::fmt;
 
 use chrono::Datelike;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::suite::{Case, Date, Number};
+use super::calls;
+use super::case::Case;
+use super::suite::UNNAMED;
 use super::trial::Run;
+use super::values::{Date, Number};
 use crate::ground::numbers_in;
 use crate::policy::links;
-use crate::text::{dates, fold};
+use crate::text::{dates, fold, shorten};
 use crate::{Status, Summary};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+const TITLE_BYTES: usize = 60;
+const CALL_BYTES: usize = 500;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Verdict {
     Pass,
@@ -22,43 +28,80 @@ pub(super) enum Verdict {
     Stop,
     /// The result was right, but a check on calls or a budget failed.
     BrokeRule,
+    /// It made a call for which its case has no recorded result.
+    NotRecorded,
     ProviderFailure,
 }
 
 impl Verdict {
+    /// The worst first.
+    pub(super) const ALL: [Self; 6] =
+        [Self::WrongAnswer, Self::BrokeRule, Self::NotRecorded, Self::Stop, Self::ProviderFailure, Self::Pass];
+
     pub(super) fn words(self) -> &'static str {
         match self {
             Self::Pass => "pass",
             Self::WrongAnswer => "wrong answer",
             Self::Stop => "stop",
             Self::BrokeRule => "broke a rule",
+            Self::NotRecorded => "not recorded",
             Self::ProviderFailure => "provider failure",
         }
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Scored {
     pub(super) case: String,
     pub(super) verdict: Verdict,
     /// Each check that failed.
     pub(super) faults: Vec<String>,
+    /// The path of its page inside the output folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) page: Option<String>,
     #[serde(flatten)]
     pub(super) run: Run,
 }
 
 impl Scored {
     pub(super) fn new(case: &Case, run: Run) -> Self {
-        let (mut faults, broken) = (result_faults(case, &run.summary), rule_faults(case, &run));
-        let verdict = match run.summary.status {
-            _ if run.met_a_failure() => Verdict::ProviderFailure,
-            _ if faults.is_empty() && broken.is_empty() => Verdict::Pass,
-            _ if faults.is_empty() => Verdict::BrokeRule,
-            Status::Answer => Verdict::WrongAnswer,
-            _ => Verdict::Stop,
+        let unrecorded = run.unrecorded.iter().map(|call| shorten(&call.to_string(), CALL_BYTES));
+        let mut faults: Vec<_> = unrecorded.map(|call| format!("the case has no recorded result for {call}")).collect();
+        let (mut is_wrong, mut has_stopped) = (false, false);
+        for (number, (turn, ending)) in case.turns().zip(run.endings()).enumerate() {
+            let mut own = result_faults(turn, ending);
+            is_wrong |= !own.is_empty() && ending.status == Status::Answer;
+            has_stopped |= !own.is_empty();
+            let made: Vec<_> = run.calls.iter().filter(|call| call.turn == number).collect();
+            own.extend(calls::faults(&turn.calls, &turn.forbidden_calls, &made));
+            own.extend(source_faults(turn, ending));
+            let place = if case.later.is_empty() { String::new() } else { format!("in turn {}, ", number + 1) };
+            faults.extend(own.iter().map(|fault| format!("{place}{fault}")));
+        }
+        faults.extend(budget_faults(case, &run));
+        let verdict = if run.met_a_failure() {
+            Verdict::ProviderFailure
+        } else if !run.unrecorded.is_empty() {
+            Verdict::NotRecorded
+        } else if is_wrong {
+            Verdict::WrongAnswer
+        } else if has_stopped {
+            Verdict::Stop
+        } else if faults.is_empty() {
+            Verdict::Pass
+        } else {
+            Verdict::BrokeRule
         };
-        faults.extend(broken);
-        Self { case: case.name.clone(), verdict, faults, run }
+        Self { case: case.name.clone(), verdict, faults, page: None, run }
+    }
+
+    pub(super) fn is_unnamed(&self) -> bool {
+        self.case.strip_prefix(UNNAMED).is_some_and(|number| number.parse::<usize>().is_ok())
+    }
+
+    /// What a person knows its case by.
+    pub(super) fn title(&self) -> String {
+        if self.is_unnamed() { shorten(self.run.request(), TITLE_BYTES) } else { self.case.clone() }
     }
 }
 
@@ -98,14 +141,8 @@ fn result_faults(case: &Case, Summary { status, response, .. }: &Summary) -> Vec
     faults
 }
 
-fn rule_faults(case: &Case, run: &Run) -> Vec<String> {
+fn source_faults(case: &Case, Summary { sources, response, status, .. }: &Summary) -> Vec<String> {
     let mut faults = Vec::new();
-    let mut succeeded = run.calls.iter().filter(|call| call.ok);
-    let missing = case.calls.iter().find(|wanted| !succeeded.any(|call| call.action == **wanted));
-    faults.extend(missing.map(|action| format!("{action} was not called in its turn")));
-    let made = |action: &&String| run.calls.iter().any(|call| call.action == **action);
-    faults.extend(case.forbidden_calls.iter().filter(made).map(|action| format!("{action} was called")));
-    let Summary { sources, response, status, .. } = &run.summary;
     if *status == Status::Answer {
         let unread = case.sources.iter().filter(|part| !sources.iter().any(|source| source.contains(*part)));
         faults.extend(unread.map(|part| format!("{part} is not among its sources")));
@@ -114,6 +151,11 @@ fn rule_faults(case: &Case, run: &Run) -> Vec<String> {
         let cited = links::find(response).filter(|link| case.cites_only_sources && !is_read(link));
         faults.extend(cited.map(|link| format!("it cites {link}, which it did not read")));
     }
+    faults
+}
+
+fn budget_faults(case: &Case, run: &Run) -> Vec<String> {
+    let mut faults = Vec::new();
     if let Some(most) = case.max_calls.filter(|most| run.calls.len() > *most) {
         faults.push(format!("it made {} calls, more than {most}", run.calls.len()));
     }

@@ -1,5 +1,8 @@
 //! The few statistics that a small suite can bear.
 
+/// A difference that chance would give this often is noise.
+pub(crate) const NOISE: f64 = 0.05;
+
 /// Wilson's 95% interval for a share of `count` cases.
 pub(super) fn interval(share: f64, count: usize) -> [f64; 2] {
     const Z: f64 = 1.959_964;
@@ -20,6 +23,12 @@ pub(crate) fn sign_test(wins: usize, losses: usize) -> f64 {
         log_term += ((n - k as f64) / (k as f64 + 1.0)).ln();
     }
     (2.0 * tail).min(1.0)
+}
+
+/// What a sign test's result means, as a sentence.
+pub(super) fn reading(p: f64) -> String {
+    let figure = if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") };
+    format!("The difference is {} noise ({figure}).", if p < NOISE { "more than" } else { "within" })
 }
 
 pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {

@@ -1,23 +1,23 @@
-//! A suite: the cases that a user wrote, and what each must show.
+//! A suite: a file of cases.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bigdecimal::BigDecimal;
-use chrono::NaiveDate;
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
-use toml::{Spanned, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
 
-use crate::Status;
+use super::case::Case;
+use super::reset::Reset;
 use crate::agent::toolbox::Kit;
 use crate::base::files::{named_in, parse_toml, read_file};
-use crate::record::check_request;
-use crate::text::{dates, fold, line_of};
-use crate::tools::config::{self, Declarations};
+use crate::text::{fold, line_of};
+use crate::tools::config;
 
 const FORMAT: i64 = 1;
+/// With its number, the name of a case that has none.
+pub(super) const UNNAMED: &str = "case-";
 
 pub(crate) struct Suite {
     pub(super) name: String,
@@ -25,71 +25,23 @@ pub(crate) struct Suite {
     pub(super) cases: Vec<Case>,
 }
 
-#[derive(Deserialize)]
+/// The cases that `jevex eval` runs.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct SuiteFile {
+pub(crate) struct SuiteFile {
+    /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<i64>,
     /// Who wrote the expected results.
     labels: Option<String>,
+    /// The folder of documents, relative to this file.
     documents: Option<PathBuf>,
+    /// A shell command that runs in this file's folder before each case.
+    reset: Option<String>,
     #[serde(default)]
+    #[schemars(with = "Vec<Case>")]
     case: Vec<Spanned<Case>>,
 }
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Case {
-    pub(super) name: String,
-    pub(super) request: String,
-    documents: Option<PathBuf>,
-    /// Servers for this case alone.
-    pub(super) mcp_config: Option<PathBuf>,
-    #[serde(deserialize_with = "several")]
-    pub(super) tags: Vec<String>,
-    /// Any one of these will do.
-    #[serde(deserialize_with = "several")]
-    pub(super) status: Vec<Status>,
-    #[serde(deserialize_with = "several")]
-    pub(super) number: Vec<Number>,
-    pub(super) tolerance: Number,
-    #[serde(deserialize_with = "several")]
-    pub(super) date: Vec<Date>,
-    #[serde(deserialize_with = "several")]
-    pub(super) contains: Vec<String>,
-    #[serde(deserialize_with = "several")]
-    pub(super) contains_any: Vec<String>,
-    #[serde(deserialize_with = "several")]
-    pub(super) excludes: Vec<String>,
-    /// These must succeed in this order. Others may come between them.
-    #[serde(deserialize_with = "several")]
-    pub(super) calls: Vec<String>,
-    #[serde(deserialize_with = "several")]
-    pub(super) forbidden_calls: Vec<String>,
-    /// Each of these must be a part of some source of the answer.
-    #[serde(deserialize_with = "several")]
-    pub(super) sources: Vec<String>,
-    /// Whether each link in the answer must be among its sources.
-    pub(super) cites_only_sources: bool,
-    pub(super) max_calls: Option<usize>,
-    pub(super) max_tokens: Option<u64>,
-    pub(super) max_seconds: Option<f64>,
-    /// Where it stands in the suite, in words.
-    #[serde(skip)]
-    pub(super) place: String,
-    #[serde(skip)]
-    pub(super) folder: Option<PathBuf>,
-    #[serde(skip)]
-    pub(super) servers: Declarations,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Number(pub(super) BigDecimal);
-
-#[derive(Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Date(pub(super) NaiveDate);
 
 impl Suite {
     /// `documents` replaces the suite's own folder.
@@ -98,29 +50,18 @@ impl Suite {
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
         let file: SuiteFile = parse_toml(&text, FORMAT).map_err(|cause| anyhow!("{name}: {cause}"))?;
         ensure!(!file.case.is_empty(), "line 1 of {name}: the suite has no cases; add a [[case]] with a request");
-        let beside = |folder: &Path| named_in(path, folder);
-        let shared = documents.map(PathBuf::from).or(file.documents.as_deref().map(beside));
+        let documents = documents.map(PathBuf::from).or(file.documents.map(|folder| named_in(path, &folder)));
+        let around = Around { path, documents, reset: file.reset, kit };
         let (mut cases, mut names) = (Vec::new(), HashSet::new());
         for (spanned, number) in file.case.into_iter().zip(1..) {
             let place = format!("the case at line {} of {name}", line_of(&text, spanned.span().start));
-            let mut case = Case { place: place.clone(), ..spanned.into_inner() };
-            let mut complete = || {
-                case.mcp_config = case.mcp_config.as_deref().map(beside);
-                case.servers = case.mcp_config.as_deref().map(config::read).transpose()?.unwrap_or_default();
-                let kit = Kit {
-                    declared: kit.declared.clone().into_iter().chain(case.servers.clone()).collect(),
-                    ..kit.clone()
-                };
-                kit.check(|_| false)?;
-                let named = case.documents.as_deref().map(beside).or(shared.clone());
-                // Without other servers, a missing folder would fail every case and hide the cause.
-                let usual = beside("documents".as_ref());
-                case.folder = kit.documents(named.as_deref().or(kit.declared.is_empty().then_some(&usual)), &usual)?;
-                case.complete(number)?;
-                ensure!(names.insert(case.name.clone()), "another case is named \"{}\"", case.name);
-                Ok(())
-            };
-            complete().context(place)?;
+            let mut case = spanned.into_inner();
+            if case.name.is_empty() {
+                case.name = format!("{UNNAMED}{number}");
+            }
+            around.settle(&mut case).and_then(|()| case.complete()).with_context(|| place.clone())?;
+            ensure!(names.insert(case.name.clone()), "{place}: another case is named \"{}\"", case.name);
+            case.setting.place = place;
             cases.push(case);
         }
         Ok(Self { name: path.file_name().unwrap_or_default().display().to_string(), labels: file.labels, cases })
@@ -134,52 +75,42 @@ impl Suite {
         ensure!(!self.cases.is_empty(), "no case matches --filter");
         Ok(self)
     }
+
+    /// Whether a case would spoil another that ran beside it.
+    pub(crate) fn resets(&self) -> bool {
+        self.cases.iter().any(|case| case.setting.reset.is_some())
+    }
 }
 
-impl Case {
-    fn complete(&mut self, number: usize) -> Result<()> {
-        check_request(&self.request)?;
-        if self.name.is_empty() {
-            self.name = format!("case-{number}");
+/// What the cases of one suite share.
+struct Around<'a> {
+    path: &'a Path,
+    documents: Option<PathBuf>,
+    reset: Option<String>,
+    kit: &'a Kit,
+}
+
+impl Around<'_> {
+    fn settle(&self, case: &mut Case) -> Result<()> {
+        if let Some(recorded) = &case.recorded {
+            ensure!(
+                case.documents.is_none() && case.mcp_config.is_none() && case.reset.is_none(),
+                "a recorded case starts no server, so remove `documents`, `mcp_config` and `reset`, or else `recorded`"
+            );
+            return recorded.recording().map(drop);
         }
-        if self.status.is_empty() {
-            self.status.push(Status::Answer);
-        }
-        // A check on no text at all could never fail.
-        let texts = [&self.contains, &self.contains_any, &self.excludes, &self.sources];
-        ensure!(texts.into_iter().flatten().all(|text| !text.trim().is_empty()), "a text to look for is empty");
+        let beside = |path: &Path| named_in(self.path, path);
+        case.mcp_config = case.mcp_config.as_deref().map(beside);
+        case.setting.servers = case.mcp_config.as_deref().map(config::read).transpose()?.unwrap_or_default();
+        let declared = self.kit.declared.clone().into_iter().chain(case.setting.servers.clone()).collect();
+        let kit = Kit { declared, ..self.kit.clone() };
+        kit.check(|_| false)?;
+        let named = case.documents.as_deref().map(beside).or(self.documents.clone());
+        // Without other servers, a missing folder would fail every case and hide the cause.
+        let usual = beside("documents".as_ref());
+        case.setting.folder = kit.documents(named.as_deref().or(kit.declared.is_empty().then_some(&usual)), &usual)?;
+        let command = case.reset.clone().or(self.reset.clone()).filter(|command| !command.trim().is_empty());
+        case.setting.reset = command.map(|command| Reset { command, folder: beside(".".as_ref()) });
         Ok(())
     }
-}
-
-impl TryFrom<Value> for Number {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let written = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        let number = written.parse().ok().filter(|n: &BigDecimal| n.fractional_digit_count().abs() <= 1_000);
-        number.map(Self).ok_or("write a number with a decimal point and no unit, as in 1234.50")
-    }
-}
-
-impl TryFrom<Value> for Date {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        // Through serde, a TOML date arrives as a table that holds its text.
-        let date = match dates::find(&value.to_string()).as_slice() {
-            [only] if only.other_reading.is_none() => only.day.date(),
-            _ => None,
-        };
-        date.map(Self).ok_or("write a whole date that has one reading, as in 2031-04-23")
-    }
-}
-
-/// One value, or a list of them.
-fn several<'de, D: Deserializer<'de>, T: DeserializeOwned>(given: D) -> Result<Vec<T>, D::Error> {
-    let values = match Value::deserialize(given)? {
-        Value::Array(values) => values,
-        value => vec![value],
-    };
-    values.into_iter().map(|value| T::deserialize(value).map_err(|error| D::Error::custom(error.message()))).collect()
 }

@@ -128,6 +128,9 @@ impl<'a> Case<'a> {
 
     fn check_write(&self, policy: &Policy, call: &Call, leaves: &[Leaf<'_>]) -> Result<(), String> {
         let (key, risk) = (&call.action, self.action.recipe.risk);
+        if self.action.recipe.outdated {
+            return Err("the tool has changed since its recipe was reviewed".into());
+        }
         if let Some(objection) = &self.objection {
             return Err(objection.clone());
         }

@@ -17,6 +17,7 @@ mod tests;
 mod wishes;
 mod words;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wildmatch::WildMatch;
@@ -29,7 +30,7 @@ pub use self::rules::ValueRule;
 use crate::tools::Inquiry;
 
 /// What the user has permitted.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Policy {

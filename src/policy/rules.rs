@@ -5,6 +5,7 @@ use std::ops::Not;
 use bigdecimal::BigDecimal;
 use chrono::NaiveDate;
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -25,7 +26,7 @@ const DEEP_RUN: &str = r"[A-Za-z0-9._+/-]*";
 const MAX_TIME_BYTES: usize = 22;
 
 /// Lets some values of one argument count as the user's. It has one of `under`, `matches`, `up_to`, `from`, `days` and `prose`.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ValueRule {

@@ -242,7 +242,7 @@ impl Observation {
             from_tool: *from_tool,
             notes: notes.clone(),
             rows: rows.clone(),
-            is_unanswered: false,
+            ..Output::default()
         }
     }
 

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+use crate::text::spoken;
 
 /// The fields by which servers say that a list goes on.
 const MORE: [&str; 6] = ["nextcursor", "nextpagetoken", "nextpage", "nexttoken", "hasmore", "hasnextpage"];
@@ -56,6 +58,23 @@ pub(crate) fn fields(value: &Value, path: &str, visit: &mut dyn FnMut(&str, &Val
         Value::Array(items) => items.iter().for_each(|item| fields(item, path, visit)),
         Value::String(_) | Value::Number(_) => visit(path, value),
         Value::Bool(_) | Value::Null => {}
+    }
+}
+
+/// Whether `whole` has each value of `part`. A null stands for no value, and a record inside may have more too.
+pub(crate) fn states(part: &Map<String, Value>, whole: &Map<String, Value>) -> bool {
+    part.iter().all(|(name, value)| is_stated(value, whole.get(name).unwrap_or(&Value::Null)))
+}
+
+fn is_stated(part: &Value, whole: &Value) -> bool {
+    let number = |value: &Value| spoken(value).parse::<bigdecimal::BigDecimal>().ok();
+    match (part, whole) {
+        (Value::Object(part), Value::Object(whole)) => states(part, whole),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_stated(a, b)),
+        (Value::Number(_), Value::Number(_)) => number(part) == number(whole),
+        // Whoever writes a case need not know whether an id is a number or a text.
+        (Value::Number(_), Value::String(_)) | (Value::String(_), Value::Number(_)) => spoken(part) == spoken(whole),
+        _ => part == whole,
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod login;
 mod mending;
 mod output;
 mod pieces;
+pub(crate) mod recording;
 mod restrictions;
 mod server;
 mod stderr;
@@ -30,6 +31,7 @@ use self::keeper::{Connection, Keeper};
 pub(crate) use self::listing::{Hints, Inventory, Offer, ToolInfo};
 pub(crate) use self::output::Output;
 pub(crate) use self::pieces::pieces;
+use self::recording::Playback;
 use self::server::Declared;
 pub use self::server::Server;
 use crate::base::progress::{Progress, Update};
@@ -91,6 +93,7 @@ pub(crate) struct Connections {
     pub(crate) progress: Option<Progress>,
     /// What to tell a user whose `{server}` wants a login.
     pub(crate) login_advice: String,
+    pub(crate) playback: Playback,
 }
 
 struct Member {
@@ -126,7 +129,14 @@ impl Connections {
                 Member { keeper: Keeper::new(name, server, hidden), folders, declared, is_needed },
             );
         }
-        Self { servers: members, deadlines, secrets, progress: None, login_advice: String::new() }
+        Self {
+            servers: members,
+            deadlines,
+            secrets,
+            progress: None,
+            login_advice: String::new(),
+            playback: Playback::default(),
+        }
     }
 
     /// Starts, side by side, each server that is not running.
@@ -137,7 +147,7 @@ impl Connections {
     /// What the servers offer now, and which of them offer nothing.
     pub(crate) async fn inventory(&self) -> (Inventory, Vec<Failure>) {
         let offers = join_all(self.servers.iter().map(|(name, member)| self.offer(name, member))).await;
-        let (mut inventory, mut failures) = (Inventory::new(), Vec::new());
+        let (mut inventory, mut failures) = (self.playback.recording.servers.clone(), Vec::new());
         for ((name, member), offer) in self.servers.iter().zip(offers) {
             match offer {
                 Ok(offer) => drop(inventory.insert(name.clone(), offer)),
@@ -192,6 +202,9 @@ impl Connections {
     /// Sends a call once. Whatever goes wrong is a failed output, and no output holds a key.
     /// Without an `asker`, the server's questions are declined.
     pub(crate) async fn call(&self, call: &Call, asker: Option<&Asker>) -> Output {
+        if let Some(recorded) = self.playback.reply(call) {
+            return recorded;
+        }
         let (server, tool) = call.action.split_once('.').unwrap_or_default();
         let Some(connection) = self.servers.get(server).and_then(|member| member.keeper.connection().ok()) else {
             return Output::refusal(&format!("the server `{server}` is not running"));

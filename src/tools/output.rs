@@ -26,9 +26,17 @@ pub(crate) struct Output {
     pub(crate) rows: Option<Arc<List>>,
     /// Whether the server asked the user something, and got no answer.
     pub(crate) is_unanswered: bool,
+    /// Whether a recording has put every page of a list into this one text.
+    pub(crate) is_whole_list: bool,
 }
 
 impl Output {
+    /// A result that is only text.
+    pub(crate) fn of(text: String) -> Self {
+        let notes = Notes { has_more: json::has_more(&text), ..Notes::default() };
+        Self { ok: true, from_tool: true, text, notes, ..Self::default() }
+    }
+
     /// All that it brought, in which to look for values. A long list's text is only an outline.
     pub(crate) fn content(&self) -> Cow<'_, str> {
         self.rows.as_ref().map_or(self.text.as_str().into(), |list| serde_json::json!(list.records).to_string().into())
@@ -65,10 +73,9 @@ impl From<CallToolResult> for Output {
         if let Some(structured) = result.structured_content.filter(|structured| !repeats(structured, &parts)) {
             parts.push(structured.to_string());
         }
-        let text = parts.join("\n");
+        let plain = Self::of(parts.join("\n"));
         let notes = result.meta.and_then(|meta| Notes::deserialize(meta.0.get(notes::KEY)?).ok());
-        let notes = notes.unwrap_or_else(|| Notes { has_more: json::has_more(&text), ..Notes::default() });
-        Self { ok: result.is_error != Some(true), text, sources, from_tool: true, notes, ..Self::default() }
+        Self { ok: result.is_error != Some(true), sources, notes: notes.unwrap_or(plain.notes), ..plain }
     }
 }
 

@@ -1,26 +1,22 @@
 //! Improves a pack's wording from its failures, in the manner of GEPA. No model is trained.
 
 mod proposal;
+mod scoring;
 mod suite;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use futures::{StreamExt, TryStreamExt};
-use indexmap::IndexMap;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use self::proposal::{Proposer, set_text};
-use self::suite::Case;
+pub(crate) use self::scoring::{Marked, mark};
 pub(crate) use self::suite::Suite;
 use crate::Decider;
-use crate::decide::question_pack::{Asked, Given, QuestionPack};
-use crate::eval::sign_test;
+use crate::decide::question_pack::QuestionPack;
+use crate::eval::{NOISE, sign_test};
 use crate::write::ToolCaller;
 
 /// A new wording first meets this many of its parent's failures. One that mends none costs no more.
 const TRIAL_CASES: usize = 4;
-const REQUESTS_AT_ONCE: usize = 4;
-/// A gain that chance would give this often is noise.
-pub(crate) const NOISE: f64 = 0.05;
 
 pub(crate) struct Tuning<'a> {
     pub(crate) decider: &'a dyn Decider,
@@ -32,15 +28,9 @@ pub(crate) struct Tuning<'a> {
 
 struct Candidate {
     pack: QuestionPack,
-    /// For each `dev` case, by question.
-    answers: Vec<IndexMap<String, Answer>>,
+    /// For each `dev` case.
+    answers: Vec<Marked>,
     children: usize,
-}
-
-struct Answer {
-    given: String,
-    is_right: bool,
-    opens_gate: bool,
 }
 
 /// Cases in which every answer was right, with the present pack and with the winner.
@@ -54,6 +44,10 @@ pub(crate) struct Split {
     /// The cases that the winner wrongly lets through a gate, and the present pack does not.
     pub(crate) let_through: usize,
     pub(crate) p: f64,
+    /// The names of the cases that are mended, of those that are broken, and of those that both get wrong.
+    pub(crate) won: Vec<String>,
+    pub(crate) lost: Vec<String>,
+    pub(crate) still_wrong: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -70,8 +64,8 @@ pub(crate) struct Evidence {
     pub(crate) sealed: Option<Split>,
 }
 
-fn passes(answers: &[IndexMap<String, Answer>]) -> Vec<bool> {
-    answers.iter().map(|case| case.values().all(|answer| answer.is_right)).collect()
+fn passes(answers: &[Marked]) -> Vec<bool> {
+    answers.iter().map(|case| case.pass).collect()
 }
 
 impl Candidate {
@@ -86,19 +80,22 @@ impl Candidate {
 }
 
 impl Split {
-    fn of(before: &[IndexMap<String, Answer>], after: &[IndexMap<String, Answer>]) -> Self {
-        let pairs: Vec<_> = passes(before).into_iter().zip(passes(after)).collect();
-        let [both, mended, broken] =
-            [(true, true), (false, true), (true, false)].map(|kind| pairs.iter().filter(|it| **it == kind).count());
-        let is_let_through = |case: &IndexMap<String, Answer>| case.values().any(|it| it.opens_gate && !it.is_right);
+    fn of(before: &[Marked], after: &[Marked]) -> Self {
+        let pairs = || before.iter().zip(after);
+        let named =
+            |kind| Vec::from_iter(pairs().filter(|(a, b)| (a.pass, b.pass) == kind).map(|(a, _)| a.case.clone()));
+        let [both, won, lost, still_wrong] = [(true, true), (false, true), (true, false), (false, false)].map(named);
         Self {
-            let_through: before.iter().zip(after).filter(|(a, b)| !is_let_through(a) && is_let_through(b)).count(),
-            cases: pairs.len(),
-            before: both + broken,
-            after: both + mended,
-            mended,
-            broken,
-            p: sign_test(mended, broken),
+            let_through: pairs().filter(|(a, b)| !a.let_through && b.let_through).count(),
+            cases: before.len(),
+            before: both.len() + lost.len(),
+            after: both.len() + won.len(),
+            mended: won.len(),
+            broken: lost.len(),
+            p: sign_test(won.len(), lost.len()),
+            won,
+            lost,
+            still_wrong,
         }
     }
 }
@@ -114,7 +111,8 @@ impl Tuning<'_> {
             dev.len(),
             dev.len() + round_cost
         );
-        let mut pool = vec![Candidate { pack: pack.clone(), answers: self.ask(pack, dev).await?, children: 0 }];
+        let mut pool =
+            vec![Candidate { pack: pack.clone(), answers: mark(self.decider, pack, dev).await?, children: 0 }];
         let (mut requests, proposer) = (dev.len(), Proposer { model: self.proposer, dev });
         say(&format!("The present pack gets {} of {} on dev.", pool[0].score(), dev.len()));
         // A round that proposes nothing new costs the decider nothing, so rounds have a limit of their own.
@@ -134,11 +132,11 @@ impl Tuning<'_> {
                 dev.iter().zip(passes(&pool[at].answers)).filter(|(_, pass)| !pass).map(|(case, _)| case).collect();
             let trial: Vec<_> = failed.iter().copied().step_by(failed.len().div_ceil(TRIAL_CASES).max(1)).collect();
             requests += trial.len();
-            if !passes(&self.ask(&child, trial).await?).contains(&true) {
+            if !passes(&mark(self.decider, &child, trial).await?).contains(&true) {
                 say(&format!("Round {}: the new wording mends none of the failures that it was tried on.", round + 1));
                 continue;
             }
-            let child = Candidate { answers: self.ask(&child, dev).await?, pack: child, children: 0 };
+            let child = Candidate { answers: mark(self.decider, &child, dev).await?, pack: child, children: 0 };
             requests += dev.len();
             say(&format!(
                 "Round {}: {} of {} on dev; {requests} of {} requests used.",
@@ -151,7 +149,10 @@ impl Tuning<'_> {
         }
         let winner = pool.iter().rev().max_by_key(|it| it.score()).unwrap_or(&pool[0]);
         let sealed = match winner.score() > pool[0].score() {
-            true => Some(Split::of(&self.ask(pack, sealed).await?, &self.ask(&winner.pack, sealed).await?)),
+            true => Some(Split::of(
+                &mark(self.decider, pack, sealed).await?,
+                &mark(self.decider, &winner.pack, sealed).await?,
+            )),
             false => None,
         };
         let text = sealed
@@ -163,29 +164,6 @@ impl Tuning<'_> {
             (self.decider.name(), self.proposer.name(), pool.iter().map(Candidate::score).collect());
         let (pack, dev) = (format!("{} {}", pack.name, pack.version), Split::of(&pool[0].answers, &winner.answers));
         Ok((Evidence { format: 1, pack, decider, proposer, candidates, requests, dev, sealed }, text))
-    }
-
-    async fn ask<'a>(
-        &self,
-        pack: &QuestionPack,
-        cases: impl IntoIterator<Item = &'a Case>,
-    ) -> Result<Vec<IndexMap<String, Answer>>> {
-        let ask = async |case: &Case| {
-            let reply = self.decider.decide(&pack.request(case.state.clone())).await.context("the decider failed")?;
-            let verdicts = pack.verdicts(&reply).map_err(|fault| anyhow!("the decider broke its contract: {fault}"))?;
-            let answer = |(id, expected): (&String, &String)| {
-                let given = match &verdicts[id].answer {
-                    Given::Choice { choice } => choice.clone(),
-                    Given::Noul { noul } => if pack.questions[id].means_yes(*noul) { "yes" } else { "no" }.into(),
-                    Given::Score { score } => score.round().to_string(),
-                };
-                let should_pass = matches!(&pack.questions[id], Asked::Choice { pass, .. } if pass.contains(expected));
-                let opens_gate = verdicts[id].pass == Some(true) && !should_pass;
-                (id.clone(), Answer { is_right: given == *expected, given, opens_gate })
-            };
-            Ok(case.expected.iter().map(answer).collect())
-        };
-        futures::stream::iter(cases).map(&ask).buffered(REQUESTS_AT_ONCE).try_collect().await
     }
 }
 

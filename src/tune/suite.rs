@@ -11,16 +11,19 @@ use toml::Spanned;
 
 use crate::base::files::{parse_toml, read_file};
 use crate::decide::question_pack::{Asked, QuestionPack};
-use crate::text::{line_of, spoken};
+use crate::text::{line_of, shorten, spoken};
 
 const FORMAT: i64 = 1;
+const NAME_BYTES: usize = 60;
 
 pub(crate) struct Suite {
     pub(super) dev: Vec<Case>,
     pub(super) sealed: Vec<Case>,
 }
 
-pub(super) struct Case {
+pub(crate) struct Case {
+    /// Its own, or else its line and the start of its state.
+    pub(super) name: String,
     pub(super) state: Value,
     /// By question: an option, `yes` or `no`, or the number of a level.
     pub(super) expected: IndexMap<String, String>,
@@ -33,7 +36,7 @@ struct SuiteFile {
     _format: Option<i64>,
     #[serde(rename = "labels")]
     _labels: Option<String>,
-    #[serde(default)]
+    #[serde(default, alias = "case")]
     dev: Vec<Spanned<Written>>,
     #[serde(default)]
     sealed: Vec<Spanned<Written>>,
@@ -42,6 +45,7 @@ struct SuiteFile {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
+    name: Option<String>,
     state: Value,
     expect: IndexMap<String, Value>,
 }
@@ -51,7 +55,7 @@ impl Suite {
         let name = path.display();
         let text = read_file(path).with_context(|| format!("cannot read the suite {name}"))?;
         let file: SuiteFile = parse_toml(&text, FORMAT).map_err(|cause| anyhow!("{name}: {cause}"))?;
-        ensure!(!file.dev.is_empty() && !file.sealed.is_empty(), "{name} needs both [[dev]] and [[sealed]] cases");
+        ensure!(!(file.dev.is_empty() && file.sealed.is_empty()), "{name} has no cases; add a [[case]] with a state");
         let seen: HashMap<_, _> =
             file.dev.iter().map(|case| (case.get_ref().state.to_string(), case.span().start)).collect();
         if let Some(start) = file.sealed.iter().find_map(|case| seen.get(&case.get_ref().state.to_string())) {
@@ -61,20 +65,26 @@ impl Suite {
             );
         }
         let case = |case: Spanned<Written>| {
-            let start = case.span().start;
-            case.into_inner()
-                .checked(pack)
-                .with_context(|| format!("the case at line {} of {name}", line_of(&text, start)))
+            let line = line_of(&text, case.span().start);
+            case.into_inner().checked(pack, line).with_context(|| format!("the case at line {line} of {name}"))
         };
         Ok(Self {
             dev: file.dev.into_iter().map(case).collect::<Result<_>>()?,
             sealed: file.sealed.into_iter().map(case).collect::<Result<_>>()?,
         })
     }
+
+    pub(crate) fn can_tune(&self) -> bool {
+        !self.dev.is_empty() && !self.sealed.is_empty()
+    }
+
+    pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.dev.iter().chain(&self.sealed)
+    }
 }
 
 impl Written {
-    fn checked(self, pack: &QuestionPack) -> Result<Case> {
+    fn checked(self, pack: &QuestionPack, line: usize) -> Result<Case> {
         ensure!(!self.expect.is_empty(), "it expects nothing");
         let expected = |(id, value): (String, Value)| {
             let options: Vec<String> =
@@ -92,6 +102,7 @@ impl Written {
         };
         let state =
             if self.state.is_object() || self.state.is_array() { self.state } else { spoken(&self.state).into() };
-        Ok(Case { state, expected: self.expect.into_iter().map(expected).collect::<Result<_>>()? })
+        let name = self.name.unwrap_or_else(|| format!("line {line} ({})", shorten(&spoken(&state), NAME_BYTES)));
+        Ok(Case { name, state, expected: self.expect.into_iter().map(expected).collect::<Result<_>>()? })
     }
 }

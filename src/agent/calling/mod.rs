@@ -72,7 +72,7 @@ impl Caller<'_> {
             Ok((text, notes, rows)) => {
                 let sources = indexmap::IndexSet::<_>::from_iter(notes.parts.iter().map(|part| part.source.clone()));
                 let (sources, rows) = (sources.into_iter().collect(), rows.map(Arc::new));
-                Output { ok: true, from_tool: true, text, sources, notes, rows, is_unanswered: false }
+                Output { ok: true, from_tool: true, text, sources, notes, rows, ..Output::default() }
             }
             Err(cause) => Output::refusal(&cause),
         }

@@ -40,6 +40,7 @@ impl Caller<'_> {
             }
             add(&mut records, page.records, listing).map_err(failed)?;
             let goes_on = match listing.next {
+                _ if output.is_whole_list => break,
                 Some(_) => page.next.as_ref().is_some_and(json::leads_on),
                 None => listing.argument().is_some() && count > 0,
             };
@@ -67,7 +68,7 @@ impl Caller<'_> {
         let list = List { name: self.free_name(&kind), kind, id, title, records: records.into_values().collect() };
         let (text, notes) = list.describe().map_err(failed)?;
         let (sources, rows) = (vec![list.name.clone()], Some(list.into()));
-        Ok(Output { ok: true, from_tool: true, text, sources, notes, rows, is_unanswered: false })
+        Ok(Output { ok: true, from_tool: true, text, sources, notes, rows, ..Output::default() })
     }
 
     fn free_name(&self, kind: &str) -> String {

@@ -58,7 +58,7 @@ pub(super) async fn run(
     let (status, ()) = tokio::join!(harness_run, gateway.serve(listener, stop.map(drop)));
     let status = status.with_context(|| format!("cannot run {}", harness.program()))?;
     let totals = gateway.log.totals();
-    console.say(&match totals.requests {
+    console.tell(&match totals.requests {
         0 => format!(
             "jevex: no request came through the gateway, which stood in for {}. Check --provider.",
             name(launch.provider)

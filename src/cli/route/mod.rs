@@ -97,7 +97,7 @@ async fn bench(arguments: BenchArguments, console: &Console) -> Result<()> {
     scenarios.conversations.truncate(arguments.limit.map_or(usize::MAX, Into::into));
     let router = arguments.deciding.router(Pace::Check, console).await?;
     let scores = tokio::select! {
-        scores = scenarios.score(&router, arguments.out.as_deref(), |line| console.say(line)) => scores?,
+        scores = scenarios.score(&router, arguments.out.as_deref(), |line| console.tell(line)) => scores?,
         () = signals::interruption()? => anyhow::bail!(signals::Interrupted),
     };
     print_either(arguments.json, &scores, &scores.to_string())

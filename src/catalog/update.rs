@@ -1,0 +1,171 @@
+//! Brings a file of recipes up to date with its server, and keeps what its owner has changed.
+//!
+//! The file holds each tool's definition as it was reviewed. The drafts of that and of today's definition are
+//! compared, and whatever differs between them is carried over, unless the owner has edited the same key.
+
+use indexmap::IndexSet;
+use serde_json::json;
+use toml::{Table, Value};
+use toml_edit::{DocumentMut, Item, TableLike};
+
+use super::leaks::Names;
+use super::review::{self, DEFINITIONS};
+use super::{RecipeFile, draft, parse};
+use crate::text::terminal::printable_json;
+use crate::tools::{Inventory, ToolInfo};
+
+pub(crate) struct Update {
+    pub(crate) text: String,
+    /// What has changed at the server, and what is left for the owner to judge.
+    pub(crate) news: Vec<String>,
+}
+
+/// The server that a file of recipes is for.
+pub(crate) fn server_of(text: &str) -> Option<String> {
+    parse::<Table>(text).ok()?.get("server")?.as_str().map(str::to_owned)
+}
+
+pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result<Update, String> {
+    let (file, own): (RecipeFile, Table) = (parse(text)?, parse(text)?);
+    let mut document: DocumentMut = text.parse().map_err(|error| format!("{error}"))?;
+    let (names, tools) = (Names::of(inventory), &inventory[server].tools);
+    let drafted = |tool: &ToolInfo| Table::try_from(draft::recipe(server, tool, &names)).map_err(|it| it.to_string());
+    let (mut news, mut added) = (Vec::new(), String::new());
+    for tool in tools {
+        let (name, now) = (&tool.name, draft::fingerprint(tool));
+        let before = file.definitions.get(name).and_then(|text| serde_json::from_str::<ToolInfo>(text).ok());
+        let Some(recipe) = file.tools.get(name) else {
+            // In a file without definitions, a tool that was deleted on purpose looks like a new one.
+            if before.is_none() && !file.definitions.is_empty() && !file.passed_over.contains(name) {
+                news.push(format!("{name} is new, and has been drafted."));
+                added += &review::section(server, tool, &names).map_err(|error| error.to_string())?;
+            } else if before.is_none() && !file.passed_over.contains(name) {
+                news.push(format!("{name} has no recipe, and stays closed."));
+            }
+            continue;
+        };
+        let then = recipe.reviewed.clone().or_else(|| before.as_ref().map(draft::fingerprint));
+        if then.as_ref() == Some(&now) {
+            continue;
+        }
+        let (edited, mut new) = (own["tool"][name].as_table().cloned().unwrap_or_default(), drafted(tool)?);
+        let mut old = match &before {
+            Some(before) => drafted(before)?,
+            None => likely_draft(&edited, &new),
+        };
+        let changed = then.is_some().then(|| format!("{name} has changed:\n{}", difference(before.as_ref(), tool)));
+        news.extend(changed);
+        let Some(table) = document["tool"][name].as_table_like_mut() else { continue };
+        for key in ["risk", "open_world", "private"] {
+            // A server's word may make a recipe stricter, and never looser.
+            let (was, is) = (old.remove(key), new.remove(key));
+            if let Some(is) = is.filter(|is| Some(is) != was.as_ref() && caution(Some(is)) > caution(edited.get(key))) {
+                set(table, key, &is)?;
+            }
+        }
+        (_, _) = (old.remove("reviewed"), new.remove("reviewed"));
+        let mut kept = Vec::new();
+        merge(table, [&old, &edited, &new], "", &mut kept)?;
+        set(table, "reviewed", &now.into())?;
+        news.extend(kept.iter().map(|key| format!("Your own `{key}` of {name} is kept. See whether it still fits.")));
+    }
+    for name in file.tools.keys().filter(|name| tools.iter().all(|tool| tool.name != **name)) {
+        news.push(format!("{name} is gone from the server, so its recipe is now a comment."));
+        document["tool"].as_table_like_mut().map(|all| all.remove(name));
+        let gone =
+            toml::to_string(&json!({ "tool": { name: own["tool"][name] } })).map_err(|error| error.to_string())?;
+        added += &gone.lines().fold(String::from("\n"), |all, line| all + format!("# {line}").trim_end() + "\n");
+    }
+    // What is written above the table of definitions would go with it.
+    let above = document.remove(DEFINITIONS).and_then(|it| Some(it.as_table()?.decor().prefix()?.as_str()?.to_owned()));
+    let parts = [document.to_string(), above.unwrap_or_default(), added, review::definitions(tools)];
+    let parts: Vec<_> = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
+    let text = printable_json(&parts.join("\n\n")) + "\n";
+    let mut check = super::Catalog::bundled()?;
+    check
+        .add(&text)
+        .map_err(|cause| format!("the result would not be valid, since {cause}. Mend that recipe first"))?;
+    Ok(Update { text, news })
+}
+
+/// Where the earlier definition is unknown, only the slots that a call cannot do with, or without, count as changed.
+fn likely_draft(edited: &Table, new: &Table) -> Table {
+    let slots = |recipe: &Table| recipe.get("slot").and_then(Value::as_table).cloned().unwrap_or_default();
+    let (own, now, mut old) = (slots(edited), slots(new), new.clone());
+    let mut before = now.clone();
+    before.retain(|name, slot| own.contains_key(name) || slot.get("optional").is_some());
+    before.extend(own.into_iter().filter(|(name, _)| !now.contains_key(name)));
+    old.insert("slot".into(), before.into());
+    old
+}
+
+fn caution(value: Option<&Value>) -> u8 {
+    match value.map(|value| (value.as_str(), value.as_bool())) {
+        Some((Some("destructive"), _)) => 2,
+        Some((Some("write"), _) | (_, Some(true))) => 1,
+        _ => 0,
+    }
+}
+
+/// `kept` gets each key that both the owner and the server have changed.
+fn merge(
+    table: &mut dyn TableLike,
+    [old, edited, new]: [&Table; 3],
+    path: &str,
+    kept: &mut Vec<String>,
+) -> Result<(), String> {
+    let none = Table::new();
+    for key in old.keys().chain(new.keys()).collect::<IndexSet<_>>() {
+        let [was, own, is] = [old, edited, new].map(|table| table.get(key));
+        if was == is || own == is {
+            continue;
+        }
+        let is_slots = path.is_empty() && key == "slot";
+        let inner = [was, own, is].map(|value| value.and_then(Value::as_table).or(is_slots.then_some(&none)));
+        // The keys of one kind of slot mean nothing in another.
+        let is_of_one_kind = inner.iter().flatten().all(|it| it.get("kind") == was.and_then(|was| was.get("kind")));
+        match (inner, is) {
+            ([Some(was), Some(own), Some(is)], _) if is_of_one_kind || is_slots => {
+                let item = table.entry(key).or_insert(toml_edit::value(toml_edit::InlineTable::new()));
+                if let Some(table) = item.as_table_like_mut() {
+                    merge(table, [was, own, is], &format!("{path}{key}."), kept)?;
+                }
+            }
+            // No call can carry an argument that the tool has lost.
+            (_, None) if own == was || path == "slot." => drop(table.remove(key)),
+            (_, Some(is)) if own == was => set(table, key, is)?,
+            _ if own.is_some() || path == "slot." && is.is_some_and(|it| it.get("optional").is_none()) => {
+                kept.push(format!("{path}{key}"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A comment beside the old value stays.
+fn set(table: &mut dyn TableLike, key: &str, value: &Value) -> Result<(), String> {
+    let mut value: toml_edit::Value = value.to_string().parse().map_err(|error| format!("{error}"))?;
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(key, value.into())),
+    }
+    Ok(())
+}
+
+fn difference(before: Option<&ToolInfo>, now: &ToolInfo) -> String {
+    let shown = |tool: &ToolInfo| {
+        let mut definition = json!(tool);
+        definition.sort_all_objects();
+        format!("{definition:#}\n")
+    };
+    let Some(before) = before else {
+        return format!("Its earlier definition is not in the file. Today's is {}", shown(now).trim_end());
+    };
+    let (before, now) = (shown(before), shown(now));
+    let diff = similar::TextDiff::from_lines(&before, &now).unified_diff().context_radius(4).to_string();
+    diff.trim_end().to_owned()
+}
