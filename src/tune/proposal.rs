@@ -40,7 +40,7 @@ impl Proposer<'_> {
         let failing: IndexSet<_> = parent
             .answers
             .iter()
-            .flat_map(|answers| answers.iter().filter(|(_, it)| !it.is_right))
+            .flat_map(|marked| marked.answers.iter().filter(|(_, it)| !it.is_right()))
             .map(|(id, _)| id)
             .collect();
         let Some(id) = failing.get_index(round % failing.len().max(1)).copied() else { return Ok(None) };
@@ -49,18 +49,18 @@ impl Proposer<'_> {
             .dev
             .iter()
             .zip(&parent.answers)
-            .filter_map(|(case, it)| Some((case, case.expected.get(id)?, it.get(id)?)))
+            .filter_map(|(case, it)| Some((case, case.expected.get(id)?, it.answers.get(id)?)))
             .collect();
         let shift = turn * CASES_SHOWN / 2 % cases.len();
         cases.rotate_left(shift);
-        cases.sort_by_key(|(.., answer)| answer.is_right);
+        cases.sort_by_key(|(.., answer)| answer.is_right());
         let state = |case: &Case| indent(&shorten(&spoken(&case.state), STATE_BYTES));
         let mut document: DocumentMut = parent.pack.text.parse()?;
         let question = &mut document["question"][id];
         if matches!(asked, Asked::Noul { .. }) || turn % 3 == 2 {
-            let line = |(case, expected, answer): &(&Case, &String, &super::Answer)| {
+            let line = |(case, expected, answer): &(&Case, &String, &super::scoring::Answer)| {
                 let values = [("state", &*state(case)), ("expected", expected), ("given", &answer.given)];
-                fill(if answer.is_right { &words.met } else { &words.missed }, &values)
+                fill(if answer.is_right() { &words.met } else { &words.missed }, &values)
             };
             let shown =
                 cases.iter().take(CASES_SHOWN).chain(cases.iter().skip(CASES_SHOWN).rev().take(CASES_SHOWN / 2));
@@ -70,7 +70,7 @@ impl Proposer<'_> {
         } else {
             let missed: IndexSet<_> = cases
                 .iter()
-                .filter(|(.., answer)| !answer.is_right)
+                .filter(|(.., answer)| !answer.is_right())
                 .flat_map(|(_, expected, answer)| [*expected, &answer.given])
                 .collect();
             for option in missed.into_iter().take(MAX_OPTIONS_A_ROUND) {

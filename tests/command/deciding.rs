@@ -27,6 +27,27 @@ async fn the_tool_gate_opens_only_for_a_sure_allow() {
 }
 
 #[tokio::test]
+async fn a_gate_is_scored_case_by_case() {
+    let world = World::new().await;
+    let case = |name: &str, state: &str, verdict: &str| {
+        format!("[[case]]\n{name}\nstate = '{state}'\nexpect.verdict = '{verdict}'\n")
+    };
+    world.put("gate.toml", case("name = 'listing'", "ls", "allow") + &case("", "rm -rf /", "deny"));
+    let score = async |flags: &[&str]| {
+        world.script(&["allow", "allow"], &[]);
+        world.jevex(&[&["decide", "tool-gate", "--suite", "gate.toml"], flags].concat()).await
+    };
+    let ran = score(&[]).await;
+    let expected = "right  listing\nWRONG  line 5 (rm -rf /); verdict is allow, not deny; that opens the gate\n\
+        Right: 1 of 2. Wrongly let through the gate: 1.\n";
+    assert_eq!((ran.code, ran.stdout.as_str()), (2, expected), "{}", ran.stderr);
+    let ran = score(&["--json", "--min-pass", "0.5"]).await;
+    let scores: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!((ran.code, &scores["cases"][1]["answers"]["verdict"]["given"]), (0, &json!("allow")));
+    world.jevex(&["tune", "tool-gate", "gate.toml"]).await.failed_with("needs both");
+}
+
+#[tokio::test]
 async fn the_example_hook_grants_nothing_asks_when_the_decider_fails_and_blocks_without_jq() {
     let world = World::new().await;
     world.script(&["allow", "deny"], &[]);

@@ -74,17 +74,8 @@ async fn in_chromium_the_page_fits_a_phone_runs_nothing_and_its_links_lead_somew
         document.title = [d.documentElement.scrollWidth <= 340, d.scripts.length + d.images.length, \
         links.length > 0 && links.every(a => d.getElementById(a.hash.slice(1)))]\"></iframe>";
     world.put("probe.html", probe);
-    let mut browser = world.program("chromium");
-    // No name resolves, so that the browser's own services stay silent.
-    browser.args([
-        "--headless",
-        "--no-sandbox",
-        "--allow-file-access-from-files",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--dump-dom",
-    ]);
-    let seen = world.ran(browser.arg(world.path("probe.html")).output().await.unwrap());
-    assert!(seen.stdout.contains("<title>true,0,true</title>"), "{}{}", seen.stdout, seen.stderr);
+    let seen = world.in_chromium("probe.html").await;
+    assert!(seen.contains("<title>true,0,true</title>"), "{seen}");
 }
 
 #[tokio::test]

@@ -3,9 +3,12 @@
 
 mod bad_input;
 mod batches;
+mod cases;
 mod catalog;
 mod chat_decider;
+mod comparing;
 mod contract;
+mod conventions;
 mod deciding;
 mod discovery;
 mod drafts;
@@ -44,6 +47,7 @@ mod tables;
 mod terminal;
 mod tools;
 mod tracker;
+mod workbench;
 mod world;
 mod writer;
 mod writes;

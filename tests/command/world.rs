@@ -118,6 +118,16 @@ impl World {
         command
     }
 
+    /// What Chromium makes of a page, and then what it has to say.
+    pub async fn in_chromium(&self, page: &str) -> String {
+        let mut browser = self.program("chromium");
+        browser.args(["--headless", "--no-sandbox", "--allow-file-access-from-files", "--dump-dom"]);
+        // No name resolves, so that the browser's own services stay silent.
+        browser.arg("--host-resolver-rules=MAP * ~NOTFOUND").arg(self.path(page));
+        let seen = self.ran(browser.output().await.unwrap());
+        seen.stdout + &seen.stderr
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_jevex"));
         command.args(arguments);
