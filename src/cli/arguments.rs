@@ -501,7 +501,7 @@ pub(super) enum WriterKind {
 }
 
 impl Arguments {
-    pub(super) fn command(self) -> Result<Command> {
+    pub(super) fn chosen(self) -> Result<Command> {
         if let Some(command) = self.command {
             return Ok(command);
         }

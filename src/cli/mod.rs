@@ -57,7 +57,7 @@ pub fn main() -> ExitCode {
     };
     let console = Console::new(arguments.quiet);
     let serve = || {
-        let command = arguments.command()?;
+        let command = arguments.chosen()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let status = runtime.block_on(execute(command, &console));
         // After Ctrl-C a conversion may still be running, and nobody wants to wait for it.

@@ -8,7 +8,7 @@ use crate::base::lock::locked;
 use crate::catalog::Recipe;
 use crate::cli::console::print;
 use crate::decide::{NONE, UNSUPPORTED};
-use crate::run::view::WRITE;
+use crate::run::view::candidates::WRITE;
 use crate::run::view::questions::{ACTION, ANSWER, APPROVAL, EXECUTE};
 use crate::text::terminal::printable;
 use crate::text::{fill_with, spoken};

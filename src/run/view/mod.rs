@@ -1,7 +1,7 @@
 //! All that a run knows, and the questions and assignments that follow from it. Nothing here moves a run on.
 
 mod assignments;
-mod candidates;
+pub(crate) mod candidates;
 pub(super) mod changes;
 mod citations;
 pub(super) mod conversation;
