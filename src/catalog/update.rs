@@ -10,7 +10,7 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::leaks::Names;
 use super::review::{self, DEFINITIONS};
-use super::{RecipeFile, draft, parse};
+use super::{Recipe, RecipeFile, draft, parse};
 use crate::text::terminal::printable_json;
 use crate::tools::{Inventory, ToolInfo};
 
@@ -66,8 +66,9 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
         (_, _) = (old.remove("reviewed"), new.remove("reviewed"));
         let mut kept = Vec::new();
         merge(table, [&old, &edited, &new], "", &mut kept)?;
+        forget_lost_slots(table, recipe, &new, &mut kept)?;
         set(table, "reviewed", &now.into())?;
-        news.extend(kept.iter().map(|key| format!("Your own `{key}` of {name} is kept. See whether it still fits.")));
+        news.extend(IndexSet::<_>::from_iter(kept).iter().map(|key| format!("Your own `{key}` of {name} is kept. See whether it still fits.")));
     }
     for name in file.tools.keys().filter(|name| tools.iter().all(|tool| tool.name != **name)) {
         news.push(format!("{name} is gone from the server, so its recipe is now a comment."));
@@ -97,6 +98,22 @@ fn likely_draft(edited: &Table, new: &Table) -> Table {
     before.extend(own.into_iter().filter(|(name, _)| !now.contains_key(name)));
     old.insert("slot".into(), before.into());
     old
+}
+
+/// A caption or a source may not name a slot that has been removed.
+fn forget_lost_slots(table: &mut dyn TableLike, before: &Recipe, new: &Table, kept: &mut Vec<String>) -> Result<(), String> {
+    let text = |table: &dyn TableLike, key: &str| table.get(key).and_then(Item::as_str).unwrap_or_default().to_owned();
+    for name in before.slots.keys().filter(|name| new.get("slot").and_then(|all| all.get(name)).is_none()) {
+        let (caption, mark) = (text(table, "caption"), format!("{{{name}}}"));
+        if caption.contains(&mark) {
+            set(table, "caption", &caption.replace(&mark, "").trim().into())?;
+            kept.push("caption".into());
+        }
+        if text(table, "source") == *name {
+            table.remove("source");
+        }
+    }
+    Ok(())
 }
 
 fn caution(value: Option<&Value>) -> u8 {

@@ -45,7 +45,8 @@ pub(super) async fn update(server: &str, named: Option<PathBuf>, place: Place, c
     })
     .await?;
     news.iter().try_for_each(|line| print(&printable(line)))?;
-    if text.trim() == old.trim() {
+    let is_filled = |line: &&str| !line.trim().is_empty();
+    if text.lines().filter(is_filled).eq(old.lines().filter(is_filled)) {
         return print(&printable(&format!("{name} is up to date.")));
     }
     let recipes = |text: &str| {

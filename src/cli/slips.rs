@@ -9,6 +9,7 @@ pub(super) fn meant(word: &str) -> Option<String> {
     // "What" is a request, though it is one letter from "chat".
     let is_near = |name: &str| {
         word.len() < 16
+            && !word.contains(char::is_whitespace)
             && strsim::damerau_levenshtein(name, word) <= 1 + name.len() / 5
             && (name.get(..1) == word.get(..1) || name.get(1..) != word.get(1..))
     };

@@ -198,6 +198,14 @@ impl Evaluation {
 }
 
 fn check_calls(case: &Case, menu: &Menu, failures: &[String]) -> Result<()> {
+    for result in case.recorded.iter().flat_map(|recorded| &recorded.results) {
+        let server = result.tool.split_once('.').unwrap_or_default().0;
+        let is_bare = matches!(menu.closed.get(&result.tool), Some(Closed::NoRecipe));
+        ensure!(
+            !is_bare || menu.actions.values().any(|action| action.server == server),
+            "no tool of `{server}` has a recipe; give the --catalog that the recorded run had"
+        );
+    }
     for call in case.named_calls() {
         let tool = call.tool();
         let Some(action) = menu.actions.get(tool) else {
@@ -212,14 +220,6 @@ fn check_calls(case: &Case, menu: &Menu, failures: &[String]) -> Result<()> {
             let all: Vec<_> = action.parameters.keys().map(String::as_str).collect();
             bail!("{tool} has no argument `{name}`. It has these: {}", all.join(", "));
         }
-    }
-    for result in case.recorded.iter().flat_map(|recorded| &recorded.results) {
-        let server = result.tool.split_once('.').unwrap_or_default().0;
-        let is_bare = matches!(menu.closed.get(&result.tool), Some(Closed::NoRecipe));
-        ensure!(
-            !is_bare || menu.actions.values().any(|action| action.server == server),
-            "no tool of `{server}` has a recipe; give the --catalog that the recorded run had"
-        );
     }
     Ok(())
 }

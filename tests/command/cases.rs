@@ -208,6 +208,6 @@ async fn every_released_trace_with_a_call_becomes_a_case_that_opens() {
     for name in ["written", "needs-approval", "killed-in-a-write"] {
         world.put("run.jsonl", std::fs::read(format!("{folder}/{name}.jsonl")).unwrap());
         world.script(&["unsupported"], &[]);
-        assert_eq!(evaluate(&world, &case_of(&world).await, &[]).await.0, "stop", "{name}");
+        assert_eq!(evaluate(&world, &case_of(&world).await, &["--auto-recipes"]).await.0, "stop", "{name}");
     }
 }

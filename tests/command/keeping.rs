@@ -85,5 +85,5 @@ async fn what_an_evaluation_or_a_batch_stores_is_for_its_owner_alone() {
     assert_eq!(hello(&world, &["eval", "suite.toml", "--out", "out", "--cache", "out/cache"]).await.code, 0);
     assert_eq!(hello(&world, &["batch", "rows", "--out", "out/batch"]).await.code, 0);
     let files = walkdir::WalkDir::new(world.path("out")).into_iter().flatten().filter(|it| it.file_type().is_file());
-    assert_eq!(files.map(|file| mode(file.path())).collect::<Vec<_>>(), [0o600; 10]);
+    assert_eq!(files.map(|file| mode(file.path())).collect::<Vec<_>>(), [0o600; 12]);
 }

@@ -215,7 +215,7 @@ async fn a_bad_run_becomes_a_case_a_mended_recipe_wins_it_and_a_worse_catalog_fa
     world.write_with(move |prompt| count(prompt).unwrap_or("lamps".into())).await;
     world.script(&["answer"; 4], &[]);
     let bad = world.run(&[&["How many lamps are in stock?"], &PLACE[..]].concat()).await;
-    assert!(bad.ended(0, "answer").stdout.starts_with("3 lamps"));
+    assert!(bad.ended(0, "answer").stdout.starts_with("3 lamps"), "{}{}", bad.stdout, bad.stderr);
 
     world.put("suite.toml", world.jevex(&["trace", "case", "run.jsonl"]).await.stdout);
     world.edit("suite.toml", "calls = [\n    \"shop.incoming\",\n]", "calls = 'shop.stock'\nnumber = 14");

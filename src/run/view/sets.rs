@@ -99,7 +99,8 @@ impl View {
                 // A list may give an id as a number, and the tool take it as a text or in a list.
                 let forms = [value.clone(), spoken(value).into(), Value::Array(vec![value.clone()])];
                 let fitting = forms.into_iter().find(|form| action.accepts(argument, form));
-                call.arguments.insert(argument.clone(), fitting.unwrap_or_else(|| value.clone()));
+                // First, since it is what tells one call from another in a list of them.
+                call.arguments.shift_insert(0, argument.clone(), fitting.unwrap_or_else(|| value.clone()));
             }
             action.validate(&call.arguments)?;
             if !items.iter().any(|item| item.call == call) {
