@@ -15,7 +15,6 @@ mod reading;
 mod reply;
 mod search;
 mod shelf;
-mod store;
 mod tables;
 
 use std::io;

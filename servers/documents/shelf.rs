@@ -9,8 +9,8 @@ use lru::LruCache;
 use super::document::Document;
 use super::folder::{Folder, Stamp};
 use super::formats::{Format, READERS, isolation};
-use super::store::Store;
 use crate::base::lock::locked;
+use crate::base::store::Store;
 use crate::text::digest;
 
 const MAX_KEPT_BYTES: usize = 256 << 20;
@@ -34,7 +34,7 @@ impl Shelf {
         Self {
             folder,
             extractor,
-            store: Store::usual(),
+            store: Store::usual("documents"),
             kept: Mutex::new((Kept::unbounded(), 0)),
             pass: Default::default(),
         }

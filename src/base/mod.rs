@@ -7,3 +7,4 @@ pub(crate) mod journal;
 pub(crate) mod lock;
 pub(crate) mod progress;
 pub(crate) mod secrets;
+pub(crate) mod store;

@@ -17,6 +17,9 @@ const RETIRED: [&str; 7] = [
 const RETIRED_IN_BRIEFS: [&str; 2] = ["notes", "plan"];
 
 pub(super) fn update_pack(pack: &mut Table) {
+    if pack.get("pack").and_then(Value::as_str) == Some("router") {
+        pack.remove("embedded");
+    }
     for path in RETIRED {
         let (tables, key) = path.rsplit_once('.').unwrap_or_default();
         let table = tables.split('.').try_fold(&mut *pack, |table, name| table.get_mut(name)?.as_table_mut());

@@ -180,7 +180,7 @@ impl Catalog {
             }
             Some(Some("router")) => {
                 self.router = overlay(&self.router, table, text)?;
-                Profile::of("").router(&self.router.embedded).map(drop)
+                Ok(())
             }
             Some(Some(question_pack::KIND)) => Ok(()),
             Some(_) => return Err("`pack` must be \"decider\", \"writer\", \"router\" or \"questions\"".into()),

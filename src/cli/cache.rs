@@ -14,7 +14,7 @@ use crate::text::terminal::printable;
 pub(super) enum CacheCommand {
     /// Empty the caches that are quick to fill again, or those that you name
     Clean {
-        /// [default: documents and prefixes]
+        /// [default: documents, prefixes and tools]
         parts: Vec<Part>,
     },
 }
@@ -25,6 +25,8 @@ pub(super) enum Part {
     Documents,
     /// What the embedded model has read of its standing prompts
     Prefixes,
+    /// The vectors of the tools that were routed
+    Tools,
     /// The models that were fetched or converted
     Models,
     /// Copies of standard input, without which those runs cannot be resumed
@@ -42,7 +44,7 @@ pub(super) fn run(command: Option<CacheCommand>) -> Result<()> {
         return Ok(());
     };
     if parts.is_empty() {
-        parts = vec![Part::Documents, Part::Prefixes];
+        parts = vec![Part::Documents, Part::Prefixes, Part::Tools];
     }
     for part in parts {
         let (name, folder) = part.place()?;

@@ -35,10 +35,10 @@ pub(super) struct Settings {
     pub(super) file: Option<PathBuf>,
     /// `None` is the embedded model.
     decider: Option<Service>,
-    decider_kind: Option<DeciderKind>,
+    pub(super) decider_kind: Option<DeciderKind>,
     writer: Option<Service>,
     model: Option<String>,
-    search_model: Option<String>,
+    pub(super) search_model: Option<String>,
     /// How many bytes of results the decider and the writer are shown.
     max_bytes: [Option<usize>; 2],
     pub(super) catalog: Option<PathBuf>,

@@ -51,6 +51,11 @@ pub trait Decider: Send + Sync {
         Vec::new()
     }
 
+    /// Whether it weighs a catalogue's tools against each other, so that a router must put all of them in one request.
+    fn ranks_tools(&self) -> bool {
+        false
+    }
+
     /// Does slow work such as loading, before each run's clock starts.
     async fn prepare(&self) -> Result<(), ModelError> {
         Ok(())
@@ -77,6 +82,10 @@ impl<D: Decider + ?Sized> Decider for std::sync::Arc<D> {
 
     fn withhold(&self) -> Vec<Rule> {
         D::withhold(self)
+    }
+
+    fn ranks_tools(&self) -> bool {
+        D::ranks_tools(self)
     }
 
     async fn prepare(&self) -> Result<(), ModelError> {

@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +19,4 @@ pub(crate) struct RouterPack {
     /// The elements, and the beginnings of texts, that a harness puts into the user's messages.
     pub(crate) harness_tags: Vec<String>,
     pub(crate) harness_openings: Vec<String>,
-    /// What the user's pack lays over the embedded model's profile. Nothing but that model looks into it.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub(crate) embedded: Value,
 }

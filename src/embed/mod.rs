@@ -24,6 +24,14 @@ impl Vector {
         Self(values.iter().map(|value| (value / largest * 127.0).round() as i8).collect())
     }
 
+    pub(crate) fn bytes(&self) -> Vec<u8> {
+        self.0.iter().map(|value| value.cast_unsigned()).collect()
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.iter().map(|byte| byte.cast_signed()).collect())
+    }
+
     /// The cosine: 1 for the same meaning, and about 0 for unrelated ones.
     pub(crate) fn likeness(&self, other: &Self) -> f64 {
         let product =

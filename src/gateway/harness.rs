@@ -1,11 +1,13 @@
 //! How each coding agent is pointed at a gateway, with settings that last for one process.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
 
+use super::codex::{self, Login};
 use super::own_upstream;
 use crate::Error;
 use crate::base::error::fault;
@@ -60,13 +62,24 @@ pub(crate) struct Launch<'a> {
     environment: Environment<'a>,
 }
 
-/// What to run. None of it holds a key.
+/// What to run. None of it holds a key, unless the user has put one in a flag.
 #[derive(Default, Serialize)]
 pub(crate) struct Plan {
     pub(crate) arguments: Vec<String>,
     pub(crate) variables: indexmap::IndexMap<&'static str, String>,
     /// By path.
     pub(crate) files: indexmap::IndexMap<String, String>,
+    /// Whether the arguments must come after the user's own flags, which would otherwise undo them.
+    #[serde(skip)]
+    follows: bool,
+}
+
+impl Plan {
+    pub(crate) fn with(&self, mut own: Vec<OsString>) -> Vec<OsString> {
+        let at = if self.follows { own.iter().position(|word| word == "--").unwrap_or(own.len()) } else { 0 };
+        own.splice(at..at, self.arguments.iter().map(OsString::from));
+        own
+    }
 }
 
 pub(crate) fn name(value: impl Serialize) -> String {
@@ -94,14 +107,18 @@ impl Harness {
     pub(crate) fn support(self, environment: Environment<'_>) -> Support {
         match self {
             Self::Antigravity => Support::DetectOnly,
-            Self::Codex if environment("OPENAI_API_KEY").is_none() => Support::GatewayLimited,
-            Self::Opencode | Self::Pi | Self::Claude | Self::Grok | Self::Codex => Support::Routable,
+            Self::Codex => match codex::login(environment) {
+                Login::Subscription => Support::GatewayLimited,
+                Login::None if environment("OPENAI_API_KEY").is_none() => Support::GatewayLimited,
+                Login::Key | Login::Unknown | Login::None => Support::Routable,
+            },
+            Self::Opencode | Self::Pi | Self::Claude | Self::Grok => Support::Routable,
         }
     }
 
     /// Whether the real program has been run through the gateway.
     pub(crate) fn is_tested(self) -> bool {
-        matches!(self, Self::Opencode | Self::Pi)
+        matches!(self, Self::Opencode | Self::Pi | Self::Claude | Self::Codex)
     }
 }
 
@@ -170,13 +187,24 @@ impl<'a> Launch<'a> {
         };
         let codex_provider = own.as_ref().and_then(|own| own.codex_provider.clone());
         let is_own_address = own.is_some();
+        if harness == Harness::Codex
+            && upstream.is_none()
+            && !is_own_address
+            && !inserts_key
+            && codex::login(environment) == Login::Unknown
+        {
+            return Err(fault!(
+                Settings,
+                "jevex cannot see how Codex logs in. Give --upstream https://api.openai.com for a key, or https://chatgpt.com/backend-api/codex for a subscription"
+            ));
+        }
         let upstream = upstream.map(str::to_owned).or(own.map(|own| own.address)).unwrap_or(usual.into());
         super::proxy::Upstream::address(&upstream)?;
         Ok(Self { harness, provider, model, upstream, inserts_key, is_own_address, codex_provider, environment })
     }
 
-    /// `gateway` is an origin, and `folder` is where files may be put.
-    pub(crate) fn plan(&self, gateway: &str, folder: &Path) -> Result<Plan, Error> {
+    /// `gateway` is an origin, `folder` is where files may be put, and `own` are the user's arguments for the agent.
+    pub(crate) fn plan(&self, gateway: &str, folder: &Path, own: &[OsString]) -> Result<Plan, Error> {
         let base = match (self.harness, self.provider) {
             _ if self.is_own_address && !super::proxy::is_versioned(self.upstream.trim_end_matches('/')) => {
                 gateway.to_owned()
@@ -203,14 +231,20 @@ impl<'a> Launch<'a> {
                 );
             }
             Harness::Claude => {
-                plan.variables.insert("ANTHROPIC_BASE_URL", base);
+                plan.variables.insert("ANTHROPIC_BASE_URL", base.clone());
                 // Under any other address, Claude Code stops deferring tools and sends them all.
                 let defers = self.upstream.trim_end_matches('/') == "https://api.anthropic.com"
                     && (self.environment)("ENABLE_TOOL_SEARCH").is_none();
                 if defers {
                     plan.variables.insert("ENABLE_TOOL_SEARCH", "true".to_owned());
                 }
-                plan.arguments.extend(model);
+                // The `env` of a settings file wins over the environment, and the last --settings over every file.
+                let mut settings = own_upstream::claude_flag(own)?;
+                json_patch::merge(&mut settings, &json!({ "env": { "ANTHROPIC_BASE_URL": base } }));
+                let file = folder.join("jevex-route.json").display().to_string();
+                plan.files.insert(file.clone(), settings.to_string());
+                plan.arguments.extend(model.chain(["--settings".into(), file]));
+                plan.follows = own_upstream::claude_flag_value(own).is_some();
             }
             Harness::Grok => {
                 plan.variables.insert("GROK_MODELS_BASE_URL", base);
@@ -223,15 +257,21 @@ impl<'a> Launch<'a> {
                 }
                 plan.arguments.extend(model);
             }
+            // Under its own provider, Codex keeps its login, its earlier sessions and its compaction.
+            Harness::Codex
+                if codex::login(self.environment) != Login::None
+                    || !(self.inserts_key || (self.environment)(key).is_some()) =>
+            {
+                plan.arguments
+                    .extend(["-c".to_owned(), format!("openai_base_url={}", json!(base))].into_iter().chain(model));
+            }
             Harness::Codex => {
-                let has_key = self.inserts_key || (self.environment)(key).is_some();
-                let login = if has_key { ("env_key", json!(key)) } else { ("requires_openai_auth", json!(true)) };
                 let settings = [
                     ("name", json!(OWN_PROVIDER)),
                     ("base_url", json!(base)),
                     ("wire_api", json!("responses")),
                     ("supports_websockets", json!(false)),
-                    login,
+                    ("env_key", json!(key)),
                 ];
                 let settings = settings.map(|(name, value)| format!("model_providers.{OWN_PROVIDER}.{name}={value}"));
                 let settings = settings.into_iter().chain([format!("model_provider=\"{OWN_PROVIDER}\"")]);
@@ -239,6 +279,13 @@ impl<'a> Launch<'a> {
             }
             Harness::Antigravity => {}
         }
+        // Some releases of Codex forget each -c before a subcommand if another follows it.
+        plan.follows |= self.harness == Harness::Codex
+            && own.iter().any(|word| {
+                word == "--config"
+                    || word.as_encoded_bytes().starts_with(b"-c")
+                    || word.as_encoded_bytes().starts_with(b"--config=")
+            });
         Ok(plan)
     }
 

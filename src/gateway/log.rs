@@ -1,4 +1,4 @@
-//! The gateway's log: one line of JSON for each request to a model. It holds no prompt text and no key.
+//! The log of the gateway and the service: one line of JSON for each request. It holds no prompt text and no key.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -12,13 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use super::Mode;
 use super::report::Totals;
-use super::wire::{Lists, Protocol, Usage};
+use super::wire::{Protocol, Usage};
 use crate::Error;
 use crate::base::error::fault;
 use crate::base::lock::locked;
 use crate::base::progress::{Progress, Update};
 use crate::route::{Cause, Route, Turn};
+use crate::text::shorten;
 
+const NAME_BYTES: usize = 200;
 const FORMAT: u32 = 1;
 /// The default log then becomes `route.jsonl.1`, in place of the last one.
 const ROTATION_BYTES: u64 = 100 << 20;
@@ -26,7 +28,7 @@ const ROTATION_BYTES: u64 = 100 << 20;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Entry {
     v: u32,
-    time: DateTime<Utc>,
+    pub(crate) time: DateTime<Utc>,
     protocol: Protocol,
     pub(super) mode: Mode,
     /// The upstream's, if it replied.
@@ -39,7 +41,7 @@ pub(crate) struct Entry {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Routing {
-    conversation: String,
+    pub(super) conversation: String,
     pub(super) threshold: f64,
     pub(super) fail_open: Option<Cause>,
     pub(super) widened: bool,
@@ -50,6 +52,9 @@ pub(super) struct Routing {
     pub(super) decider_tokens: u64,
     /// Each tool's probability and bytes, from which the route at any threshold follows.
     pub(super) tools: Vec<(f64, usize)>,
+    /// Their names, in the same order.
+    #[serde(default)]
+    names: Vec<String>,
     /// The tools that the model called in its reply, with their probabilities.
     pub(super) called: IndexMap<String, f64>,
 }
@@ -68,12 +73,36 @@ impl Entry {
     ) -> Self {
         Self { v: FORMAT, time: Utc::now(), protocol, mode, status, ms: milliseconds(time), usage, routing: None }
     }
+
+    /// Whether the model had every tool, and the gateway saw which it called.
+    pub(super) fn shows_calls(&self) -> bool {
+        self.mode == Mode::Shadow && self.protocol != Protocol::Service
+    }
+
+    /// Makes it read as if these tools had been on the floor.
+    pub(crate) fn keep(&mut self, is_kept: impl Fn(&str) -> bool) {
+        let Some(Routing { tools, names, called, .. }) = &mut self.routing else { return };
+        let listed = names.iter().zip(tools.iter_mut().map(|(probability, _)| probability));
+        listed.chain(called).filter(|(name, _)| is_kept(name)).for_each(|(_, probability)| *probability = 1.0);
+    }
 }
 
 impl Routing {
+    /// Why every tool would have passed at `threshold`.
+    pub(super) fn fail_open_at(&self, threshold: f64) -> Option<Cause> {
+        let is_empty = self.tools.iter().all(|(probability, _)| *probability < threshold);
+        let own = self.fail_open.filter(|cause| *cause != Cause::EmptyRoute || threshold == self.threshold);
+        own.or(is_empty.then_some(Cause::EmptyRoute))
+    }
+
+    /// The probability below which a tool would really have been dropped.
+    pub(super) fn bar(&self, threshold: f64) -> f64 {
+        if self.fail_open_at(threshold).is_some() || self.resent { 0.0 } else { threshold }
+    }
+
     pub(super) fn of(
         turn: &Turn,
-        lists: &Lists,
+        sizes: impl Iterator<Item = usize>,
         route: &Route,
         threshold: f64,
         called: &IndexSet<String>,
@@ -91,7 +120,8 @@ impl Routing {
             resent,
             decision_ms: (!route.latency.is_zero()).then(|| milliseconds(route.latency)),
             decider_tokens: route.tokens,
-            tools: route.probabilities.iter().copied().zip(lists.sizes()).collect(),
+            tools: route.probabilities.iter().copied().zip(sizes).collect(),
+            names: turn.catalogue.tools.iter().map(|tool| shorten(&tool.name, NAME_BYTES)).collect(),
             called: called.iter().filter_map(known).collect(),
         }
     }
@@ -184,26 +214,29 @@ impl Log {
     }
 }
 
-/// The totals of a log, with routes at `threshold` in place of their own.
-pub(crate) fn read(path: &Path, threshold: Option<f64>) -> Result<Totals, Error> {
+/// Shows `take` each entry of a log, and gives the number of lines that could not be read.
+pub(crate) fn read(path: &Path, mut take: impl FnMut(Entry)) -> Result<u64, Error> {
     let name = path.display();
     let unreadable =
-        |error| fault!(Settings, "cannot read {name}: {error}. `jevex route gateway` and `run` write a log.");
-    let (mut totals, mut first_fault) = (Totals::default(), None);
+        |error| fault!(Settings, "cannot read {name}: {error}. `jevex route gateway`, `run` and `serve` write a log.");
+    let (mut has_entry, mut skipped, mut first_fault) = (false, 0, None);
     for (line, number) in BufReader::new(File::open(path).map_err(unreadable)?).split(b'\n').zip(1..) {
         let line = line.map_err(unreadable)?;
         match serde_json::from_slice::<Entry>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
-            Ok(entry) if entry.v == FORMAT => totals.add(&entry, threshold),
+            Ok(entry) if entry.v == FORMAT => {
+                has_entry = true;
+                take(entry);
+            }
             Ok(Entry { v, .. }) => return Err(fault!(Settings, "{name} has log format {v}; upgrade jevex to read it")),
             Err(_) if line.trim_ascii().is_empty() => {}
             // A crash tears a line, and the next gateway appends to it.
             Err(error) => {
-                totals.unreadable_lines += 1;
+                skipped += 1;
                 first_fault.get_or_insert_with(|| {
                     fault!(Settings, "line {number} of {name} is not from a gateway's log: {error}")
                 });
             }
         }
     }
-    first_fault.filter(|_| totals.requests == 0).map_or(Ok(totals), Err)
+    first_fault.filter(|_| !has_entry).map_or(Ok(skipped), Err)
 }

@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod bench;
+mod codex;
 pub(crate) mod harness;
 pub(crate) mod log;
 mod mcp;
@@ -10,6 +11,7 @@ mod own_upstream;
 pub(crate) mod proxy;
 pub(crate) mod report;
 pub(crate) mod service;
+pub(crate) mod thresholds;
 mod wire;
 
 pub(crate) use self::access::{Access, TOKEN_VARIABLE};

@@ -1,5 +1,6 @@
 //! Finds the proxy that a user has set in an agent's own settings, so that its requests still go there.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -43,7 +44,7 @@ pub(super) fn find(
             text(&settings["env"]["ANTHROPIC_BASE_URL"]).or_else(|| environment("ANTHROPIC_BASE_URL"))
         }
         Harness::Codex => {
-            let settings = merged(&[folder("CODEX_HOME", ".codex").join("config.toml")])?;
+            let settings = merged(&[super::codex::home(environment).join("config.toml")])?;
             let profile = &settings["profiles"][settings["profile"].as_str().unwrap_or_default()];
             match text(&profile["model_provider"]).or(text(&settings["model_provider"])).filter(|id| id != "openai") {
                 Some(id) => {
@@ -59,6 +60,25 @@ pub(super) fn find(
         Harness::Antigravity => None,
     };
     Ok(address.map(|address| OwnUpstream { address, codex_provider: None }))
+}
+
+/// The value of the last `--settings` among Claude Code's arguments.
+pub(super) fn claude_flag_value(arguments: &[OsString]) -> Option<String> {
+    let flags: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).take_while(|word| word != "--").collect();
+    (0..flags.len()).rev().find_map(|at| match flags[at].strip_prefix("--settings")? {
+        "" => flags.get(at + 1).map(|value| value.to_string()),
+        joined => joined.strip_prefix('=').map(str::to_owned),
+    })
+}
+
+/// The settings that it holds or names.
+pub(super) fn claude_flag(arguments: &[OsString]) -> Result<Value, Error> {
+    let settings = match claude_flag_value(arguments) {
+        None => return Ok(serde_json::json!({})),
+        Some(json) if json.trim_start().starts_with('{') => serde_json::from_str(&json).ok(),
+        Some(file) => Path::new(&file).is_file().then(|| merged(&[file.into()])).transpose()?,
+    };
+    settings.ok_or_else(|| fault!(Settings, "the --settings for Claude Code are neither JSON nor a file"))
 }
 
 pub(super) fn opencode_variable(environment: Environment<'_>) -> Result<Value, Error> {
@@ -83,7 +103,7 @@ fn opencode_files(configuration: &Path, environment: Environment<'_>) -> Vec<Pat
 }
 
 /// A file that cannot be read might name a proxy, so it is an error.
-fn merged(files: &[PathBuf]) -> Result<Value, Error> {
+pub(super) fn merged(files: &[PathBuf]) -> Result<Value, Error> {
     let mut settings = serde_json::json!({});
     for file in files.iter().filter(|file| file.is_file()) {
         // A parser's message would show the line, which may hold a key.

@@ -38,9 +38,11 @@ pub(crate) struct Totals {
     request_ms: f64,
     /// In shadow mode alone, since a model cannot call a tool that it was not sent.
     tool_calls: u64,
+    #[serde(skip)]
+    requests_with_calls: u64,
     /// The tools that the model called and that the route drops.
     missed: BTreeMap<String, Miss>,
-    pub(super) unreadable_lines: u64,
+    pub(crate) unreadable_lines: u64,
 }
 
 /// A label, a value if it is known, and its decimal places.
@@ -67,8 +69,25 @@ impl FromStr for UpstreamPrices {
     }
 }
 
+impl UpstreamPrices {
+    pub(super) fn of_decider(tokens: u64) -> f64 {
+        tokens as f64 * DECIDER_PRICE / 1e6
+    }
+
+    /// What a request would have cost less without so many `tokens` of tools, which stand at the start of its prompt.
+    /// If it `loses_cache`, the rest of what it read from there would have been written anew.
+    pub(super) fn saving(self, usage: Usage, tokens: f64, loses_cache: bool) -> f64 {
+        let Self([input, cache_read, cache_write, _]) = self;
+        let read = tokens.min(usage.cache_read as f64);
+        let written = (tokens - read).min(usage.cache_write as f64);
+        let lost =
+            if loses_cache { (usage.cache_read as f64 - read) * (cache_write.max(input) - cache_read) } else { 0.0 };
+        (read * cache_read + written * cache_write + (tokens - read - written) * input - lost) / 1e6
+    }
+}
+
 impl Totals {
-    pub(super) fn add(&mut self, entry: &Entry, threshold: Option<f64>) {
+    pub(crate) fn add(&mut self, entry: &Entry, threshold: Option<f64>) {
         self.requests += 1;
         self.shadow_requests += u64::from(entry.mode == Mode::Shadow);
         self.upstream_errors += u64::from(entry.status.is_none_or(|status| status >= 400));
@@ -79,10 +98,8 @@ impl Totals {
         }
         let Some(routing) = &entry.routing else { return self.unroutable += 1 };
         let threshold = threshold.unwrap_or(routing.threshold);
-        let is_empty = routing.tools.iter().all(|(probability, _)| *probability < threshold);
-        let fail_open = routing.fail_open.filter(|cause| *cause != Cause::EmptyRoute || threshold == routing.threshold);
-        let fail_open = fail_open.or(is_empty.then_some(Cause::EmptyRoute));
-        let is_dropped = |probability: f64| fail_open.is_none() && !routing.resent && probability < threshold;
+        let (fail_open, bar) = (routing.fail_open_at(threshold), routing.bar(threshold));
+        let is_dropped = |probability: f64| probability < bar;
         for &(probability, bytes) in &routing.tools {
             let (removed, bytes) = (u64::from(is_dropped(probability)), bytes as u64);
             (self.tools, self.tools_removed) = (self.tools + 1, self.tools_removed + removed);
@@ -97,9 +114,10 @@ impl Totals {
         self.widenings += u64::from(routing.widened);
         self.resent += u64::from(routing.resent);
         fail_open.inspect(|cause| *self.fail_opens.entry(*cause).or_default() += 1);
-        if entry.mode != Mode::Shadow {
+        if !entry.shows_calls() {
             return;
         }
+        self.requests_with_calls += 1;
         self.tool_calls += routing.called.len() as u64;
         for (name, &probability) in routing.called.iter().filter(|(_, probability)| is_dropped(**probability)) {
             if self.missed.len() < MAX_MISSES_NAMED || self.missed.contains_key(name) {
@@ -157,9 +175,9 @@ impl Totals {
             prices.and_then(|prices| self.cost(prices)).map(|cost| format!("Cost, with the decider: {cost:.4} USD")),
         );
         let misses = self.missed.values().map(|miss| miss.calls).sum::<u64>();
-        let count = match self.shadow_requests {
-            0 => "not measurable, since no request ran in shadow mode".to_owned(),
-            all if all == self.requests => format!("{misses} of {}", self.tool_calls),
+        let count = match self.requests_with_calls {
+            0 => "not measurable, since no request ran through a gateway in shadow mode".to_owned(),
+            _ if self.shadow_requests == self.requests => format!("{misses} of {}", self.tool_calls),
             _ => format!("{misses} of {}, in the shadow requests", self.tool_calls),
         };
         lines.push(format!("Calls to a tool that the route drops: {count}"));

@@ -13,8 +13,9 @@ use serde_json::value::RawValue;
 use tokio::net::TcpListener;
 
 use super::access::{self, value};
-use super::log::milliseconds;
+use super::log::{Entry, Log, Routing, milliseconds};
 use super::metrics::Metrics;
+use super::wire::Protocol;
 use super::{Access, Mode, mcp, wire};
 use crate::route::turn::fingerprint;
 use crate::route::{Cause, Router, Turn};
@@ -26,6 +27,7 @@ const MAX_TOOLS: usize = 2_048;
 pub(crate) struct Service {
     router: Router,
     metrics: Metrics,
+    log: Log,
 }
 
 #[derive(Deserialize)]
@@ -94,8 +96,8 @@ impl Asked<'_> {
 }
 
 impl Service {
-    pub(crate) fn new(router: Router) -> Arc<Self> {
-        Arc::new(Self { router, metrics: Metrics::new() })
+    pub(crate) fn new(router: Router, log: Log) -> Arc<Self> {
+        Arc::new(Self { router, metrics: Metrics::new(), log })
     }
 
     /// The reply to a body of JSON, or what is wrong with that.
@@ -116,6 +118,12 @@ impl Service {
             None => "ok",
         };
         self.metrics.count(status, &route);
+        let mut entry = Entry::new(Protocol::Service, mode, Some(200), route.latency, None);
+        let (sizes, threshold) =
+            (asked.tools.iter().map(|it| it.get().len()), asked.threshold.unwrap_or(self.router.threshold));
+        entry.routing =
+            (!tools.is_empty()).then(|| Routing::of(&turn, sizes, &route, threshold, &Default::default(), false));
+        self.log.add(&entry, route.detail.as_deref());
         let is_decided = route.fail_open.is_none_or(|cause| cause == Cause::EmptyRoute);
         let scored = tools.iter().zip(&route.probabilities).filter(|(tool, _)| is_decided && !tool.name.is_empty());
         let bytes = |list: &[&RawValue]| list.iter().map(|tool| tool.get().len() + 1).sum::<usize>().max(1) + 1;
@@ -153,7 +161,9 @@ impl Service {
                 access::error(StatusCode::NOT_FOUND, "the routes are /v1/route-tools, /mcp, /metrics and /healthz")
             })
             .layer(middleware::from_fn_with_state(Arc::new(access), guard))
-            .route("/healthz", get(async || access::healthy("jevex-route")));
+            .route("/healthz", get(async || access::healthy("jevex-route")))
+            // Cloud Run's front end keeps paths that end in z for itself.
+            .route("/health", get(async || access::healthy("jevex-route")));
         access::serve(listener, app.with_state(self), stop).await;
     }
 }

@@ -19,6 +19,8 @@ const MAX_EARLIER: usize = 5;
 const MEMBER_BYTES: usize = 2_000;
 /// What JSON adds to a question.
 const FRAME_BYTES: usize = 60;
+/// Every System One host takes this many questions in one request. Ollama takes no more.
+const FEWEST_TAKEN: usize = 64;
 const REQUESTS_AT_ONCE: usize = 4;
 
 /// The start and the end of a text, where a request stands around pasted matter, without what looks like a secret.
@@ -65,6 +67,9 @@ pub(crate) type Failure = (Cause, String);
 
 impl Asking<'_> {
     pub(crate) async fn all(&self) -> Result<Answers, Failure> {
+        if self.decider.ranks_tools() {
+            return self.part(0..self.tools.len()).await;
+        }
         let room = self.pack.max_bytes.saturating_sub(self.state.to_string().len());
         let (mut parts, mut start, mut bytes, mut count) = (Vec::new(), 0, 0, 0);
         for at in self.open(0..self.tools.len()) {
@@ -90,8 +95,8 @@ impl Asking<'_> {
     async fn part(&self, part: Range<usize>) -> Result<Answers, Failure> {
         let open: Vec<_> = self.open(part.clone()).collect();
         let mut request = Request::new(self.state.clone(), []);
-        (request.about.stage, request.about.embedded) = (Stage::Routing, self.pack.embedded.clone());
-        // Asked about or not, so that the list is the same in every turn.
+        request.about.stage = Stage::Routing;
+        // Asked about or not, since the others are measured against them.
         for tool in &self.tools[part.clone()] {
             let info = ActionInfo { key: tool.name.clone(), description: self.description(tool), ..Default::default() };
             request.about.actions.push(info);
@@ -101,7 +106,7 @@ impl Asking<'_> {
         }
         let reply = match self.decider.decide(&request).await {
             Ok(reply) => reply,
-            Err(ModelError::TooLarge) if open.len() > 1 => {
+            Err(error) if is_too_much(&error, open.len()) => {
                 let middle = open[open.len() / 2];
                 return self.parts(vec![part.start..middle, middle..part.end]).await;
             }
@@ -130,6 +135,14 @@ impl Asking<'_> {
         }
         let names = shorten(&tool.members.join(", "), MEMBER_BYTES);
         format!("{} {}", tool.description, fill(&self.pack.members, &[("names", &names)]))
+    }
+}
+
+fn is_too_much(error: &ModelError, questions: usize) -> bool {
+    match error {
+        ModelError::TooLarge => questions > 1,
+        ModelError::Failed(cause) => questions > FEWEST_TAKEN && cause.to_lowercase().contains("question"),
+        _ => false,
     }
 }
 

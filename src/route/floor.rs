@@ -8,7 +8,7 @@ use super::Tool;
 use crate::decide::router_pack::RouterPack;
 
 pub(crate) struct Floor {
-    patterns: Vec<WildMatch>,
+    patterns: Patterns,
     needs: HashMap<String, Vec<String>>,
 }
 
@@ -17,21 +17,34 @@ fn plain(name: &str) -> String {
     name.trim().replace("__", ".").replace(['_', '-'], "").to_lowercase()
 }
 
+/// Names, and patterns with `*`.
+pub(crate) struct Patterns(Vec<WildMatch>);
+
+impl Patterns {
+    pub(crate) fn of(names: &[String]) -> Self {
+        Self(names.iter().map(|name| WildMatch::new(&plain(name))).collect())
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        let name = plain(name);
+        self.0.iter().any(|pattern| pattern.matches(&name))
+    }
+}
+
 impl Floor {
     pub(crate) fn of(pack: &RouterPack) -> Self {
         let mut needs = HashMap::<_, Vec<_>>::new();
         for (tool, needed) in &pack.needs {
             needs.entry(plain(tool)).or_default().extend(needed.iter().map(|name| plain(name)));
         }
-        Self { patterns: pack.floor.iter().map(|name| WildMatch::new(&plain(name))).collect(), needs }
+        Self { patterns: Patterns::of(&pack.floor), needs }
     }
 
     /// A conversation's scores before any decision.
     pub(crate) fn scores(&self, tools: &[Tool]) -> Vec<f64> {
-        let is_listed = |name: String| self.patterns.iter().any(|pattern| pattern.matches(&name));
         let mut scores: Vec<_> = tools
             .iter()
-            .map(|it| f64::from(it.stays || tools.len() == 1 || it.names().map(plain).any(is_listed)))
+            .map(|it| f64::from(it.stays || tools.len() == 1 || it.names().any(|name| self.patterns.matches(name))))
             .collect();
         self.spread(tools, &mut scores);
         scores

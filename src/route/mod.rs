@@ -15,10 +15,14 @@
 
 pub(crate) mod asking;
 mod breaker;
+#[cfg(feature = "embeddings")]
+mod embeddings;
 pub(crate) mod floor;
 pub(crate) mod router;
 pub(crate) mod turn;
 
+#[cfg(feature = "embeddings")]
+pub use self::embeddings::Embeddings;
 pub(crate) use self::router::DEFAULT_TIMEOUT;
 pub use self::router::{Cause, Route, Router, RouterBuilder};
 pub use self::turn::{Tool, Turn};

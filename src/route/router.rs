@@ -87,6 +87,8 @@ pub enum Cause {
     NoDecider,
     /// The provider ties its model's reasoning to the tool list, so a dropped tool could never come back.
     SignedReasoning,
+    /// The provider keeps the first tool list for a whole thread, so a dropped tool could never come back.
+    Thread,
 }
 
 impl Route {
@@ -218,8 +220,10 @@ impl Router {
         if fail_open.is_some() {
             kept.fill(true);
         }
-        // These tools have now been sent, and a route only ever widens.
-        if fail_open == Some(Cause::EmptyRoute) {
+        // These tools have now been sent, and a route only ever widens. A conversation that has had none may still get one.
+        if fail_open == Some(Cause::EmptyRoute)
+            || (fail_open.is_some() && conversation.kept.is_some() && !turn.is_thorough)
+        {
             conversation.scores.fill(1.0);
         }
         Route { kept, probabilities, fail_open, detail, cached, widened, latency, tokens }
@@ -254,7 +258,7 @@ impl Router {
 
     /// Gives the tokens that the decider read.
     async fn decide(&self, turn: &Turn, request: &str, conversation: &mut Conversation) -> Result<u64, Failure> {
-        let decider = self.decider.as_deref().ok_or((Cause::NoDecider, "no hosted decider is set".into()))?;
+        let decider = self.decider.as_deref().ok_or((Cause::NoDecider, "no decider is set".into()))?;
         if !locked(&self.breaker).admits(Instant::now()) {
             return Err((Cause::BreakerOpen, "the decider has failed three times in a row".into()));
         }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use crate::base::lock::locked;
+use crate::base::store::Store;
 use crate::embed::{self, Embedder, Vector};
-use crate::servers::documents::store::Store;
 use crate::text::digest;
 
 /// How long a search waits for passages that have no vectors yet.
@@ -56,7 +56,7 @@ impl Meaning {
 
     /// How alike each text is to the query, where its vector is ready. Earlier texts get theirs first.
     pub(super) fn likeness(&self, query: &str, texts: Vec<String>) -> Result<Vec<Option<f64>>, String> {
-        let load = || Shared::new(embed::load(&self.model)?, Store::usual(), self.name.clone());
+        let load = || Shared::new(embed::load(&self.model)?, Store::usual("documents"), self.name.clone());
         let shared = self.loaded.get_or_init(load).as_ref().map_err(String::clone)?;
         let query = shared.embedder.embed(query)?;
         let keys: Vec<Key> =

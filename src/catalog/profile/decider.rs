@@ -135,15 +135,3 @@ pub(crate) struct Stated {
     pub(crate) absent: String,
     pub(crate) prior: f64,
 }
-
-/// For routing.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct RouterProfile {
-    pub(crate) instructions: String,
-    pub(crate) cue: String,
-    pub(crate) done: String,
-    /// The most tools that the model names.
-    pub(crate) rounds: usize,
-    pub(crate) temperature: f64,
-}

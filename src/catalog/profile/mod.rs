@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::decider::{DeciderProfile, RouterProfile};
+use self::decider::DeciderProfile;
 use self::writer::WriterProfile;
 use super::{merged, parse};
 
@@ -45,10 +45,6 @@ impl Profile {
 
     pub(crate) fn writer(self, own: &Value) -> Result<WriterProfile, String> {
         self.part("writer", own)
-    }
-
-    pub(crate) fn router(self, own: &Value) -> Result<RouterProfile, String> {
-        self.part("router", own)
     }
 
     fn part<T: DeserializeOwned>(self, role: &str, own: &Value) -> Result<T, String> {

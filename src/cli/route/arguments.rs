@@ -5,12 +5,11 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 
 use axum::http::HeaderName;
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 
-use crate::cli::arguments::DeciderKind;
+use super::report::ReportArguments;
 use crate::gateway::Mode;
 use crate::gateway::harness::{Harness, Provider};
-use crate::gateway::report::UpstreamPrices;
 
 #[derive(Subcommand)]
 pub(in super::super) enum RouteCommand {
@@ -45,26 +44,12 @@ pub(in super::super) enum RouteCommand {
         #[arg(long, value_name = "N")]
         port: Option<u16>,
         #[command(flatten)]
-        deciding: Deciding,
+        serving: Serving,
     },
     /// Serve the MCP tool route_tools over stdio
-    Mcp(Deciding),
-    /// Sum up a gateway's log, or compare two
-    Report {
-        /// The log [default: the one that the gateway writes]
-        first: Option<PathBuf>,
-        /// A log to compare it with
-        second: Option<PathBuf>,
-        /// Count as if routes had had this threshold
-        #[arg(long, value_name = "P")]
-        threshold: Option<f64>,
-        /// USD for a million tokens; the default is Claude Sonnet 4.5's list
-        #[arg(long, value_name = "INPUT,CACHE_READ,CACHE_WRITE,OUTPUT", default_value = "3,0.30,3.75,15")]
-        prices: UpstreamPrices,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Mcp(Serving),
+    /// Sum up a log, with what each threshold would lose and save, or compare two
+    Report(ReportArguments),
     /// Score recall and reduction on labelled scenarios, beside a word search
     Bench(BenchArguments),
     /// List the coding agents that are installed, and what routing can do for each
@@ -116,7 +101,7 @@ pub(in super::super) struct Deciding {
     /// The probability from which on a tool stays [default: 0.3]
     #[arg(long, value_name = "P")]
     pub(super) threshold: Option<f64>,
-    /// The longest wait for a decision [default: 1500; 30000 for a check or a bench; 900000 on the embedded model]
+    /// The longest wait for a decision [default: 1500; 30000 for a check or a bench; 120000 on embeddings]
     #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..=86_400_000))]
     pub(super) jev_timeout_ms: Option<u64>,
     /// More tools that always stay, as names or patterns with *; may be repeated
@@ -124,7 +109,10 @@ pub(in super::super) struct Deciding {
     pub(super) keep: Vec<String>,
     /// Who decides [default: jev]
     #[arg(long)]
-    pub(super) decider: Option<DeciderKind>,
+    pub(super) decider: Option<RouteDecider>,
+    /// The model of --decider embeddings: a folder, or a Hugging Face repository [default: the one that search uses]
+    #[arg(long, value_name = "MODEL")]
+    pub(super) search_model: Option<String>,
     /// A folder with a router pack that overrides the bundled one
     #[arg(long, value_name = "DIR")]
     pub(super) catalog: Option<PathBuf>,
@@ -143,11 +131,26 @@ pub(in super::super) struct Proxy {
     /// The header for that key [default: the protocol's own]
     #[arg(long, value_name = "NAME", requires = "upstream_key_env")]
     pub(super) upstream_key_header: Option<HeaderName>,
-    /// Append the log to this file [default: jevex/route.jsonl in your state folder]
+    #[command(flatten)]
+    pub(super) serving: Serving,
+}
+
+#[derive(Args)]
+pub(in super::super) struct Serving {
+    /// Append the log to this file, which is never rotated [default: jevex/route.jsonl in your state folder]
     #[arg(long, value_name = "FILE")]
     pub(super) log: Option<PathBuf>,
     #[command(flatten)]
     pub(super) deciding: Deciding,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum RouteDecider {
+    Jev,
+    Openai,
+    /// A small model on this machine, which needs no key
+    #[value(alias = "local")]
+    Embeddings,
 }
 
 /// The model that an agent talks to.
@@ -229,6 +232,9 @@ pub(in super::super) struct EnableArguments {
     /// [default: shadow, or what the launcher has]
     #[arg(long)]
     pub(super) mode: Option<Mode>,
+    /// Who decides [default: jev, or what the launcher has]
+    #[arg(long)]
+    pub(super) decider: Option<RouteDecider>,
     /// The probability from which on a tool stays [default: 0.3]
     #[arg(long, value_name = "P")]
     pub(super) threshold: Option<f64>,

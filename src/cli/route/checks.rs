@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
 
-use super::arguments::{Deciding, Inspection, Target};
+use super::arguments::{Deciding, Inspection, RouteDecider, Target};
 use super::wiring::{Pace, variable};
 use crate::cli::console::{Console, print_either};
 use crate::cli::{ERROR, STOPPED, SUCCESS};
@@ -139,7 +139,8 @@ async fn probe(deciding: &Deciding, console: &Console) -> Result<String> {
     let (second, kept) = (router.route(&turn).await, first.kept.iter().filter(|kept| **kept).count());
     ensure!(kept < CONTROL_TOOLS.len(), "it kept all {kept} control tools. Raise --threshold.");
     ensure!(second.cached && second.kept == first.kept, "the turn was decided twice");
-    let slow = first.latency > deciding.jev_timeout_ms.map_or(DEFAULT_TIMEOUT, std::time::Duration::from_millis);
+    let slow = deciding.decider != Some(RouteDecider::Embeddings)
+        && first.latency > deciding.jev_timeout_ms.map_or(DEFAULT_TIMEOUT, std::time::Duration::from_millis);
     let slow = if slow { " That is longer than a gateway waits, so raise --jev-timeout-ms." } else { "" };
     let lost = if first.kept[1] { "" } else { " It dropped the one that the request needs, so try shadow mode first." };
     Ok(format!(

@@ -42,17 +42,20 @@ pub(super) async fn run(
     // The terminal is the harness's while it runs. The totals give each cause of a fail-open.
     let gateway = proxy.gateway(&launch.upstream, access, Arc::new(|_| {}), console).await?;
     let folder = tempfile::tempdir()?;
-    let plan = launch.plan(&format!("http://{}", listener.local_addr()?), folder.path())?;
-    plan.files.iter().try_for_each(|(path, text)| std::fs::write(path, text))?;
+    let plan = launch.plan(&format!("http://{}", listener.local_addr()?), folder.path(), &arguments)?;
+    plan.files.iter().try_for_each(|(path, text)| crate::base::files::replace_file(path.as_ref(), text.as_bytes()))?;
     if harness.support(&variable) == Support::GatewayLimited && !launch.inserts_key {
         console
             .say("On a subscription, Codex gets its built-in tools from the server, where no gateway can trim them.");
+    }
+    if harness == Harness::Claude && launch.upstream.trim_end_matches('/') == "https://api.anthropic.com" {
+        console.say("Behind any gateway, Claude Code turns Remote Control off and may assume a window of 200,000 tokens. A model name that ends in [1m] asks for the large one.");
     }
     let mut command = Command::new(program);
     for secret in ["TYPESAFE_API_KEY", TOKEN_VARIABLE].into_iter().chain(proxy.upstream_key_env.as_deref()) {
         command.env_remove(secret);
     }
-    command.args(plan.arguments).args(arguments).envs(plan.variables);
+    command.args(plan.with(arguments)).envs(plan.variables);
     let (done, stop) = tokio::sync::oneshot::channel::<()>();
     let harness_run = supervise(command).inspect(|_| drop(done));
     let (status, ()) = tokio::join!(harness_run, gateway.serve(listener, stop.map(drop)));
@@ -114,7 +117,7 @@ fn exit_code(status: ExitStatus) -> u8 {
 
 pub(super) fn environment(harness: Harness, target: &Target, port: u16, as_json: bool) -> Result<()> {
     let (launch, folder) = (target.launch(harness, false)?, state_folder()?);
-    let plan = launch.plan(&format!("http://127.0.0.1:{port}"), &folder)?;
+    let plan = launch.plan(&format!("http://127.0.0.1:{port}"), &folder, &[])?;
     let gateway =
         ["jevex", "route", "gateway", "--upstream", &launch.upstream, "--port", &port.to_string()].map(str::to_owned);
     if as_json {

@@ -81,7 +81,7 @@ fn launchable() -> Vec<Harness> {
 }
 
 pub(super) fn enable(
-    EnableArguments { launchers, target, mode, threshold }: &EnableArguments,
+    EnableArguments { launchers, target, mode, decider, threshold }: &EnableArguments,
     console: &Console,
 ) -> Result<()> {
     check_threshold(*threshold)?;
@@ -97,6 +97,7 @@ pub(super) fn enable(
     }
     let flags = [
         ("mode", mode.map(|mode| mode.to_string())),
+        ("decider", decider.and_then(|it| Some(it.to_possible_value()?.get_name().to_owned()))),
         ("threshold", threshold.map(|it| it.to_string())),
         ("provider", target.provider.map(name)),
         ("model", target.model.clone()),

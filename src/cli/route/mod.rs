@@ -4,23 +4,20 @@ mod arguments;
 mod checks;
 mod launch;
 mod launchers;
+mod report;
 mod wiring;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde_json::json;
 
 use self::arguments::BenchArguments;
 pub(super) use self::arguments::RouteCommand;
-use self::wiring::{Pace, check_threshold, default_log, variable};
+use self::wiring::{Pace, variable};
 use super::console::{Console, print_either};
 use super::{SUCCESS, signals};
 use crate::gateway::bench::Scenarios;
-use crate::gateway::report::UpstreamPrices;
-use crate::gateway::service::Service;
-use crate::gateway::{Access, TOKEN_VARIABLE, log, serve_stdio};
+use crate::gateway::{Access, TOKEN_VARIABLE, serve_stdio};
 
 pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
     match command {
@@ -43,22 +40,18 @@ pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> 
             gateway.serve(listener, stop).await;
             console.say(&gateway.log.totals().describe(None));
         }
-        RouteCommand::Serve { host, port, deciding } => {
+        RouteCommand::Serve { host, port, serving } => {
             let in_environment =
                 variable("PORT").map_or(Ok(8080), |port| port.parse()).context("PORT must be a number");
             let access =
                 Access::new(SocketAddr::new(host, port.map_or(in_environment, Ok)?), variable(TOKEN_VARIABLE))?;
-            let service = Service::new(deciding.router(Pace::Service, console).await?);
+            let service = serving.service(console).await?;
             let (listener, stop) = (access.listen().await?, signals::interruption()?);
             console.say(&format!("Listening on http://{}", listener.local_addr()?));
             service.serve(listener, access, stop).await;
         }
-        RouteCommand::Mcp(deciding) => {
-            serve_stdio(Service::new(deciding.router(Pace::Service, console).await?)).await?
-        }
-        RouteCommand::Report { first, second, threshold, prices, json } => {
-            report(first, second, threshold, prices, json)?
-        }
+        RouteCommand::Mcp(serving) => serve_stdio(serving.service(console).await?).await?,
+        RouteCommand::Report(arguments) => report::run(&arguments)?,
         RouteCommand::Bench(arguments) => bench(arguments, console).await?,
         RouteCommand::Doctor(inspection) => checks::doctor(&inspection)?,
         RouteCommand::Env { harness, target, port, json } => launch::environment(harness, &target, port, json)?,
@@ -67,29 +60,6 @@ pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> 
         RouteCommand::Disable(launchers) => launchers::disable(&launchers)?,
     }
     Ok(SUCCESS)
-}
-
-fn report(
-    first: Option<PathBuf>,
-    second: Option<PathBuf>,
-    threshold: Option<f64>,
-    prices: UpstreamPrices,
-    as_json: bool,
-) -> Result<()> {
-    check_threshold(threshold)?;
-    let paths = [first.map_or_else(default_log, Ok)?].into_iter().chain(second);
-    let logs =
-        paths.map(|path| log::read(&path, threshold).map(|totals| (path, totals))).collect::<Result<Vec<_>, _>>()?;
-    let records: Vec<_> = logs
-        .iter()
-        .map(|(path, it)| json!({ "log": path.display().to_string(), "totals": it, "cost": it.cost(prices) }))
-        .collect();
-    let mut parts: Vec<_> =
-        logs.iter().map(|(path, it)| format!("{}\n{}", path.display(), it.describe(Some(prices)))).collect();
-    if let [(_, first), (_, second)] = logs.as_slice() {
-        parts.push(first.compare(second, prices));
-    }
-    print_either(as_json, &records, &parts.join("\n\n"))
 }
 
 async fn bench(arguments: BenchArguments, console: &Console) -> Result<()> {

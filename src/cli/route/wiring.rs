@@ -6,24 +6,27 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::arguments::{Deciding, Proxy};
+use super::arguments::{Deciding, Proxy, RouteDecider, Serving};
+use crate::Decider;
 use crate::base::progress::Progress;
 use crate::cli::arguments::{DeciderKind, Place, Shared};
 use crate::cli::console::Console;
-use crate::cli::roles::Role;
+use crate::cli::search_model;
 use crate::cli::settings::Settings;
 use crate::gateway::Access;
 use crate::gateway::log::{Log, LogFile};
 use crate::gateway::proxy::{Gateway, Pins, Upstream};
-use crate::route::{Router, RouterBuilder};
+use crate::gateway::service::Service;
+use crate::route::{Embeddings, Router, RouterBuilder};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
-const EMBEDDED_TIMEOUT: Duration = Duration::from_secs(900);
+/// The first turn on a new catalogue waits until each of its tools has a vector.
+const EMBEDDINGS_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Who waits for a decision.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pace {
-    /// A live agent, for which the embedded model is too slow.
+    /// A live agent, which works on without one.
     Gateway,
     Service,
     /// Nobody, so a slow reply still counts.
@@ -50,27 +53,26 @@ pub(super) fn default_log() -> Result<PathBuf> {
 
 impl Deciding {
     pub(super) async fn router(&self, pace: Pace, console: &Console) -> Result<Router> {
-        let place = Place { catalog: self.catalog.clone(), config: self.config.clone(), ..Place::default() };
-        let settings = Settings::resolve(&Shared { place, decider: self.decider, ..Shared::default() })?;
-        let (decider, timeout) = match (settings.has_hosted_decider(), pace) {
-            (false, Pace::Gateway) => {
-                console.say("There is no hosted decider, and the embedded one is too slow for a gateway, so every tool passes. Set TYPESAFE_API_KEY.");
-                (None, None)
-            }
-            (false, _) if self.decider != Some(DeciderKind::Local) => {
-                bail!(
-                    "set TYPESAFE_API_KEY or TYPESAFE_BASE_URL for a hosted decider, or add --decider local for the slow embedded one"
-                )
-            }
-            _ => {
-                let role = settings.decider(console.progress())?;
-                let is_hosted = matches!(role, Role::Hosted(_));
-                role.shared().prepare().await?;
-                (
-                    Some(role.shared()),
-                    if is_hosted { (pace == Pace::Check).then_some(CHECK_TIMEOUT) } else { Some(EMBEDDED_TIMEOUT) },
-                )
-            }
+        let (catalog, config, search_model) = (self.catalog.clone(), self.config.clone(), self.search_model.clone());
+        let kind = self.decider.map(|decider| match decider {
+            RouteDecider::Jev => DeciderKind::Jev,
+            RouteDecider::Openai => DeciderKind::Openai,
+            RouteDecider::Embeddings => DeciderKind::Local,
+        });
+        let place = Place { catalog, config, search_model, ..Place::default() };
+        let settings = Settings::resolve(&Shared { place, decider: kind, ..Shared::default() })?;
+        let advice = "Add --decider embeddings, which needs no key, or set TYPESAFE_API_KEY or TYPESAFE_BASE_URL.";
+        let (decider, timeout): (Option<Arc<dyn Decider>>, _) = if settings.decider_kind == Some(DeciderKind::Local) {
+            let name = settings.search_model.as_deref().filter(|name| *name != "none").unwrap_or("default");
+            let folder = search_model::named(name, console).await?.context("name a model with --search-model")?;
+            (Some(Arc::new(Embeddings::load(folder)?)), Some(EMBEDDINGS_TIMEOUT))
+        } else if settings.has_hosted_decider() {
+            (Some(settings.decider(console.progress())?.shared()), (pace == Pace::Check).then_some(CHECK_TIMEOUT))
+        } else if pace == Pace::Gateway {
+            console.say(&format!("There is no decider, so every tool passes. {advice}"));
+            (None, None)
+        } else {
+            bail!("there is no decider. {advice}")
         };
         let own = settings.route;
         let timeout = self
@@ -109,7 +111,19 @@ impl Proxy {
         let unset = "the variable that --upstream-key-env names is not set";
         let key = self.upstream_key_env.as_deref().map(|name| variable(name).context(unset)).transpose()?;
         let upstream = Upstream::new(upstream, key, self.upstream_key_header.clone())?;
-        let router = self.deciding.router(Pace::Gateway, console).await?;
+        let router = self.serving.deciding.router(Pace::Gateway, console).await?;
+        let log = self.serving.log(notices, console)?;
+        let pins = state_folder().ok().and_then(|folder| Pins::open(folder.join("pins")).ok());
+        Ok(Gateway::new(router, self.mode, upstream, access, log, pins))
+    }
+}
+
+impl Serving {
+    pub(super) async fn service(&self, console: &Console) -> Result<Arc<Service>> {
+        Ok(Service::new(self.deciding.router(Pace::Service, console).await?, self.log(console.progress(), console)?))
+    }
+
+    fn log(&self, notices: Progress, console: &Console) -> Result<Log> {
         let file = match &self.log {
             Some(path) => {
                 Some(LogFile::open(path, false).with_context(|| format!("cannot open the log {}", path.display()))?)
@@ -118,8 +132,7 @@ impl Proxy {
                 .inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log.")))
                 .ok(),
         };
-        let pins = state_folder().ok().and_then(|folder| Pins::open(folder.join("pins")).ok());
-        Ok(Gateway::new(router, self.mode, upstream, access, Log::new(file, notices), pins))
+        Ok(Log::new(file, notices))
     }
 }
 

@@ -127,7 +127,7 @@ impl Drop for Exchange {
                 && let Some(route) = route.await
             {
                 entry.routing =
-                    Some(Routing::of(&turn, &lists, &route, gateway.router.threshold, &seen.called, resent));
+                    Some(Routing::of(&turn, lists.sizes(), &route, gateway.router.threshold, &seen.called, resent));
                 detail = route.detail;
             }
             gateway.log.add(&entry, detail.as_deref());

@@ -130,7 +130,7 @@ impl Gateway {
 
     /// Gives the body to send, if that is not the one that came.
     async fn route(&self, text: &str, reading: Reading, exchange: &mut Exchange) -> Option<String> {
-        let Reading { turn, lists, offsets, signature, may_sign, .. } = reading;
+        let Reading { turn, lists, offsets, signature, may_sign, begins_thread, .. } = reading;
         let (turn, tools) = (Arc::new(turn), &lists.catalogue.tools);
         let pin = self.pins.as_ref().zip(signature.as_ref()).and_then(|(pins, signature)| pins.get(signature));
         let is_enforced = self.mode == Mode::Enforce;
@@ -139,6 +139,11 @@ impl Gateway {
         let route = match &pin {
             // Even in shadow mode, since the request as it came would now break the conversation.
             Some(pin) => Route::fixed(pin.kept(tools), None),
+            None if begins_thread => {
+                let detail =
+                    "the provider keeps this tool list for the whole thread, so a dropped tool could not come back";
+                Route::fixed(vec![true; tools.len()], Some((Cause::Thread, detail.into())))
+            }
             None if is_bound => {
                 let detail = "the model's reasoning is signed together with the tool list, so a dropped tool could not come back";
                 Route::fixed(vec![true; tools.len()], Some((Cause::SignedReasoning, detail.into())))

@@ -9,6 +9,8 @@ use crate::route::turn::{Said, fingerprint};
 
 /// Besides the first request, the decider hears this many exchanges.
 const EXCHANGES: usize = 2;
+/// Of a longer text only the two ends are kept. No decider is sent as much.
+const END_BYTES: usize = 16_000;
 
 /// A message, a part of one or a call. The protocols nest these differently, but name their fields alike.
 #[derive(Deserialize, Default)]
@@ -28,6 +30,8 @@ pub(super) struct Item<'a> {
     #[serde(alias = "functionResponse")]
     function_response: Option<serde::de::IgnoredAny>,
     tools: Option<&'a RawValue>,
+    /// The one that a block adds or withdraws in the middle of a conversation.
+    tool: Option<&'a RawValue>,
     signature: Option<&'a RawValue>,
     data: Option<&'a RawValue>,
 }
@@ -90,7 +94,10 @@ impl<'a> Item<'a> {
         names.extend(own.into_iter().filter(|name| !name.is_empty()).map(str::to_owned));
         self.tool_calls.iter().flatten().chain(self.function.as_deref()).for_each(|call| call.add_tools_used(names));
         let references = self.content.filter(|it| self.is_result() && it.get().contains("\"tool_reference\""));
-        references.and_then(|it| serde_json::from_str(it.get()).ok()).inspect(|value| names_in(value, names));
+        references
+            .or(self.tool)
+            .and_then(|it| serde_json::from_str(it.get()).ok())
+            .inspect(|value| names_in(value, names));
     }
 }
 
@@ -110,7 +117,7 @@ impl Dialogue {
                         parts.iter().filter_map(|part| part.text).map(|it| serde_json::from_str::<Text<'_>>(it.get()));
                     let texts: Vec<_> = texts.collect::<Result<_, _>>().ok()?;
                     let own: Vec<_> =
-                        texts.iter().map(|it| own_words(&it.0, pack)).filter(|it| !it.is_empty()).collect();
+                        texts.iter().map(|it| ends(&own_words(&it.0, pack))).filter(|it| !it.is_empty()).collect();
                     // Where a tool's result cannot hold a picture, a harness sends that as the user.
                     let is_attachment = own.is_empty() && texts.len() < parts.len() && !has_result && !follows_result;
                     let attachment = item.content.filter(|_| is_attachment).map(|it| fingerprint(it.get()));
@@ -131,7 +138,7 @@ impl Dialogue {
             let after = exchanges.len() - 1 - at;
             let reply =
                 reply.filter(|_| after < EXCHANGES).and_then(|it| serde_json::from_str::<Text<'_>>(it.get()).ok());
-            earlier.extend(reply.map(|reply| format!("assistant: {}", reply.0)));
+            earlier.extend(reply.map(|reply| format!("assistant: {}", ends(&reply.0))));
             if after > 0 && (at == 0 || after <= EXCHANGES) {
                 earlier.push(format!("user: {request}"));
             }
@@ -146,6 +153,18 @@ impl Dialogue {
     }
 }
 
+fn ends(text: &str) -> String {
+    let text = text.trim();
+    if text.len() <= 2 * END_BYTES {
+        return text.to_owned();
+    }
+    format!(
+        "{}[…]{}",
+        &text[..text.floor_char_boundary(END_BYTES)],
+        &text[text.ceil_char_boundary(text.len() - END_BYTES)..]
+    )
+}
+
 fn own_words(text: &str, pack: &RouterPack) -> String {
     let (mut own, mut rest) = (String::new(), text.trim());
     if pack.harness_openings.iter().any(|opening| rest.starts_with(opening)) {
@@ -157,12 +176,12 @@ fn own_words(text: &str, pack: &RouterPack) -> String {
         match tag.map(|tag| after.split_once(&format!("</{tag}>"))) {
             Some(Some((_, following))) => rest = following,
             // A tag that is never closed is something that the user wrote about.
-            Some(None) => return format!("{own}<{after}").trim().to_owned(),
+            Some(None) => return own + "<" + after,
             None => {
                 own.push('<');
                 rest = after;
             }
         }
     }
-    (own + rest).trim().to_owned()
+    own + rest
 }

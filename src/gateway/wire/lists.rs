@@ -18,6 +18,7 @@ use crate::route::turn::Catalogue;
 
 const CACHED_LISTS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(15);
 const MAX_CACHED_BYTES: usize = 1 << 20;
+const MAX_TOOLS: usize = 10_000;
 const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
 
 pub(in super::super) struct Lists {
@@ -145,6 +146,9 @@ impl Lists {
                 let (own, start) = (fields(entry), tools.len());
                 let inner = DECLARATIONS.iter().find_map(|key| own.get(*key));
                 for member in inner.map_or(Some(vec![entry]), |inner| serde_json::from_str(inner.get()).ok())? {
+                    if tools.len() == MAX_TOOLS {
+                        return None;
+                    }
                     let control = fields(member).remove("cache_control");
                     definitions.push(Definition {
                         span: span(member),

@@ -4,6 +4,7 @@ mod compression;
 mod dialogue;
 mod lists;
 mod reply;
+mod size;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -28,6 +29,8 @@ pub(crate) enum Protocol {
     Responses,
     Anthropic,
     Gemini,
+    /// A request to the routing service, which reaches no model.
+    Service,
 }
 
 impl Protocol {
@@ -64,6 +67,7 @@ struct Body<'a> {
     metadata: Value,
     model: Value,
     thinking: Value,
+    thread: Value,
 }
 
 /// What routing needs of a request.
@@ -79,10 +83,15 @@ pub(super) struct Reading {
     pub(super) signature: Option<String>,
     /// Whether its history or its reply may hold reasoning that is signed together with the tool list.
     pub(super) may_sign: bool,
+    /// Whether the provider will keep its tool list for later requests, which then come without one.
+    pub(super) begins_thread: bool,
 }
 
 /// `None` if the body is not understood or has no tools.
 pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: &ListsCache) -> Option<Reading> {
+    if size::has_too_many_values(text) {
+        return None;
+    }
     let mut body: Body<'_> = serde_json::from_str(text).ok()?;
     match body.input {
         Some(input) if input.get().starts_with('"') => body.messages.push(Item::from_user(input)),
@@ -118,6 +127,7 @@ pub(super) fn read(text: &str, session: Option<&str>, pack: &RouterPack, cache: 
         has_session,
         may_sign: signature.is_some() || body.may_sign(pack),
         signature,
+        begins_thread: !body.thread.is_null(),
         previous: body.previous_response_id,
     })
 }

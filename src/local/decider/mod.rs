@@ -5,7 +5,6 @@ mod check;
 mod fit;
 mod gates;
 mod page;
-mod survey;
 
 use anyhow::{Error, Result};
 
@@ -17,15 +16,12 @@ use crate::catalog::profile::decider::DeciderProfile;
 use crate::decide::{Answer, NONE, Pick};
 use crate::run::view::sets::EACH;
 use crate::text::indent;
-use crate::{Reply, Request, Stage, Topic};
+use crate::{Reply, Request, Topic};
 
 pub(super) fn answer(scorer: &mut dyn Scorer, request: &Request) -> Result<Reply> {
     let mut model = Model::new(scorer);
     let (profile, own) = (model.profile(), &request.about().embedded);
-    let reply = match request.about().stage {
-        Stage::Routing => survey::answer(&mut model, request, &profile.router(own).map_err(Error::msg)?)?,
-        _ => answer_in_turn(&mut model, request, &profile.decider(own).map_err(Error::msg)?)?,
-    };
+    let reply = answer_in_turn(&mut model, request, &profile.decider(own).map_err(Error::msg)?)?;
     let (usage, shown) = model.finish();
     Ok(Reply { usage, shown, profile: Some(profile.name.to_owned()), ..reply })
 }

@@ -1,4 +1,4 @@
-//! What took long to work out from a user's files, kept between runs. It is for that user alone, and bounded in size
+//! What took long to work out from a user's files or tools, kept between runs. It is for that user alone, and bounded in size
 //! and age. It is only a cache, so no fault of its own ever fails a call.
 
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 /// The text of a file that is gone does not stay for ever.
 const MAX_DAYS: u32 = 30;
 
-pub(super) struct Store {
+pub(crate) struct Store {
     /// `None` without a home folder.
     folder: Option<PathBuf>,
     most: u64,
@@ -23,15 +23,16 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub(super) fn usual() -> Self {
-        Self::new(cache_folder().ok().map(|cache| cache.join("documents")), MAX_BYTES)
+    /// The one of this name in the cache folder.
+    pub(crate) fn usual(name: &str) -> Self {
+        Self::new(cache_folder().ok().map(|cache| cache.join(name)), MAX_BYTES)
     }
 
-    pub(super) fn new(folder: Option<PathBuf>, most: u64) -> Self {
+    pub(crate) fn new(folder: Option<PathBuf>, most: u64) -> Self {
         Self { folder, most, room: AtomicU64::new(0) }
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<Vec<u8>> {
+    pub(crate) fn get(&self, key: &str) -> Option<Vec<u8>> {
         let path = self.folder.as_ref()?.join(key);
         let bytes = fs::read(&path).ok()?;
         // Its time is that of its last use.
@@ -45,11 +46,11 @@ impl Store {
         Some(bytes)
     }
 
-    pub(super) fn put(&self, key: &str, bytes: &[u8]) {
+    pub(crate) fn put(&self, key: &str, bytes: &[u8]) {
         self.make_room(key, bytes).map(|path| replace_file(&path, bytes));
     }
 
-    pub(super) fn append(&self, key: &str, bytes: &[u8]) {
+    pub(crate) fn append(&self, key: &str, bytes: &[u8]) {
         self.make_room(key, bytes).map(|path| private().create(true).append(true).open(path)?.write_all(bytes));
     }
 
