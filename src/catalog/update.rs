@@ -68,7 +68,11 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
         merge(table, [&old, &edited, &new], "", &mut kept)?;
         forget_lost_slots(table, recipe, &new, &mut kept)?;
         set(table, "reviewed", &now.into())?;
-        news.extend(IndexSet::<_>::from_iter(kept).iter().map(|key| format!("Your own `{key}` of {name} is kept. See whether it still fits.")));
+        news.extend(
+            IndexSet::<_>::from_iter(kept)
+                .iter()
+                .map(|key| format!("Your own `{key}` of {name} is kept. See whether it still fits.")),
+        );
     }
     for name in file.tools.keys().filter(|name| tools.iter().all(|tool| tool.name != **name)) {
         news.push(format!("{name} is gone from the server, so its recipe is now a comment."));
@@ -101,7 +105,12 @@ fn likely_draft(edited: &Table, new: &Table) -> Table {
 }
 
 /// A caption or a source may not name a slot that has been removed.
-fn forget_lost_slots(table: &mut dyn TableLike, before: &Recipe, new: &Table, kept: &mut Vec<String>) -> Result<(), String> {
+fn forget_lost_slots(
+    table: &mut dyn TableLike,
+    before: &Recipe,
+    new: &Table,
+    kept: &mut Vec<String>,
+) -> Result<(), String> {
     let text = |table: &dyn TableLike, key: &str| table.get(key).and_then(Item::as_str).unwrap_or_default().to_owned();
     for name in before.slots.keys().filter(|name| new.get("slot").and_then(|all| all.get(name)).is_none()) {
         let (caption, mark) = (text(table, "caption"), format!("{{{name}}}"));

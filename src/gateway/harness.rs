@@ -238,13 +238,18 @@ impl<'a> Launch<'a> {
                 if defers {
                     plan.variables.insert("ENABLE_TOOL_SEARCH", "true".to_owned());
                 }
+                plan.arguments.extend(model);
                 // The `env` of a settings file wins over the environment, and the last --settings over every file.
                 let mut settings = own_upstream::claude_flag(own)?;
-                json_patch::merge(&mut settings, &json!({ "env": { "ANTHROPIC_BASE_URL": base } }));
-                let file = folder.join("jevex-route.json").display().to_string();
-                plan.files.insert(file.clone(), settings.to_string());
-                plan.arguments.extend(model.chain(["--settings".into(), file]));
-                plan.follows = own_upstream::claude_flag_value(own).is_some();
+                if !settings["env"]["ANTHROPIC_BASE_URL"].is_null()
+                    || own_upstream::claude_may_set_address(self.environment)
+                {
+                    json_patch::merge(&mut settings, &json!({ "env": { "ANTHROPIC_BASE_URL": base } }));
+                    let file = folder.join("jevex-route.json").display().to_string();
+                    plan.files.insert(file.clone(), settings.to_string());
+                    plan.arguments.extend(["--settings".into(), file]);
+                    plan.follows = own_upstream::claude_flag_value(own).is_some();
+                }
             }
             Harness::Grok => {
                 plan.variables.insert("GROK_MODELS_BASE_URL", base);

@@ -62,6 +62,17 @@ pub(super) fn find(
     Ok(address.map(|address| OwnUpstream { address, codex_provider: None }))
 }
 
+/// Whether any file that Claude Code may read here names an address.
+pub(super) fn claude_may_set_address(environment: Environment<'_>) -> bool {
+    let (home, here) = (dirs::home_dir().unwrap_or_default(), std::env::current_dir().unwrap_or_default());
+    let own = environment("CLAUDE_CONFIG_DIR").map_or_else(|| home.join(".claude"), PathBuf::from);
+    let folders = here.ancestors().map(|folder| folder.join(".claude")).chain([own]);
+    let files = folders.flat_map(|folder| ["settings.json", "settings.local.json"].map(|name| folder.join(name)));
+    files
+        .chain([home.join(".claude.json")])
+        .any(|file| read_file(&file).is_ok_and(|it| it.contains("ANTHROPIC_BASE_URL")))
+}
+
 /// The value of the last `--settings` among Claude Code's arguments.
 pub(super) fn claude_flag_value(arguments: &[OsString]) -> Option<String> {
     let flags: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).take_while(|word| word != "--").collect();

@@ -86,7 +86,7 @@ impl Shared {
             store.put(&name, &stored[..stored.len() - records.remainder().len()]);
         }
         for (key, values) in records.filter_map(<[u8]>::split_first_chunk) {
-            state.vectors.insert(*key, Vector(values.iter().map(|byte| byte.cast_signed()).collect()));
+            state.vectors.insert(*key, Vector::from_bytes(values));
         }
         Ok(Arc::new(Self { embedder, store, name, state: Mutex::new(state), idle: Condvar::new() }))
     }
@@ -102,7 +102,7 @@ impl Shared {
         let is_new = !state.vectors.contains_key(&key);
         drop(state);
         if is_new && let Ok(vector) = self.embedder.embed(&text) {
-            let record: Vec<_> = key.into_iter().chain(vector.0.iter().map(|value| value.cast_unsigned())).collect();
+            let record: Vec<_> = key.into_iter().chain(vector.bytes()).collect();
             self.store.append(&self.name, &record);
             locked(&self.state).vectors.insert(key, vector);
         }

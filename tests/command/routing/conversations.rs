@@ -123,3 +123,31 @@ async fn f14_the_oldest_conversation_makes_room_and_one_in_use_stays() {
     }
     assert!(!router.route(&turn(1)).await.cached);
 }
+
+#[tokio::test]
+async fn a_route_does_not_narrow_again_after_every_tool_has_passed() {
+    let (rig, gateway) = Rig::enforcing().await;
+    let mut messages = vec![user("use:deploy")];
+    for (status, expected) in [(None, "read,bash,deploy"), (Some(401), ALL), (None, ALL)] {
+        rig.mock().jev_status = status;
+        assert_eq!(rig.tools(&gateway, MESSAGES, &anthropic(&messages)).await, expected);
+        messages.extend([assistant("Done."), user("Again.")]);
+    }
+}
+
+#[tokio::test]
+async fn a_thread_keeps_every_tool_and_a_withdrawn_tool_stays_declared() {
+    let (rig, gateway) = Rig::enforcing().await;
+    let thread = with(anthropic(&[user("use:deploy")]), json!({ "thread": { "type": "create" } }));
+    assert_eq!(rig.tools(&gateway, MESSAGES, &thread).await, ALL);
+    let removal = json!([{ "type": "tool_removal", "tool": { "type": "tool_reference", "name": "slack" } }]);
+    let messages = [user("use:deploy"), json!({ "role": "system", "content": removal })];
+    assert_eq!(rig.tools(&gateway, MESSAGES, &anthropic(&messages)).await, "read,bash,deploy,slack");
+}
+
+#[tokio::test]
+async fn a_body_of_countless_blocks_passes_unread() {
+    let (rig, gateway) = Rig::enforcing().await;
+    let body = anthropic(&[user("use:deploy"), assistant(vec![json!({}); 200_000])]);
+    assert_eq!((&*rig.tools(&gateway, MESSAGES, &body).await, rig.decisions()), (ALL, 0));
+}

@@ -55,3 +55,70 @@ async fn f15_the_bench_fails_when_the_decider_does_and_resumes() {
     assert_eq!((&scores["routed"], &scores["bm25"]["required_kept"], rig.decisions()), (&routed, &json!(3), 4));
     assert!(rig.route(&["bench"]).await.stdout.contains("BM25"));
 }
+
+#[tokio::test]
+async fn the_table_of_thresholds_prices_what_is_saved_and_what_a_widening_costs() {
+    let rig = Rig::new().await;
+    let line = |time: &str, slack: f64| {
+        let routing = json!({
+            "conversation": "c", "threshold": 0.3, "fail_open": null, "widened": false, "resent": false, "decision_ms": null,
+            "decider_tokens": 0, "tools": [[1, 400], [slack, 4_000], [0.08, 8_000]], "names": ["read", "slack", "mcp__web__open"],
+            "called": { "mcp__web__open": 0.08 },
+        });
+        let usage = json!({ "input": 0, "cache_read": 10_000, "cache_write": 0, "output": 0 });
+        json!({ "v": 1, "time": time, "protocol": "anthropic", "mode": "shadow", "status": 200, "ms": 1, "usage": usage, "routing": routing })
+    };
+    rig.world.put("log", format!("{}\n{}\n", line("2020-01-01T12:00:00Z", 0.15), line("2020-01-09T12:00:00Z", 0.4)));
+    let row = async |flags: &[&str], threshold: &str| {
+        let report = rig.route(&[&["report", "log", "--prices", "100,10,200,0"], flags].concat()).await.stdout;
+        let row = report.lines().find(|line| line.starts_with(&format!("{threshold} "))).unwrap_or(&report);
+        row.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(row(&[], "0.05").await, "0.05 0% 0 of 2 0 0 0.0000");
+    assert_eq!(row(&[], "0.1").await, "0.1 33% 2 of 2 0 4000 0.0400");
+    // The second request writes its other 8,000 tokens anew.
+    assert_eq!(row(&[], "0.3").await, "0.3 50% 2 of 2 1 5000 -1.4700");
+    assert_eq!(
+        row(&["--since", "2020-01-05", "--threshold", "0.3,0.45"], "0.45").await,
+        "0.45 67% 1 of 1 0 3000 0.0300"
+    );
+    assert_eq!(row(&["--keep", "mcp__web__*"], "0.5").await, "0.5 33% 0 of 2 0 2000 0.0200");
+    assert_eq!(row(&["--since", "7d"], "0.5").await, "0.5 0% unknown 0 0 0.0000");
+    rig.route(&["report", "log", "--since", "Tuesday"]).await.failed_with("as 7d");
+}
+
+#[tokio::test]
+async fn the_service_logs_as_the_gateway_does_and_claims_no_calls() {
+    let rig = Rig::new().await;
+    let service = Server::start(rig.command(&["serve", "--port", "0", "--jev-timeout-ms", "60000"])).await;
+    let body = json!({ "request": "private use:deploy", "tools": flat(&NAMES), "mode": "shadow" });
+    service.post("/v1/route-tools", &body).send().await.unwrap();
+    assert_eq!(service.get("/health").send().await.unwrap().status(), 200);
+    service.stop().await;
+    let report = rig.route(&["report"]).await.stdout;
+    assert!(report.contains("removes: 2 of 5") && report.contains("drops: not measurable"), "{report}");
+    assert!(!rig.world.read("home/.local/state/jevex/route.jsonl").contains("private"));
+}
+
+#[tokio::test]
+#[ignore = "fetches a model"]
+async fn by_meaning_a_gateway_with_no_key_keeps_what_a_turn_and_a_bare_yes_need() {
+    let (rig, model) = (Rig::new().await, jevex::fetch_search_model(jevex::SEARCH_MODEL, |_| {}).await.unwrap());
+    let flags = ["--decider", "embeddings", "--search-model", model.to_str().unwrap()];
+    let scores = rig.route(&[&["bench", "--json"], &flags[..]].concat()).await;
+    let routed = serde_json::from_str::<Value>(&scores.stdout).expect(&scores.stderr)["routed"].take();
+    assert!(routed["missed"] == json!([]) && routed["dropped"].as_u64() > Some(30), "{routed}");
+
+    let gateway = rig.gateway(&[&["--mode", "enforce"], &flags[..]].concat()).await;
+    let tools =
+        serde_json::from_str::<Value>(include_str!("../../../catalog/routing-scenarios.json")).unwrap()["tools"].take();
+    let mut messages = vec![user("How many rows does the orders table of the database have?")];
+    let first = rig.tools(&gateway, MESSAGES, &json!({ "messages": messages, "tools": tools })).await;
+    messages.extend([assistant("It has 412. Shall I email that to the finance team?"), user("Yes, go ahead.")]);
+    let second = rig.tools(&gateway, MESSAGES, &json!({ "messages": messages, "tools": tools })).await;
+    assert!(
+        first.contains("run_sql") && !first.contains("send_email") && second.contains("send_email"),
+        "{first} {second}"
+    );
+    assert_eq!(rig.decisions(), 0);
+}

@@ -103,7 +103,7 @@ async fn f15_labels_are_honest_and_verify_needs_a_real_reduction() {
     ["pi", "codex"].iter().for_each(|name| install(&rig, name, ""));
     let listed = rig.route(&["doctor"]).await.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
-        ["codex gateway-limited, untested", "antigravity detect-only", "grok routable, untested"]
+        ["codex gateway-limited /", "antigravity detect-only", "grok routable, untested"]
             .iter()
             .all(|label| listed.contains(label)),
         "{listed}"
@@ -126,6 +126,33 @@ async fn codex_with_an_inserted_key_is_not_taken_for_a_subscription() {
     install(&rig, "codex", "");
     let ran = rig.route(&["run", "codex", "--upstream-key-env", "TYPESAFE_API_KEY"]).await;
     assert!(ran.code == 0 && !ran.stderr.contains("subscription"), "{}", ran.stderr);
+}
+
+#[tokio::test]
+async fn codex_keeps_its_own_login_whatever_key_is_set_for_jevex() {
+    let rig = Rig::new().await;
+    for (stored, upstream) in [
+        (json!({ "auth_mode": "chatgpt", "tokens": {} }), "https://chatgpt.com/backend-api/codex"),
+        (json!({ "OPENAI_API_KEY": "stored" }), "https://api.openai.com"),
+    ] {
+        rig.world.put("home/.codex/auth.json", stored.to_string());
+        for key in ["", "for-the-writer"] {
+            let printed = rig.command(&["env", "codex", "--json"]).env("OPENAI_API_KEY", key).output().await.unwrap();
+            let printed: Value = serde_json::from_slice(&printed.stdout).unwrap();
+            assert_eq!(printed["gateway"][4], upstream);
+            assert_eq!(printed["plan"]["arguments"], json!(["-c", "openai_base_url=\"http://127.0.0.1:8787/v1\""]));
+        }
+    }
+    install(&rig, "codex", "printf '%s|' \"$@\"");
+    let ran = rig.route(&["run", "codex", "--upstream", &rig.address, "--", "exec", "-c", "a=1", "--", "-x"]).await;
+    assert!(
+        ran.stdout.starts_with("exec|-c|a=1|-c|openai_base_url=") && ran.stdout.ends_with("|--|-x|"),
+        "{}",
+        ran.stdout
+    );
+    rig.world.put("home/.codex/auth.json", "{}");
+    rig.world.put("home/.codex/config.toml", "cli_auth_credentials_store = 'keyring'");
+    rig.route(&["env", "codex"]).await.failed_with("cannot see how Codex logs in");
 }
 
 #[tokio::test]

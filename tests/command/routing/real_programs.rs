@@ -1,4 +1,4 @@
-//! Real OpenCode and Pi through `route run`, and real clients of the service. All of them reach only the stand-ins.
+//! Real coding agents through `route run`, and real clients of the service. All of them reach only the stand-ins.
 
 use super::*;
 
@@ -11,7 +11,13 @@ fn programs() -> String {
 /// A provider that has the harness read a file, and then repeats what that held.
 pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
     let is_done = body.contains(SECRET) || !body.contains("\"tools\"");
-    let arguments = if body.contains("filePath") { json!({ "filePath": file }) } else { json!({ "path": file }) };
+    let (name, arguments) = if body.contains("\"exec_command\"") {
+        ("exec_command", json!({ "cmd": format!("cat {file}") }))
+    } else if body.contains("\"name\":\"Read\"") {
+        ("Read", json!({ "file_path": file }))
+    } else {
+        ("read", json!({ if body.contains("filePath") { "filePath" } else { "path" }: file }))
+    };
     let events = match path {
         MESSAGES => {
             let (block, delta, stop) = match is_done {
@@ -19,7 +25,7 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
                     (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": SECRET }), "end_turn")
                 }
                 false => (
-                    json!({ "type": "tool_use", "id": "t1", "name": "read", "input": {} }),
+                    json!({ "type": "tool_use", "id": "t1", "name": name, "input": {} }),
                     json!({ "type": "input_json_delta", "partial_json": arguments.to_string() }),
                     "tool_use",
                 ),
@@ -40,7 +46,7 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
                     json!({ "id": "i", "type": "message", "role": "assistant", "status": "completed", "content": [part(SECRET)] })
                 }
                 false => {
-                    json!({ "id": "fc_1", "type": "function_call", "call_id": "c", "name": "read", "arguments": arguments.to_string(), "status": "completed" })
+                    json!({ "id": "fc_1", "type": "function_call", "call_id": "c", "name": name, "arguments": arguments.to_string(), "status": "completed" })
                 }
             };
             let response = json!({ "id": "r", "object": "response", "created_at": 1, "model": "m" });
@@ -66,7 +72,7 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
             opening.into_iter().chain(text.into_iter().filter(|_| is_done)).chain(closing).collect()
         }
         CHAT => {
-            let call = json!({ "index": 0, "id": "c", "type": "function", "function": { "name": "read", "arguments": arguments.to_string() } });
+            let call = json!({ "index": 0, "id": "c", "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
             let (delta, stop) = if is_done {
                 (json!({ "content": SECRET }), "stop")
             } else {
@@ -80,7 +86,7 @@ pub(super) fn play(path: &str, body: &str, file: &str) -> Response {
             let part = if is_done {
                 json!({ "text": SECRET })
             } else {
-                json!({ "functionCall": { "name": "read", "args": arguments } })
+                json!({ "functionCall": { "name": name, "args": arguments } })
             };
             vec![
                 json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }], "usageMetadata": { "promptTokenCount": 9, "candidatesTokenCount": 2 } }),
@@ -178,6 +184,57 @@ async fn opencode_finishes_a_turn_with_fewer_tools_on_each_protocol() {
 #[ignore = "needs JEVEX_HARNESSES, the folder that scripts/harnesses prints"]
 async fn f9_pi_finishes_a_turn_with_fewer_tools_on_each_protocol() {
     finishes_a_turn("pi", &["--print", "--no-session"], "slack").await;
+}
+
+/// The tools of each request that had any, after a turn in which the harness has read a file.
+async fn sent_in_a_turn(rig: &Rig, harness: &str, variables: &[(&str, &str)], own: &[&str]) -> Vec<String> {
+    rig.world.put("note.txt", SECRET);
+    rig.mock().file_to_read = Some(rig.world.path("note.txt").display().to_string());
+    rig.mock().sent.clear();
+    let flags = ["run", harness, "--upstream", &rig.address, "--mode", "enforce", "--jev-timeout-ms", "60000", "--"];
+    let mut command = rig.command(&[&flags, own, &["What is in note.txt?"]].concat());
+    command.env("PATH", format!("{}:/usr/bin:/bin", programs())).envs(variables.iter().copied());
+    // Whatever it would send elsewhere goes to the stand-in, which refuses it.
+    command.envs([("HTTPS_PROXY", &*rig.address), ("HTTP_PROXY", &rig.address), ("NO_PROXY", "127.0.0.1")]);
+    let output = tokio::time::timeout(std::time::Duration::from_secs(300), command.output()).await;
+    let ran = rig.world.ran(output.unwrap().unwrap());
+    assert!(ran.code == 0 && ran.stdout.trim() == SECRET, "{}{}", ran.stdout, ran.stderr);
+    println!("{harness}: {}", ran.stderr.lines().find(|line| line.starts_with("Tools removed")).unwrap());
+    let mock = rig.mock();
+    mock.sent.iter().filter(|sent| String::from_utf8_lossy(&sent.body).contains("\"tools\"")).map(Sent::tools).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs JEVEX_HARNESSES, the folder that scripts/harnesses prints"]
+async fn claude_code_finishes_a_turn_whatever_its_settings_name_and_with_fewer_tools_unless_it_thinks() {
+    let rig = Rig::new().await;
+    let elsewhere = json!({ "env": { "ANTHROPIC_BASE_URL": format!("{}/elsewhere", rig.address) } }).to_string();
+    rig.world.put("home/.claude/settings.json", elsewhere);
+    let quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"];
+    let variables = [&quiet.map(|name| (name, "1"))[..], &[("ANTHROPIC_API_KEY", "made-up")]].concat();
+    let no_thinking = ["--settings", r#"{"alwaysThinkingEnabled": false}"#, "--model", "claude-sonnet-4-6", "--print"];
+    for (own, is_signed) in [(&no_thinking[..], false), (&["--print"], true)] {
+        let lists = sent_in_a_turn(&rig, "claude", &variables, own).await;
+        assert!(lists.len() == 2 && lists[0] == lists[1] && lists[0].contains("Workflow") == is_signed, "{lists:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs JEVEX_HARNESSES, the folder that scripts/harnesses prints"]
+async fn codex_finishes_a_turn_with_fewer_tools_on_its_own_login_or_on_a_variable() {
+    let rig = Rig::new().await;
+    let quiet = "check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\nfeatures.plugins = false";
+    rig.world.put("home/.codex/config.toml", quiet);
+    let own = ["exec", "-c", "model='gpt-5'", "--skip-git-repo-check", "--sandbox", "danger-full-access"];
+    for key in ["in-the-variable", "stored"] {
+        if key == "stored" {
+            rig.world.put("home/.codex/auth.json", json!({ "auth_mode": "apikey", "OPENAI_API_KEY": key }).to_string());
+        }
+        let lists = sent_in_a_turn(&rig, "codex", &[("OPENAI_API_KEY", "in-the-variable")], &own).await;
+        assert!(lists.len() == 2 && lists[0].contains("write_stdin") && !lists[0].contains("multi_agent"), "{lists:?}");
+        let sent = rig.mock().sent.iter().rfind(|sent| sent.target == RESPONSES).unwrap().clone();
+        assert_eq!(sent.headers["authorization"], format!("Bearer {key}"));
+    }
 }
 
 #[tokio::test]
