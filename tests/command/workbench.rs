@@ -186,7 +186,7 @@ async fn a_file_without_definitions_gets_the_slots_that_it_needs_and_no_new_tool
 async fn decide_by(world: &World, word: &'static str) {
     let is_opening = |request: &Request| {
         let body: Value = request.body_json().unwrap();
-        !body["questions"]["action"].is_null() && !body["state"].to_string().contains("shop.")
+        !body["questions"]["action"].is_null() && !body["state"].to_string().contains("\"shop.")
     };
     let respond = move |request: &Request| {
         let options = request.body_json::<Value>().unwrap()["questions"]["action"]["criteria"].take();

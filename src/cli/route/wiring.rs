@@ -69,10 +69,10 @@ impl Deciding {
         } else if settings.has_hosted_decider() {
             (Some(settings.decider(console.progress())?.shared()), (pace == Pace::Check).then_some(CHECK_TIMEOUT))
         } else if pace == Pace::Gateway {
-            console.say(&format!("There is no decider, so every tool passes. {advice}"));
+            console.say(&format!("There is no hosted decider, so every tool passes. {advice}"));
             (None, None)
         } else {
-            bail!("there is no decider. {advice}")
+            bail!("there is no hosted decider. {advice}")
         };
         let own = settings.route;
         let timeout = self

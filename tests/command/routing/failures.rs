@@ -52,7 +52,7 @@ async fn without_a_hosted_decider_the_gateway_says_so_and_passes_everything() {
     let mut command = rig.gateway_command(&["--mode", "enforce"]);
     command.env_remove("TYPESAFE_BASE_URL").env_remove("TYPESAFE_API_KEY");
     let gateway = Server::start(command).await;
-    assert!(gateway.greeting.contains("no hosted decider"));
+    assert!(gateway.greeting.contains("no hosted decider") && gateway.greeting.contains("--decider embeddings"));
     assert_eq!(cause(&rig, &gateway, "use:deploy").await, "no_decider");
 }
 
