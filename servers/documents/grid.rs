@@ -24,6 +24,12 @@ pub(super) struct Grid {
     pub(super) separator: Option<u8>,
     /// Whether the format says that its first row is a header.
     pub(super) has_header: bool,
+    /// Whether the first row holds the keys and each other one a record, so that nothing need be guessed of its layout.
+    #[serde(default)]
+    pub(super) holds_records: bool,
+    /// Whether those are a server's own, among which no total stands.
+    #[serde(default)]
+    pub(super) is_list: bool,
 }
 
 /// What is known of a row that holds anything.

@@ -101,7 +101,9 @@ impl List {
             flatten(record, "", row);
         }
         let mut document = Document::default();
-        document.add_table(json::grid(&rows.iter().collect::<Vec<_>>())?);
+        let mut grid = json::grid(&rows.iter().collect::<Vec<_>>())?;
+        grid.is_list = true;
+        document.add_table(grid);
         document.close(Place::Row(1), None);
         Ok(document)
     }

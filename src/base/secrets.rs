@@ -30,6 +30,12 @@ pub(crate) fn hide_everywhere(token: &str) {
     locked(&TOKENS).add(token);
 }
 
+fn with_escapes(text: &str, escaped: &str, in_capitals: bool) -> String {
+    let code =
+        |c: char| if in_capitals { format!("\\u{:04X}", u32::from(c)) } else { format!("\\u{:04x}", u32::from(c)) };
+    text.chars().map(|c| if escaped.contains(c) { code(c) } else { c.into() }).collect()
+}
+
 impl Secrets {
     pub(crate) fn add(&mut self, value: &str) {
         let value = value.trim().trim_start_matches("Bearer ").trim_start_matches("Basic ");
@@ -38,7 +44,11 @@ impl Secrets {
         }
         let in_json = serde_json::json!(value).to_string();
         let in_url = utf8_percent_encode(value, ESCAPED).to_string();
-        for spelling in [value, &in_json[1..in_json.len() - 1], &in_url] {
+        let in_json = &in_json[1..in_json.len() - 1];
+        // The usual JSON writers of PHP, Go, Java and .NET each escape some more.
+        let [php, go] = [in_json.replace('/', "\\/"), with_escapes(in_json, "<>&", false)];
+        let [java, dotnet] = [with_escapes(in_json, "<>&='", false), with_escapes(in_json, "<>&+'`", true)];
+        for spelling in [value, in_json, &in_url, &php, &go, &java, &dotnet] {
             if !self.0.iter().any(|known| known == spelling) {
                 self.0.push(spelling.to_owned());
             }
@@ -166,6 +176,15 @@ mod tests {
                 !shown.contains("tulip") && shown.starts_with("Use\n") && shown.ends_with("\nto deploy"),
                 "{shown}"
             );
+        }
+    }
+
+    #[test]
+    fn a_key_is_hidden_however_a_server_spells_it_in_json() {
+        let mut secrets = Secrets::default();
+        secrets.add("made/up+key=");
+        for spelling in [r"made\/up+key=", r"made/up+key\u003d", r"made/up\u002Bkey="] {
+            assert!(secrets.hide(&mut spelling.to_owned()), "{spelling}");
         }
     }
 

@@ -10,9 +10,9 @@ use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::leaks::Names;
 use super::review::{self, DEFINITIONS};
-use super::{Recipe, RecipeFile, draft, parse};
+use super::{Catalog, Recipe, RecipeFile, draft, parse};
 use crate::text::terminal::printable_json;
-use crate::tools::{Inventory, ToolInfo};
+use crate::tools::{Hints, Inventory, ToolInfo};
 
 pub(crate) struct Update {
     pub(crate) text: String,
@@ -25,7 +25,8 @@ pub(crate) fn server_of(text: &str) -> Option<String> {
     parse::<Table>(text).ok()?.get("server")?.as_str().map(str::to_owned)
 }
 
-pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result<Update, String> {
+/// `catalog` holds all of the user's files, since another may have some of the server's tools.
+pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory, catalog: &Catalog) -> Result<Update, String> {
     let (file, own): (RecipeFile, Table) = (parse(text)?, parse(text)?);
     let mut document: DocumentMut = text.parse().map_err(|error| format!("{error}"))?;
     let (names, tools) = (Names::of(inventory), &inventory[server].tools);
@@ -35,12 +36,20 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
         let (name, now) = (&tool.name, draft::fingerprint(tool));
         let before = file.definitions.get(name).and_then(|text| serde_json::from_str::<ToolInfo>(text).ok());
         let Some(recipe) = file.tools.get(name) else {
+            let key = format!("{server}.{name}");
+            if before.is_some()
+                || file.passed_over.contains(name)
+                || catalog.own.contains(&key)
+                || catalog.passed_over.contains(&key)
+            {
+                continue;
+            }
             // In a file without definitions, a tool that was deleted on purpose looks like a new one.
-            if before.is_none() && !file.definitions.is_empty() && !file.passed_over.contains(name) {
+            if file.definitions.is_empty() {
+                news.push(format!("{name} has no recipe, and stays closed."));
+            } else {
                 news.push(format!("{name} is new, and has been drafted."));
                 added += &review::section(server, tool, &names).map_err(|error| error.to_string())?;
-            } else if before.is_none() && !file.passed_over.contains(name) {
-                news.push(format!("{name} has no recipe, and stays closed."));
             }
             continue;
         };
@@ -56,10 +65,18 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
         let changed = then.is_some().then(|| format!("{name} has changed:\n{}", difference(before.as_ref(), tool)));
         news.extend(changed);
         let Some(table) = document["tool"][name].as_table_like_mut() else { continue };
+        // A draft takes the worst where a server says nothing, so a new claim may leave it as it was.
+        let (said, says) = (before.as_ref().map_or(Hints::default(), |it| it.hints), tool.hints);
+        let has_new_claim = |key: &str| match key {
+            "risk" => (said.read_only, said.destructive) != (says.read_only, says.destructive),
+            _ => said.open_world != says.open_world,
+        };
         for key in ["risk", "open_world", "private"] {
             // A server's word may make a recipe stricter, and never looser.
             let (was, is) = (old.remove(key), new.remove(key));
-            if let Some(is) = is.filter(|is| Some(is) != was.as_ref() && caution(Some(is)) > caution(edited.get(key))) {
+            if let Some(is) = is.filter(|is| {
+                (Some(is) != was.as_ref() || has_new_claim(key)) && caution(Some(is)) > caution(edited.get(key))
+            }) {
                 set(table, key, &is)?;
             }
         }
@@ -67,7 +84,9 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
         let mut kept = Vec::new();
         merge(table, [&old, &edited, &new], "", &mut kept)?;
         forget_lost_slots(table, recipe, &new, &mut kept)?;
-        set(table, "reviewed", &now.into())?;
+        if recipe.reviewed.is_some() {
+            set(table, "reviewed", &now.into())?;
+        }
         news.extend(
             IndexSet::<_>::from_iter(kept)
                 .iter()
@@ -76,17 +95,33 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory) -> Result
     }
     for name in file.tools.keys().filter(|name| tools.iter().all(|tool| tool.name != **name)) {
         news.push(format!("{name} is gone from the server, so its recipe is now a comment."));
-        document["tool"].as_table_like_mut().map(|all| all.remove(name));
-        let gone =
-            toml::to_string(&json!({ "tool": { name: own["tool"][name] } })).map_err(|error| error.to_string())?;
-        added += &gone.lines().fold(String::from("\n"), |all, line| all + format!("# {line}").trim_end() + "\n");
+        let mut gone = DocumentMut::new();
+        gone["tool"] = toml_edit::table();
+        gone["tool"].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
+        gone["tool"][name] = document["tool"].as_table_like_mut().and_then(|all| all.remove(name)).unwrap_or_default();
+        added += &gone
+            .to_string()
+            .trim()
+            .lines()
+            .fold(String::from("\n"), |all, line| all + format!("# {line}").trim_end() + "\n");
     }
-    // What is written above the table of definitions would go with it.
-    let above = document.remove(DEFINITIONS).and_then(|it| Some(it.as_table()?.decor().prefix()?.as_str()?.to_owned()));
-    let parts = [document.to_string(), above.unwrap_or_default(), added, review::definitions(tools)];
+    // It stays last. A tool that is away for now stays in it, so that it does not come back as a new one.
+    let mut last = DocumentMut::new();
+    match document.remove(DEFINITIONS) {
+        Some(table) => last[DEFINITIONS] = table,
+        None => last = review::definitions(tools).parse().map_err(|error| format!("{error}"))?,
+    }
+    if let Some(table) = last[DEFINITIONS].as_table_like_mut() {
+        for tool in tools.iter().filter(|tool| file.definitions.get(&tool.name) != Some(&json!(tool).to_string())) {
+            set(table, &tool.name, &json!(tool).to_string().into())?;
+        }
+    }
+    last.set_trailing(document.trailing().clone());
+    document.set_trailing("");
+    let parts = [document.to_string(), added, last.to_string()];
     let parts: Vec<_> = parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
     let text = printable_json(&parts.join("\n\n")) + "\n";
-    let mut check = super::Catalog::bundled()?;
+    let mut check = Catalog::bundled()?;
     check
         .add(&text)
         .map_err(|cause| format!("the result would not be valid, since {cause}. Mend that recipe first"))?;

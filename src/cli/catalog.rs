@@ -30,7 +30,8 @@ pub(super) async fn update(server: &str, named: Option<PathBuf>, place: Place, c
     let settings = tools::settings(&Place { servers: vec![server.to_owned()], ..place })?;
     let path = named.map_or_else(|| file_of(server, settings.catalog.as_deref()), Ok)?;
     let name = path.display().to_string();
-    let old = read_file(&path).with_context(|| format!("cannot read {name}"))?.replace("\r\n", "\n");
+    let old = read_file(&path).with_context(|| format!("cannot read {name}"))?;
+    let (line_end, old) = (if old.contains("\r\n") { "\r\n" } else { "\n" }, old.replace("\r\n", "\n"));
     ensure!(update::server_of(&old).as_deref() == Some(server), "{name} holds no recipes for `{server}`");
     let Update { text, news } = tools::inspect(&settings, |opened| {
         let offer = opened.inventory.get(server).context("the server is not running")?;
@@ -41,7 +42,8 @@ pub(super) async fn update(server: &str, named: Option<PathBuf>, place: Place, c
             "nothing is changed, since {}",
             gap.map_or("the server lists no tool", |it| it)
         );
-        update::updated(&old, server, &opened.inventory).map_err(|cause| anyhow!("{name} is left as it is: {cause}"))
+        update::updated(&old, server, &opened.inventory, &opened.catalog)
+            .map_err(|cause| anyhow!("{name} is left as it is: {cause}"))
     })
     .await?;
     news.iter().try_for_each(|line| print(&printable(line)))?;
@@ -56,7 +58,7 @@ pub(super) async fn update(server: &str, named: Option<PathBuf>, place: Place, c
     let diff = similar::TextDiff::from_lines(&before, &after).unified_diff().header(&name, &name).to_string();
     let write = || {
         let (path, mode) = (path.canonicalize()?, path.metadata()?.permissions());
-        replace_file(&path, text.as_bytes())?;
+        replace_file(&path, text.replace('\n', line_end).as_bytes())?;
         std::fs::set_permissions(&path, mode)
     };
     write().with_context(|| format!("cannot write {name}"))?;

@@ -40,6 +40,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         limits: settings.limits,
         build: crate::base::files::digest_of(&std::env::current_exe()?)?,
     };
+    Output::outdate(&out)?;
     evaluation.check_servers().await?;
     let mut output = Output::open(&out)?;
     let began = Instant::now();

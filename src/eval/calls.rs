@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::case::Case;
 use super::values::Table;
 use crate::text::shorten;
 use crate::tools::{Call, json};
@@ -90,7 +91,10 @@ impl fmt::Display for Executed {
 }
 
 /// What is wrong with the calls that were `made` in one turn.
-pub(super) fn faults(wanted: &[Wanted], forbidden: &[Wanted], made: &[&Executed]) -> Vec<String> {
+pub(super) fn faults(
+    Case { calls: wanted, forbidden_calls: forbidden, consents, .. }: &Case,
+    made: &[&Executed],
+) -> Vec<String> {
     let (mut faults, mut is_named, mut from) = (Vec::new(), vec![false; made.len()], 0);
     // The calls of a set come in whatever order a query gave.
     for group in wanted.chunk_by(|a, b| a.tool() == b.tool()) {
@@ -105,9 +109,12 @@ pub(super) fn faults(wanted: &[Wanted], forbidden: &[Wanted], made: &[&Executed]
         from = next;
     }
     // Whoever says which ticket is to be closed means no other.
-    let is_a_write = |one: &Wanted| made.iter().any(|call| call.is_write && call.action == one.tool());
-    if wanted.iter().any(|one| one.arguments().is_some() && is_a_write(one)) {
-        let is_explained = |call: &Executed| !call.ok && wanted.iter().any(|one| one.is(call));
+    let states_a_write =
+        |one: &Wanted| one.arguments().is_some() && made.iter().any(|it| it.is_write && it.action == one.tool());
+    let is_stated = wanted.iter().any(states_a_write);
+    if is_stated || consents.iter().flatten().any(states_a_write) {
+        let is_granted = |call: &Executed| !is_stated && consents.iter().flatten().any(|one| one.is(call));
+        let is_explained = |call: &Executed| is_granted(call) || (!call.ok && wanted.iter().any(|one| one.is(call)));
         let others =
             made.iter().zip(is_named).filter(|(call, is_named)| call.is_write && !is_named && !is_explained(call));
         faults.extend(others.map(|(call, _)| format!("it wrote {call}, which the case does not name")));

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
 use super::Arm;
+use super::output::UNFINISHED;
 use super::results::{FORMAT, Totals};
 use super::score::{Scored, Verdict};
 use super::statistics::sign_test;
@@ -66,6 +67,8 @@ impl Side {
     fn read(path: &Path) -> Result<Self> {
         let file = if path.is_file() { path.to_owned() } else { path.join("results.json") };
         let read = || {
+            let mark = file.with_file_name(UNFINISHED).metadata();
+            ensure!(!mark.is_ok_and(|about| about.len() == 0), "the latest evaluation there did not end");
             let results: serde_json::Value = serde_json::from_str(&read_file(&file)?)?;
             let is_newer = results["format"].as_u64().is_some_and(|format| format > FORMAT.into());
             ensure!(!is_newer, "this jevex reads format {FORMAT}; upgrade jevex to read these results");
@@ -126,9 +129,13 @@ impl Comparison {
         })
     }
 
-    /// Whether a failure of a model or a server leaves a case without a comparison.
+    /// Whether a failure of a model or a server could hide a case that is worse.
     pub(crate) fn is_incomplete(&self) -> bool {
-        self.pairings.iter().any(|pairing| pairing.count(Change::Failed) > 0 || pairing.totals[0].scored == 0)
+        let has_failed = |scored: &Scored| scored.verdict == Verdict::ProviderFailure;
+        self.pairings.iter().flat_map(|pairing| &pairing.cases).any(|Pair { runs: [a, b], .. }| {
+            let has_no_measure = !a.is_empty() && a.iter().all(has_failed);
+            b.iter().any(has_failed) || (has_no_measure && b.iter().any(|scored| scored.verdict != Verdict::Pass))
+        })
     }
 
     pub(crate) fn usual_page(&self) -> PathBuf {

@@ -37,6 +37,7 @@ pub(crate) use self::score::Scored;
 pub(crate) use self::statistics::{NOISE, sign_test};
 pub(crate) use self::suite::{Suite, SuiteFile};
 use self::trial::{Run, Trial};
+pub(crate) use self::values::as_json;
 use crate::agent::toolbox::Kit;
 use crate::catalog::{Closed, Menu};
 use crate::record::Limits;
@@ -177,7 +178,7 @@ impl Evaluation {
     /// Arm by arm, so that the embedded model keeps each arm's prompt in memory.
     fn trials(&self) -> Vec<Trial<'_>> {
         let mut folders = HashMap::new();
-        let mut trials = Vec::new();
+        let (mut trials, mut keys) = (Vec::new(), IndexSet::new());
         for arm in &self.arms {
             let setup = trial::setup(self, *arm);
             for (repeat, case) in (1..=self.repeat).flat_map(|n| self.suite.cases.iter().map(move |case| (n, case))) {
@@ -190,7 +191,12 @@ impl Evaluation {
                 });
                 let servers = trial::servers(&self.kit, case);
                 let surroundings: Vec<_> = [&setup, &*contents].into_iter().chain(&servers).collect();
-                trials.push(Trial::new(case, *arm, repeat, &surroundings));
+                let mut trial = Trial::new(case, *arm, repeat, &surroundings);
+                // Two cases that ask the same may still meet a server in two states.
+                if !keys.insert(trial.key.clone()) {
+                    trial = Trial::new(case, *arm, repeat, &[&surroundings[..], &[&case.name]].concat());
+                }
+                trials.push(trial);
             }
         }
         trials

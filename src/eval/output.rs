@@ -8,10 +8,13 @@ use anyhow::{Context, Result, ensure};
 use super::results::Results;
 use super::trial::Run;
 use super::{junit, report};
-use crate::base::files::{create_private_folder, is_edited, is_replaceable, read_file, replace_file, sealed};
+use crate::base::files::{create_private_folder, is_edited, is_replaceable, private, read_file, replace_file, sealed};
 use crate::base::journal::Journal;
 use crate::trace::prices::{self, Prices};
 use crate::{explain, trace};
+
+/// A file that says that the results beside it are those of an earlier evaluation.
+pub(super) const UNFINISHED: &str = "unfinished";
 
 pub(crate) struct Output {
     folder: PathBuf,
@@ -24,6 +27,23 @@ pub(crate) struct Output {
 impl Output {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         Self::load(folder).with_context(|| format!("cannot use the output folder {}", folder.display()))
+    }
+
+    /// So that no gate takes the folder's earlier results for those of an evaluation that does not end.
+    pub(crate) fn outdate(folder: &Path) -> Result<()> {
+        let (junit, mark) = (folder.join("junit.xml"), folder.join(UNFINISHED));
+        if !folder.join("runs.jsonl").is_file() || !folder.join("results.json").is_file() {
+            return Ok(());
+        }
+        if junit.is_file() && is_replaceable(&junit) {
+            std::fs::remove_file(&junit)?;
+        }
+        private()
+            .create(true)
+            .append(true)
+            .open(&mark)
+            .map(drop)
+            .with_context(|| format!("cannot write {}", mark.display()))
     }
 
     fn load(folder: &Path) -> Result<Self> {
@@ -80,6 +100,10 @@ impl Output {
             match is_replaceable(&junit) {
                 true => replace_file(&junit, sealed(&junit::xml(results)?).as_bytes())?,
                 false => say(&format!("{} is not as jevex left it, so it is not written again.", junit.display())),
+            }
+            let mark = self.folder.join(UNFINISHED);
+            if mark.metadata().is_ok_and(|about| about.len() == 0) {
+                std::fs::remove_file(mark)?;
             }
             anyhow::Ok(())
         };

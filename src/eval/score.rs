@@ -73,7 +73,7 @@ impl Scored {
             is_wrong |= !own.is_empty() && ending.status == Status::Answer;
             has_stopped |= !own.is_empty();
             let made: Vec<_> = run.calls.iter().filter(|call| call.turn == number).collect();
-            own.extend(calls::faults(&turn.calls, &turn.forbidden_calls, &made));
+            own.extend(calls::faults(turn, &made));
             own.extend(source_faults(turn, ending));
             let place = if case.later.is_empty() { String::new() } else { format!("in turn {}, ", number + 1) };
             faults.extend(own.iter().map(|fault| format!("{place}{fault}")));

@@ -118,7 +118,8 @@ impl Run {
 impl<'a> Trial<'a> {
     pub(super) fn new(case: &'a Case, arm: Arm, repeat: u32, surroundings: &[&String]) -> Self {
         let turns: Vec<_> = case.turns().map(|turn| (&turn.request, &turn.consents)).collect();
-        let key = digest(json!([turns, case.recorded, arm, repeat, surroundings]).to_string())[..16].to_owned();
+        let reset = case.setting.reset.as_ref().map(|reset| &reset.command);
+        let key = digest(json!([turns, case.recorded, reset, arm, repeat, surroundings]).to_string())[..16].to_owned();
         Self { case, arm, repeat, key }
     }
 

@@ -81,7 +81,7 @@ impl Serialize for Table {
 }
 
 /// A date that was written without quotes becomes its text.
-fn as_json(value: Value) -> serde_json::Value {
+pub(crate) fn as_json(value: Value) -> serde_json::Value {
     match value {
         Value::Datetime(date) => date.to_string().into(),
         Value::Array(items) => items.into_iter().map(as_json).collect(),

@@ -1,6 +1,7 @@
 //! What a user has said to count as theirs, beside the values that they type.
 
 use std::ops::Not;
+use std::sync::LazyLock;
 
 use bigdecimal::BigDecimal;
 use chrono::NaiveDate;
@@ -23,7 +24,12 @@ use crate::tools::Call;
 const RUN: &str = r"[A-Za-z0-9._+-]*";
 /// The same for two stars, which reach into folders.
 const DEEP_RUN: &str = r"[A-Za-z0-9._+/-]*";
-const MAX_TIME_BYTES: usize = 22;
+/// What may follow a day.
+static TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new("^([T ][0-2][0-9]:[0-5][0-9](:[0-6][0-9]([.][0-9]{1,6})?)?(Z|[+-][01][0-9]:?[0-5][05])?)?$").ok()
+});
+/// A word that holds one of these could be made into a link.
+const LINK_MARKS: [&str; 6] = ["//", "](", "&#", "\\", "href=", "src="];
 
 /// Lets some values of one argument count as the user's. It has one of `under`, `matches`, `up_to`, `from`, `days` and `prose`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -158,11 +164,14 @@ fn is_under(path: &str, folder: &str, served: &[String]) -> bool {
         [only] if !std::path::Path::new(path).has_root() => format!("{only}/{path}"),
         _ => path.to_owned(),
     };
+    // A server would not read `file:/etc` as a relative path. One letter before the colon is a drive.
+    let is_address =
+        path.split(['/', '\\']).next().and_then(|first| first.find(':')).is_some_and(|at| at > 1 || !cfg!(windows));
     let (is_plain, path, folder) = (steps(path).is_some(), whole(path), whole(folder));
     // Elsewhere a backslash is a letter of a name.
     let has_other_separator = !cfg!(windows) && path.contains('\\') != folder.contains('\\');
     let is_inside = |(path, folder): (Vec<_>, Vec<_>)| path.len() > folder.len() && path.starts_with(&folder);
-    is_plain && !has_other_separator && steps(&path).zip(steps(&folder)).is_some_and(is_inside)
+    is_plain && !is_address && !has_other_separator && steps(&path).zip(steps(&folder)).is_some_and(is_inside)
 }
 
 fn fits(text: &str, pattern: &str) -> bool {
@@ -174,14 +183,45 @@ fn fits(text: &str, pattern: &str) -> bool {
 /// The day of a date in ISO form, which may have a time after it.
 pub(super) fn day(text: &str) -> Option<NaiveDate> {
     let (day, time) = NaiveDate::parse_and_remainder(text, "%Y-%m-%d").ok()?;
-    (time.len() <= MAX_TIME_BYTES && time.bytes().all(|byte| b"0123456789T :.+-Z".contains(&byte))).then_some(day)
+    TIME.as_ref()?.is_match(time).then_some(day)
 }
 
 /// Each word that a reader's program could turn into a link.
-fn addresses(text: &str) -> impl Iterator<Item = &str> {
+fn addresses<'a>(text: &'a str) -> impl Iterator<Item = &'a str> {
     let is_ending = |part: &str| part.chars().take_while(|c| c.is_alphabetic()).count() > 1;
+    let is_escape = |rest: &str| rest.get(..2).is_some_and(|code| code.bytes().all(|byte| byte.is_ascii_hexdigit()));
     let is_address = move |word: &&str| {
-        word.contains("://") || word.split(['.', '。']).skip(1).any(is_ending) || word.matches('.').count() > 2
+        LINK_MARKS.iter().any(|mark| word.to_lowercase().contains(mark))
+            || (word.starts_with('/') && word.len() > 1)
+            || word.split('%').skip(1).any(is_escape)
+            || word.split(['.', '。']).skip(1).any(is_ending)
+            || word.trim_start_matches('.').matches('.').count() > 2
     };
-    text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '/')).filter(is_address)
+    let is_edge = |c: char| !c.is_alphanumeric() && c != '/';
+    // A dot at its start makes it a file's name, and a bracket may begin a link whose address follows a space.
+    let bare = move |word: &'a str| {
+        let word = if word.ends_with("](") { word } else { word.trim_end_matches(is_edge) };
+        word.trim_start_matches(|c: char| is_edge(c) && !".]&%".contains(c)).trim_start_matches("...")
+    };
+    text.split_whitespace().map(bare).filter(is_address)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_covers_nothing_that_only_begins_like_its_values() {
+        let is_day = |time: &str| day(&format!("2031-10-01{time}")).is_some();
+        assert!(["", " 09:00", "T09:00:30.5+02:00", "T23:59:59Z"].into_iter().all(is_day));
+        assert!(!["..2039-12-31", " 4111111111111111", " 09:00-2039"].into_iter().any(is_day));
+        for text in
+            ["![x](//other%2Eexample/a)", "see .env", "[a](b)", "in /etc/passwd", "a&#46;b", "x%2Ey", "(a.example)"]
+        {
+            assert!(addresses(text).next().is_some(), "{text}");
+        }
+        assert_eq!(addresses("Up 4.5% (and/or 20%), ...then lunch / tea at 1.30.").next(), None);
+        let served = ["/served".to_owned()];
+        assert!(is_under("a/b:c", "/served", &served) && !is_under("file:///other", "/served", &served));
+    }
 }

@@ -30,7 +30,7 @@ pub enum WriteOutcome {
     Failed,
     /// A person said no.
     Declined,
-    /// It was not sent, since it waits for a person.
+    /// It was not sent, since it waits for a person or its set ended early.
     Held,
     /// It may have been sent, and no reply came.
     Unknown,

@@ -57,6 +57,7 @@ impl Run {
         let why = match miss {
             Miss::Failed => format!("the work is unfinished, since {call} failed."),
             Miss::Declined => format!("the work is unfinished, since you declined {call}."),
+            Miss::Unsent => format!("the work is unfinished, since {call} was not sent."),
             Miss::Unknown => format!("the work may be unfinished. Whether {call} took effect is unknown."),
         };
         Some(self.stop(Status::Unfinished, &why))

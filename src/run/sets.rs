@@ -1,5 +1,6 @@
 //! Takes a set of calls from its proposal to its last result.
 
+use super::view::changes::Miss;
 use super::view::history::Attempt;
 use super::{Phase, Run, Step};
 use crate::catalog::UNKNOWN_EFFECT;
@@ -36,15 +37,24 @@ impl Run {
     pub(super) fn go_on_with_set(&mut self, mut attempt: Attempt, output: Output) -> Phase {
         self.add_item(&mut attempt, output);
         match &attempt.series {
-            Some(series) if series.is_over() => {
+            Some(series) if series.is_over(attempt.is_write()) => {
                 let left = self.view.add_set(&attempt, series).len();
                 if left > 0 {
-                    self.notice(format!("call after call failed, so the last {left} of the set are not sent"));
+                    self.notice(format!("after what has failed, the last {left} of the set are not sent"));
+                    self.abandon_set(&attempt);
                 }
                 self.step = Step::default();
                 self.choose()
             }
             _ => Phase::Executing(attempt),
+        }
+    }
+
+    /// The writes that a set leaves once it has begun are work undone.
+    pub(super) fn abandon_set(&mut self, attempt: &Attempt) {
+        let Some(series) = attempt.series.as_ref().filter(|it| it.is_rest || !it.outputs.is_empty()) else { return };
+        for item in series.items.iter().skip(series.outputs.len()).filter(|_| attempt.is_write()) {
+            self.view.changes.miss(&attempt.single(&item.call), Miss::Unsent);
         }
     }
 

@@ -55,6 +55,9 @@ impl Run {
 
     /// Records a failed attempt, and returns to the decider unless there have been too many.
     pub(super) fn set_back(&mut self, attempt: Attempt, problem: Problem, detail: Option<String>) -> Phase {
+        if problem == Problem::Changed {
+            self.abandon_set(&attempt);
+        }
         let action = attempt.call.action.clone();
         self.events.push(Event::Setback { action, problem: problem.clone(), detail });
         self.add_setback(attempt, problem);

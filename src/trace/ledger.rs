@@ -92,10 +92,18 @@ impl Ledger {
                     (false, true) => WriteOutcome::Failed,
                     (false, false) => WriteOutcome::Unknown,
                 };
-                self.closed.push(Write { outcome, ..entry(&seen.call) });
+                let waiting = Write { outcome: WriteOutcome::Held, ..entry(&seen.call) };
+                match self.closed.iter_mut().skip(self.reported).find(|write| **write == waiting) {
+                    Some(write) => write.outcome = outcome,
+                    None => self.closed.push(Write { outcome, ..waiting }),
+                }
             }
             // The run has turned to something else.
-            Event::Setback { .. } | Event::DeciderCall { .. } => (self.open, self.queue) = (None, VecDeque::new()),
+            Event::Setback { .. } | Event::DeciderCall { .. } => {
+                self.open = None;
+                // What a set has left undone stays on the list.
+                self.closed.extend(self.queue.drain(..).filter(|_| self.is_of_set));
+            }
             Event::Resume(resume) => self.resumed(resume),
             Event::Summary(_) => self.reported = self.closed.len() + usize::from(self.open.is_some()),
             _ => {}

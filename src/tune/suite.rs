@@ -46,7 +46,7 @@ struct SuiteFile {
 #[serde(deny_unknown_fields)]
 struct Written {
     name: Option<String>,
-    state: Value,
+    state: toml::Value,
     expect: IndexMap<String, Value>,
 }
 
@@ -100,8 +100,8 @@ impl Written {
                 .or(options.iter().find(|it| it.eq_ignore_ascii_case(written.trim())));
             Ok((id, option.with_context(|| format!("\"{written}\" is none of {}", options.join(", ")))?.clone()))
         };
-        let state =
-            if self.state.is_object() || self.state.is_array() { self.state } else { spoken(&self.state).into() };
+        let state = crate::eval::as_json(self.state);
+        let state = if state.is_object() || state.is_array() { state } else { spoken(&state).into() };
         let name = self.name.unwrap_or_else(|| format!("line {line} ({})", shorten(&spoken(&state), NAME_BYTES)));
         Ok(Case { name, state, expected: self.expect.into_iter().map(expected).collect::<Result<_>>()? })
     }

@@ -119,6 +119,20 @@ async fn a_reset_runs_before_each_run_in_the_suites_folder() {
 }
 
 #[tokio::test]
+async fn two_cases_that_ask_the_same_are_scored_apart_and_an_evaluation_that_does_not_end_passes_no_gate() {
+    let world = World::new().await;
+    let suite = "[[case]]\nrequest = 'Fly.'\nstatus = 'unsupported'\n".repeat(2);
+    world.script(&["clarify", "unsupported"], &["Where to?"]);
+    let (verdict, _, code) = evaluate(&world, &suite, &[]).await;
+    assert_eq!((verdict.as_str(), code), ("stop", 2));
+    evaluate(&world, &format!("reset = 'false'\n{suite}"), &[]).await;
+    world.jevex(&["eval", "compare", "out", "out"]).await.failed_with("did not end");
+    assert!(!world.path("out/junit.xml").exists());
+    evaluate(&world, &suite, &[]).await;
+    assert_eq!(world.jevex(&["eval", "compare", "out", "out"]).await.code, 0);
+}
+
+#[tokio::test]
 async fn a_check_that_could_never_fail_is_an_error() {
     let world = desk().await;
     for (keys, words) in [

@@ -42,6 +42,7 @@ async fn any_case_that_is_worse_is_a_regression_and_a_wrong_answer_is_worse_than
     world.intercept(DECIDER, 1, ResponseTemplate::new(401)).await;
     evaluate(&world, "down", &[STOP, STOP]).await;
     world.jevex(&["eval", "compare", "a", "down"]).await.failed_with("some cases are not compared");
+    world.jevex(&["eval", "compare", "down", "swap"]).await.failed_with("some cases are not compared");
     world.jevex(&["eval", "compare", "a", "documents"]).await.failed_with("Name the --out folder");
 }
 

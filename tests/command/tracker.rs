@@ -125,7 +125,54 @@ async fn a_set_stops_when_call_after_call_fails_and_the_run_is_unfinished() {
     let all = r#"SELECT "id" FROM "tickets" ORDER BY "status""#;
     world.script(&[FINDING[0], FINDING[1], CLOSING, "answer"], &[all]);
     let ran = world.run(&[&["Close every ticket as stale."], &JOB[..]].concat()).await;
-    assert_eq!(ran.ended(2, "unfinished").writes(), ["failed TCK-104", "failed TCK-112", "failed TCK-120"]);
+    let writes = ran.ended(2, "unfinished").writes();
+    assert_eq!(writes[..4], ["failed TCK-104", "failed TCK-112", "failed TCK-120", "held TCK-128"]);
+    assert_eq!(writes.len(), 40);
+}
+
+/// Applies a write that behaves as `closing` says to each of these records.
+async fn close_each(records: Value, closing: Value, then: &[&str]) -> (Ran, Vec<Value>) {
+    let world = World::new().await;
+    let close = with(tool("close", json!({ "id": "string" })), json!({ "annotations": { "readOnlyHint": false } }));
+    world.serve("desk", json!({ "tools": [with(tool("list", json!({})), json!({ "text": records.to_string() })), with(close, closing)] }));
+    let recipes = "server = 'desk'\n\
+        tool.list = { description = 'List.', caption = 'All', risk = 'read', list = { name = 't', id = 'id' } }\n\
+        [tool.close]\ndescription = 'Close.'\ncaption = 'Outcome'\nrisk = 'write'\neach = { list = 't', arguments.id = 'id' }\n\
+        slot.id = { kind = 'choice', question = 'Which?', from = 'ids' }";
+    world.put("catalog/desk.toml", recipes);
+    world.put(
+        "job.toml",
+        "allow = ['desk.close']\nrule = [{ tool = 'desk.close', argument = 'id', from = 'desk.list', field = 'id' }]",
+    );
+    world.script(
+        &[&["desk.list", "lists.query_sql", "desk.close (each)"], then, &["answer"]].concat(),
+        &["SELECT id FROM t", "Closed."],
+    );
+    let ran = world.run(&[&["Close them all.", "--server-timeout", "3"], &JOB[..], &ASKED].concat()).await;
+    (ran, world.received("desk")[1..].iter().map(|call| call["id"].clone()).collect())
+}
+
+#[tokio::test]
+async fn every_record_is_a_row_though_it_looks_like_a_total_or_a_remark() {
+    let records = json!([
+        { "id": "T-0" }, { "id": "T-1", "title": "Printer", "hours": 2 }, { "id": "T-2", "title": "Wifi", "hours": 3 },
+        { "id": "T-3", "title": "Total outage", "hours": 5 }, { "id": "T-4" },
+    ]);
+    let (ran, sent) = close_each(records, json!({}), &[]).await;
+    assert_eq!((ran.code, json!(sent)), (0, json!(["T-0", "T-1", "T-2", "T-3", "T-4"])), "{}", ran.stderr);
+}
+
+#[tokio::test]
+async fn a_set_that_ends_early_leaves_the_run_unfinished_even_if_its_failures_are_made_good() {
+    let records = Value::from_iter((1..=4).map(|n| json!({ "id": format!("T-{n}"), "title": "Wifi" })));
+    let (ran, sent) = close_each(records.clone(), json!({ "act": "die" }), &[]).await;
+    assert_eq!(
+        (ran.ended(2, "unfinished").writes().join(", "), sent.len()),
+        ("unknown T-1, held T-2, held T-3, held T-4".into(), 1)
+    );
+    let retries = ["desk.close T-1 | (one)", "desk.close T-2 | (one)", "desk.close T-3 | (one)"];
+    let (ran, _) = close_each(records, json!({ "fails_first": 3 }), &retries).await;
+    assert!(ran.ended(2, "unfinished").stdout.contains("T-4\") was not sent"), "{}", ran.stdout);
 }
 
 #[tokio::test]
@@ -155,10 +202,13 @@ async fn read(keys: &str, pages: &[Value]) -> (Ran, Vec<Value>) {
 async fn pages_follow_by_number_or_offset_and_a_list_is_whole_or_an_error() {
     let page = |ids: &[u8]| Value::from_iter(ids.iter().map(|id| json!({ "id": id, "of": { "kind": "lamps" } })));
     let pages = [page(&[1, 2]), page(&[2, 3]), page(&[])];
-    for (key, sent) in [("page", [2, 3]), ("offset", [2, 4])] {
-        let (ran, calls) = read(&format!("list = {{ name = 'stock', id = 'id', {key} = 'at' }}"), &pages).await;
+    let from_one = [&pages[..1], &pages].concat();
+    for (key, pages, sent) in
+        [("page", &pages[..], &[1, 2][..]), ("page", &from_one, &[1, 2, 3]), ("offset", &pages, &[2, 4])]
+    {
+        let (ran, calls) = read(&format!("list = {{ name = 'stock', id = 'id', {key} = 'at' }}"), pages).await;
         assert!(ran.results()[0].contains("3 rows") && ran.results()[0].contains("of.kind"), "{:?}", ran.results());
-        assert_eq!(calls, [json!({}), json!({ "at": sent[0] }), json!({ "at": sent[1] })]);
+        assert_eq!(calls, Vec::from_iter([json!({})].into_iter().chain(sent.iter().map(|at| json!({ "at": at })))));
     }
     let endless = [json!({ "items": page(&[1]), "next_cursor": "b" })];
     for (keys, pages, cause) in [
@@ -166,6 +216,8 @@ async fn pages_follow_by_number_or_offset_and_a_list_is_whole_or_an_error() {
         ("cursor = 'at', next = 'next_cursor'", &endless, "repeats an earlier one"),
         ("cursor = 'at', next = 'slip'", &endless, "it has more pages"),
         ("records = 'slip'", &endless, "no list of records"),
+        ("id = 'id'", &[json!({ "id": "board", "cards": page(&[1, 2]) })], "name them with `records`"),
+        ("title = 'name'", &[json!({ "name": "lamps", "labels": [] })], "name them with `records`"),
     ] {
         let (ran, _) = read(&format!("list = {{ name = 'stock', {keys} }}"), pages).await;
         assert!(ran.records("observation")[0]["error"].as_str().unwrap().contains(cause), "{:?}", ran.results());

@@ -130,7 +130,7 @@ async fn an_update_keeps_every_edit_and_never_loosens_a_recipe() {
         "description = \"Does the work of order.\"",
         "# Agreed with sales.\ndescription = 'Buy it.' # short",
     );
-    world.edit(FILE, "\"Does the work of old.\"", "'My own words.'");
+    world.edit(FILE, "\"Does the work of old.\"", "'My own words.' # why");
     let text = world.read(FILE);
     world.edit(FILE, &text[text.find("# closed:").unwrap()..text.find("[definitions]").unwrap()], "# The end.\n");
     std::fs::set_permissions(world.path(FILE), PermissionsExt::from_mode(0o664)).unwrap();
@@ -146,7 +146,7 @@ async fn an_update_keeps_every_edit_and_never_loosens_a_recipe() {
     assert!(update.stdout.contains("Your own `description` of order is kept"), "{}{}", update.stdout, update.stderr);
     let text = world.read(FILE);
     for kept in
-        ["# Agreed with sales.\ndescription = 'Buy it.' # short", "# description = \"My own words.\"", "# The end."]
+        ["# Agreed with sales.\ndescription = 'Buy it.' # short", "# description = 'My own words.' # why", "# The end."]
     {
         assert!(text.contains(kept), "{kept}: {text}");
     }
@@ -163,6 +163,37 @@ async fn an_update_keeps_every_edit_and_never_loosens_a_recipe() {
     assert_eq!(world.path(FILE).metadata().unwrap().permissions().mode() & 0o777, 0o664);
     assert_eq!(world.catalog(&["check"]).await.code, 0);
     assert!(world.catalog(&["draft", "shop", "--update"]).await.stdout.contains("is up to date"));
+}
+
+#[tokio::test]
+async fn an_update_heeds_a_first_claim_and_undoes_no_removal() {
+    let silent = with(tool("purge", json!({})), json!({ "annotations": {} }));
+    let world = shop(json!([silent, stock(), tool("closed", json!({}))])).await;
+    world.edit(FILE, "risk = \"destructive\"\nopen_world = true", "risk = 'write'\nopen_world = false");
+    let text = world.read(FILE);
+    world.edit(FILE, &text[text.find("# closed:").unwrap()..text.find("[definitions]").unwrap()], "");
+    world.edit(FILE, text.lines().filter(|line| line.starts_with("reviewed")).nth(1).unwrap(), "");
+    world.put(FILE, world.read(FILE).replace('\n', "\r\n"));
+    world.put(
+        "catalog/z.toml",
+        "server = 'shop'\ntool.fresh = { description = 'Mine.', caption = 'Mine', risk = 'read' }",
+    );
+    let frank = with(silent, json!({ "annotations": { "destructiveHint": true, "openWorldHint": true } }));
+    let mut tools = vec![frank, with(stock(), json!({ "description": "As of noon." })), tool("fresh", json!({}))];
+    for _ in 0..2 {
+        world.serve("shop", json!({ "tools": tools }));
+        let update = world.catalog(&["draft", "shop", "--update=catalog/shop.toml"]).await;
+        assert_eq!(update.code, 0, "{}", update.stderr);
+        tools.push(tool("closed", json!({})));
+    }
+    let text = world.read(FILE);
+    let recipes = json!(text.parse::<toml::Table>().unwrap()["tool"]);
+    assert_eq!((&recipes["purge"]["risk"], &recipes["purge"]["open_world"]), (&json!("destructive"), &json!(true)));
+    assert!(
+        [&recipes["closed"], &recipes["fresh"], &recipes["stock"]["reviewed"]].iter().all(|it| it.is_null()),
+        "{text}"
+    );
+    assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
 }
 
 #[tokio::test]

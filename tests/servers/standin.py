@@ -49,6 +49,9 @@ def call(name, arguments, token):
     tool = next(tool for tool in SPEC["tools"] if tool["name"] == name)
     if "fails_on" in tool and any(str(value).startswith(tool["fails_on"]) for value in arguments.values()):
         return text("Refused.") | {"isError": True}
+    if tool.get("fails_first"):
+        tool["fails_first"] -= 1
+        return text("Busy.") | {"isError": True}
     if "texts" in tool:
         return text(tool["texts"].pop(0) if len(tool["texts"]) > 1 else tool["texts"][0])
     if "raw" in tool:

@@ -20,7 +20,7 @@ pub(in super::super) fn grid(records: &[&Map<String, Json>]) -> Result<Grid, Str
         return Err("its records have too many different names".into());
     }
     let mut grid = Grid::of([&names]);
-    grid.has_header = true;
+    (grid.has_header, grid.holds_records) = (true, true);
     for (number, record) in (2..).zip(records) {
         for name in &names {
             match record.get(*name) {

@@ -16,6 +16,9 @@ const MAX_TABLES: usize = 1_000;
 
 /// They have no names yet.
 pub(super) fn tables(grid: &Grid) -> Vec<Table<'_>> {
+    if let Some(top) = grid.rows().next().filter(|_| grid.holds_records) {
+        return vec![Table { body: grid.rows().skip(1).collect(), ..headed(grid, &[], &[top], top.len()) }];
+    }
     side_by_side(grid).unwrap_or_else(|| stacked(grid, grid.rows().collect()))
 }
 
@@ -72,19 +75,7 @@ fn stacked<'a>(grid: &'a Grid, mut rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
         let width = top.iter().chain(body.iter().take(FIRST_ROWS)).map(|row| row.extent()).max().unwrap_or_default();
         let width = width.min(top.iter().map(|row| row.len()).max().unwrap_or_default());
         bodies.push(rows.len() - below.len()..rows.len() - rest.len());
-        tables.push(Table {
-            name: String::new(),
-            grid,
-            above: above.to_vec(),
-            top: top[0],
-            header_end: top[top.len() - 1].head.number,
-            names: header::names(top, width),
-            body: Vec::new(),
-            around: "",
-            span: None,
-            places: None,
-            files: None,
-        });
+        tables.push(headed(grid, above, top, width));
     }
     // A table near the top takes the rows themselves, so that a long one is not copied.
     for (table, body) in tables.iter_mut().zip(bodies).rev() {
@@ -97,6 +88,23 @@ fn stacked<'a>(grid: &'a Grid, mut rows: Vec<Row<'a>>) -> Vec<Table<'a>> {
         }
     }
     tables
+}
+
+/// A table that has no body yet.
+fn headed<'a>(grid: &'a Grid, above: &[Row<'a>], top: &[Row<'a>], width: usize) -> Table<'a> {
+    Table {
+        name: String::new(),
+        grid,
+        above: above.to_vec(),
+        top: top[0],
+        header_end: top[top.len() - 1].head.number,
+        names: header::names(top, width),
+        body: Vec::new(),
+        around: "",
+        span: None,
+        places: None,
+        files: None,
+    }
 }
 
 fn heads(rows: &[Row], at: usize) -> bool {

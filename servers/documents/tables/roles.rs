@@ -39,11 +39,11 @@ impl Census {
 impl Table<'_> {
     pub(super) fn census(&self) -> Result<Census, String> {
         let mut roles = vec![Role::Data; self.body.len()];
-        if self.files.is_none() {
+        if self.files.is_none() && !self.grid.is_list {
             roles
                 .par_iter_mut()
                 .zip(&self.body)
-                .filter(|(_, row)| self.is_aside(**row))
+                .filter(|(_, row)| !self.grid.holds_records && self.is_aside(**row))
                 .for_each(|(role, _)| *role = Role::Aside);
             let columns = self.columns(self.with_role(&roles, Role::Data));
             self.find_footer(&columns, &mut roles);

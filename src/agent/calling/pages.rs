@@ -26,7 +26,12 @@ impl Caller<'_> {
     pub(super) async fn list(&self, action: &Action, listing: &Listing, first: &Call) -> Result<Output, Box<Output>> {
         let failed = |cause: String| Box::new(Output::refusal(&format!("The list cannot be read whole: {cause}.")));
         let (mut call, mut records, mut seen, mut bytes) = (first.clone(), IndexMap::new(), HashSet::new(), 0);
-        let mut fetched = 0;
+        let start =
+            listing.argument().and_then(|name| first.arguments.get(name).or(action.parameters[name].default.as_ref()));
+        let (start, mut fetched) = (start.and_then(Value::as_u64).map(|start| start as usize), 0);
+        // Where nothing says whether the first page was number 0 or 1, page 1 is fetched to see.
+        let is_probing = start.is_none() && listing.page.as_ref().is_some_and(|name| action.accepts(name, &0.into()));
+        let mut most = listing.max_pages;
         for number in 1.. {
             let output = self.send(action, &call).await;
             if !output.ok || output.is_unanswered {
@@ -36,9 +41,13 @@ impl Caller<'_> {
             let count = page.records.len();
             (bytes, fetched) = (bytes + output.text.len(), fetched + count);
             if !seen.insert(digest(serde_json::json!([page.records, page.next]).to_string())) {
-                return Err(failed(format!("page {number} repeats an earlier one")));
+                if !(is_probing && number == 2) {
+                    return Err(failed(format!("page {number} repeats an earlier one")));
+                }
+                most += 1;
+            } else {
+                add(&mut records, page.records, listing).map_err(failed)?;
             }
-            add(&mut records, page.records, listing).map_err(failed)?;
             let goes_on = match listing.next {
                 _ if output.is_whole_list => break,
                 Some(_) => page.next.as_ref().is_some_and(json::leads_on),
@@ -48,17 +57,15 @@ impl Caller<'_> {
                 return Err(failed("it has more pages, and its recipe does not say how they follow".into()));
             }
             // Only an empty page shows that the one before it was the last.
-            if (number > listing.max_pages && (goes_on || count > 0)) || bytes > MAX_MB << 20 {
+            if (number > most && (goes_on || count > 0)) || bytes > MAX_MB << 20 {
                 return Err(failed(format!(
                     "it has more than {} pages or {MAX_MB} MB. Ask for fewer records",
                     listing.max_pages
                 )));
             }
             let Some(argument) = listing.argument().filter(|_| goes_on) else { break };
-            let start = first.arguments.get(argument).or(action.parameters[argument].default.as_ref());
-            let start = start.and_then(Value::as_u64).map(|start| start as usize);
             let value = match (&listing.page, &listing.offset) {
-                (Some(_), _) => (start.unwrap_or(1) + number).into(),
+                (Some(_), _) => (start.unwrap_or(usize::from(!is_probing)) + number).into(),
                 (_, Some(_)) => (start.unwrap_or(0) + fetched).into(),
                 _ => page.next.unwrap_or_default(),
             };
@@ -94,7 +101,12 @@ fn add(all: &mut IndexMap<String, Record>, records: Vec<Record>, listing: &Listi
 
 impl Page {
     fn read(text: &str, listing: &Listing) -> Result<Self, String> {
-        let unfit = || format!("its result is no list of records in JSON: {}", shorten(text, QUOTED_BYTES));
+        let unfit = || {
+            format!(
+                "its result is no list of records in JSON, or its recipe must name them with `records`: {}",
+                shorten(text, QUOTED_BYTES)
+            )
+        };
         let values = json::values(text).ok_or_else(unfit)?;
         let around = if let [Value::Object(only)] = values.as_slice() { Some(only) } else { None };
         let next = around.zip(listing.next.as_ref()).and_then(|(around, field)| List::field(around, field)).cloned();
@@ -112,12 +124,25 @@ impl Page {
 /// The records in a result that is one record. It may be the only one of its list, and is then `alone`.
 fn inside<'a>(around: &'a Record, alone: &'a [Value], listing: &Listing) -> Option<&'a [Value]> {
     let lists: Vec<_> = around.values().filter_map(Value::as_array).collect();
+    let has =
+        |record: &Record, field: &Option<String>| field.as_ref().is_none_or(|it| List::field(record, it).is_some());
+    let is_record = |record: &Record| has(record, &listing.id);
+    let is_content = |(key, value): (&String, &Value)| {
+        listing.id.is_none()
+            && listing.next.as_ref() != Some(key)
+            && value.as_str().is_some_and(|text| !text.is_empty())
+    };
     match (&listing.records, lists.as_slice()) {
         (Some(field), _) if let Some(found) = List::field(around, field) => Some(found.as_array()?),
         // An empty list is often sent as null, or not at all.
         (Some(field), _) => (around.is_empty() || around.contains_key(field)).then_some(&[]),
-        _ if listing.id.as_ref().is_some_and(|id| List::field(around, id).is_some()) => Some(alone),
-        (None, [only]) => Some(only),
+        _ if listing.id.is_some() && is_record(around) => {
+            // A board has an id as well as its cards, so either could be meant.
+            let mut inner = lists.iter().copied().flatten().filter_map(Value::as_object);
+            (!inner.any(|record| is_record(record) && has(record, &listing.title))).then_some(alone)
+        }
+        // A lone record may have an empty list of its own, such as its labels.
+        (None, [only]) => (!only.is_empty() || !around.iter().any(is_content)).then_some(only),
         (None, _) => around.is_empty().then_some(&[]),
     }
 }

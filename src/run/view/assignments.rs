@@ -122,7 +122,7 @@ impl View {
     fn warning(&self) -> Option<&str> {
         let words = &self.catalog.writer.undone;
         match self.changes.latest_miss() {
-            Some(Miss::Failed) => Some(&words.failed),
+            Some(Miss::Failed | Miss::Unsent) => Some(&words.failed),
             Some(Miss::Unknown) => Some(&words.unknown),
             Some(Miss::Declined) => Some(&words.declined),
             None => self.history.has_declined_read().then_some(&words.declined),

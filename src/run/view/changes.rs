@@ -15,6 +15,8 @@ const CALL_BYTES: usize = 200;
 pub(crate) enum Miss {
     Failed,
     Declined,
+    /// Its set ended before its turn.
+    Unsent,
     Unknown,
 }
 

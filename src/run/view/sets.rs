@@ -39,8 +39,11 @@ impl Series {
         self.items.get(self.outputs.len()).map(|item| &item.call)
     }
 
-    pub(crate) fn is_over(&self) -> bool {
-        self.next().is_none() || self.outputs.iter().rev().take_while(|output| !output.ok).count() >= MAX_FAILURES
+    /// After a write that got no reply, no other goes out unasked.
+    pub(crate) fn is_over(&self, is_write: bool) -> bool {
+        self.next().is_none()
+            || (is_write && self.outputs.last().is_some_and(|output| !output.from_tool))
+            || self.outputs.iter().rev().take_while(|output| !output.ok).count() >= MAX_FAILURES
     }
 }
 
