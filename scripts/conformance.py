@@ -26,10 +26,13 @@ def sample(schema: Json) -> Any:
 
 
 def each_tool(setup: Json) -> list[Call]:
-    calls = []
-    for tool in setup["servers"]["remote"]["tools"]:
+    calls, tools = [], setup["servers"]["remote"]["tools"]
+    for tool in tools:
         properties = tool["schema"].get("properties", {})
         required = {name: sample(properties.get(name, {})) for name in tool["schema"].get("required", [])}
+        # A tool that takes a schema gets another tool's, as jevex has kept it.
+        if "schema" in required:
+            required["schema"] = next(other["schema"] for other in tools if other is not tool)
         calls.append(Call(f"remote.{tool['name']}", required))
     return calls
 

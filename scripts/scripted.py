@@ -14,7 +14,7 @@ from typing import Any
 
 Json = dict[str, Any]
 JEVEX = os.environ.get("JEVEX", "jevex")
-PROMPT = re.compile(rb"(Run (it|them)\? \[y/N\] |Answer it\? \[y/N\] |\n  [^\n]*\]: )$")
+PROMPT = re.compile(rb"(Run (it|them)\? \[y/N\] |Answer it\? \[y/N\] |\n  [^\n]*: )$")
 
 
 @dataclass

@@ -17,6 +17,30 @@ const MAX_OPERATORS: usize = 200;
 const FIRST_ONLY: [&str; 8] = ["round", "substr", "date", "ntile", "nullif", "instr", "nth_value", "ltrim"];
 
 pub(crate) fn parse(sql: &str) -> Result<Query, String> {
+    match statement(sql)? {
+        Some(Statement::Query(query)) => Ok(*query),
+        _ => Err("Write one SELECT statement. Tables can only be read.".into()),
+    }
+}
+
+/// The rows that an `UPDATE` or a `DELETE` would change, as what follows `FROM` in a query.
+#[cfg(any(feature = "local", test))]
+pub(crate) fn rows_changed_by(sql: &str) -> Option<String> {
+    use sqlparser::ast::FromTable::{WithFromKeyword, WithoutKeyword};
+
+    let (table, condition) = match statement(sql).ok()?? {
+        Statement::Update(update) if update.limit.is_none() => (update.table, update.selection),
+        Statement::Delete(delete) if delete.limit.is_none() => {
+            let (WithFromKeyword(tables) | WithoutKeyword(tables)) = delete.from;
+            (tables.into_iter().next()?, delete.selection)
+        }
+        _ => return None,
+    };
+    Some(condition.map_or_else(|| table.to_string(), |condition| format!("{table} WHERE {condition}")))
+}
+
+/// `None` unless there is just one.
+fn statement(sql: &str) -> Result<Option<Statement>, String> {
     let too_long = || format!("A query may have at most {MAX_BYTES} bytes and {MAX_OPERATORS} operators.");
     let unreadable = |error: &dyn std::fmt::Display| format!("The query cannot be read: {error}.");
     if sql.len() > MAX_BYTES {
@@ -32,10 +56,8 @@ pub(crate) fn parse(sql: &str) -> Result<Query, String> {
         return Err(too_long());
     }
     let mut parser = Parser::new(&SQLiteDialect {}).with_tokens_with_locations(tokens);
-    match <[_; 1]>::try_from(parser.parse_statements().map_err(|it| unreadable(&it))?) {
-        Ok([Statement::Query(query)]) => Ok(*query),
-        _ => Err("Write one SELECT statement. Tables can only be read.".into()),
-    }
+    let mut all = parser.parse_statements().map_err(|it| unreadable(&it))?;
+    Ok(all.pop().filter(|_| all.is_empty()))
 }
 
 /// The arguments of a call, without a `*`.

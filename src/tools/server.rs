@@ -173,10 +173,18 @@ impl Server {
 }
 
 impl Declared {
-    /// `initialize` comes first: a new server refuses it at once, while an old one may meet
-    /// `server/discover` with silence or by exiting.
+    /// A program gets `initialize` first: a new one refuses it at once, while an old one may meet `server/discover`
+    /// with silence or by exiting. A remote server gets the newer greeting first, as the protocol asks.
     async fn connect(&self, stderr: &Tail) -> Result<Service, String> {
-        let refusal = match self.greet(ClientLifecycleMode::Initialize, stderr).await? {
+        let (preferred_versions, is_remote) = (vec![ProtocolVersion::LATEST], matches!(self.route, Route::Http { .. }));
+        let (first, second) = match is_remote {
+            true => (
+                ClientLifecycleMode::Auto { preferred_versions, legacy_version: None },
+                ClientLifecycleMode::Initialize,
+            ),
+            false => (ClientLifecycleMode::Initialize, ClientLifecycleMode::Discover { preferred_versions }),
+        };
+        let mut refusal = match self.greet(first, stderr).await? {
             Ok(service) => return Ok(service),
             Err(refusal) => refusal,
         };
@@ -187,11 +195,12 @@ impl Declared {
         if let Some(cause) = turned_away(&refusal) {
             return Err(cause);
         }
-        if matches!(refusal, ClientInitializeError::JsonRpcError(_)) || matches!(self.route, Route::Http { .. }) {
-            let modern = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-            match self.greet(modern, stderr).await? {
+        if is_remote || matches!(refusal, ClientInitializeError::JsonRpcError(_)) {
+            match self.greet(second, stderr).await? {
                 Ok(service) => return Ok(service),
-                Err(error) => turned_away(&error).map_or(Ok(()), Err)?,
+                Err(error) if let Some(cause) = turned_away(&error) => return Err(cause),
+                Err(error) if is_remote => refusal = error,
+                Err(_) => {}
             }
         }
         Err(match refusal {

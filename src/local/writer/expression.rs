@@ -48,6 +48,9 @@ pub(super) fn write(
     };
     let opening = format!("{}:", profile.note);
     let (working, forks) = page.working(model, &opening)?;
+    if let Some(text) = query_for_a_change(&working).filter(|_| shape == Shape::Sql) {
+        return Ok(Reading { working, expression: Written { text, ..Written::default() }, is_unsure: false });
+    }
     let mut expression = page.expression(model, &working, "")?;
     // In a formula the figures are settled in the working. A query's own words settle it.
     let mut forks = if shape == Shape::Formula { forks } else { std::mem::take(&mut expression.forks) };
@@ -92,6 +95,13 @@ impl Page<'_> {
         };
         Ok(Written { text, ..written })
     }
+}
+
+/// Asked for a change, it writes that in SQL and takes the query for an afterthought. The rows of its statement are the
+/// ones that are wanted.
+fn query_for_a_change(working: &str) -> Option<String> {
+    let rows = working.match_indices('\n').find_map(|(at, _)| crate::text::sql::rows_changed_by(&working[at..]))?;
+    Some(format!("SELECT * FROM {rows}"))
 }
 
 /// It copies a figure as it stands, commas and all. Where a function could take the comma to part its arguments, the
@@ -190,6 +200,17 @@ mod tests {
             with_its_steps("310 * 2 + 310 - 900".into(), working),
             "(($900 + 350) / 4) * 2 + (($900 + 350) / 4) - 900"
         );
+    }
+
+    #[test]
+    fn a_change_in_the_working_gives_the_query_its_rows() {
+        for (statement, query) in [
+            ("UPDATE \"t\" SET a = ' WHERE ' WHERE b < 3;", Some("SELECT * FROM \"t\" WHERE b < 3")),
+            ("DELETE FROM t\nWHERE b = 'x'", Some("SELECT * FROM t WHERE b = 'x'")),
+            ("Update is a column.", None),
+        ] {
+            assert_eq!(query_for_a_change(&format!("Wanted: these.\n{statement}")).as_deref(), query);
+        }
     }
 
     #[test]

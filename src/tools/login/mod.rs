@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use reqwest::StatusCode;
 use reqwest::redirect::{Attempt, Policy};
 use rmcp::transport::auth::{
-    AuthClient, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
-    InMemoryCredentialStore, OAuthClientConfig,
+    AuthClient, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest, AuthorizationSession,
+    CredentialStore, InMemoryCredentialStore, OAuthClientConfig,
 };
 use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
 use serde::Deserialize;
@@ -46,6 +46,7 @@ pub(crate) struct Pending {
     /// The earlier login stays until this one has worked.
     tokens: InMemoryCredentialStore,
     client_secret: Option<String>,
+    metadata: AuthorizationMetadata,
     store: Store,
 }
 
@@ -68,7 +69,7 @@ impl<'a> Login<'a> {
         let found = manager.resolve_metadata_from_challenge(self.store.challenge().as_deref()).await?.metadata;
         let Registration { mut client_id, mut client_secret, client_metadata_url, .. } = self.registration.clone();
         let takes_url = found.additional_fields.get("client_id_metadata_document_supported") == Some(&true.into());
-        let scopes = self.scopes(&mut manager, found).await?;
+        let scopes = self.scopes(&mut manager, found.clone()).await?;
         let mut request = AuthorizationRequest::new(redirect).with_scopes(&scopes).with_initial_scope_selection();
         match client_metadata_url.filter(|_| takes_url) {
             _ if client_id.is_some() => {}
@@ -84,15 +85,11 @@ impl<'a> Login<'a> {
         }
         (request.client_id, request.client_secret) = (client_id, client_secret.clone());
         let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
-        Ok(Pending { session, tokens, client_secret, store: self.store.clone() })
+        Ok(Pending { session, tokens, client_secret, metadata: found, store: self.store.clone() })
     }
 
     /// Those that the server asks for. Where it wants more than a login has, that login's stay.
-    async fn scopes(
-        &self,
-        manager: &mut AuthorizationManager,
-        found: rmcp::transport::auth::AuthorizationMetadata,
-    ) -> Result<Vec<String>> {
+    async fn scopes(&self, manager: &mut AuthorizationManager, found: AuthorizationMetadata) -> Result<Vec<String>> {
         let issuer = found.issuer.clone();
         manager.set_metadata(found);
         let given = crate::text::spoken(&self.registration.scopes).replace(',', " ");
@@ -115,9 +112,10 @@ impl<'a> Login<'a> {
 
     /// A client that sends the stored token and refreshes it, if there is one.
     pub(super) async fn client(&self) -> Result<Option<AuthClient<reqwest::Client>>> {
-        let Some(Saved { credentials, client_secret }) = self.store.read()? else { return Ok(None) };
+        let Some(Saved { credentials, client_secret, metadata }) = self.store.read()? else { return Ok(None) };
         let mut manager = AuthorizationManager::new(self.url).await?;
         manager.set_credential_store(self.store.clone());
+        manager.set_metadata(metadata);
         if !manager.initialize_from_store().await? {
             return Ok(None);
         }
@@ -147,7 +145,7 @@ impl Pending {
         self.session.handle_callback_url(redirected).await?;
         let credentials = self.tokens.load().await?.context("the server gave no token")?;
         let _lock = self.store.lock().await?;
-        self.store.write(&Saved { credentials, client_secret: self.client_secret })?;
+        self.store.write(&Saved { credentials, client_secret: self.client_secret, metadata: self.metadata })?;
         Ok(self.store.remove("challenge").map(drop)?)
     }
 }

@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use rmcp::transport::auth::{AuthError, CredentialRefreshGuard, CredentialStore, StoredCredentials};
+use rmcp::transport::auth::{
+    AuthError, AuthorizationMetadata, CredentialRefreshGuard, CredentialStore, StoredCredentials,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::base::files::{create_private_folder, private, read_file, replace_file, state_folder};
@@ -24,6 +26,8 @@ pub(super) struct Saved {
     /// A refresh needs it, if the server gave one when jevex registered.
     #[serde(default)]
     pub(super) client_secret: Option<String>,
+    /// Where they were issued. Some servers say that only when they turn a request away.
+    pub(super) metadata: AuthorizationMetadata,
 }
 
 impl Store {
@@ -95,8 +99,9 @@ impl CredentialStore for Store {
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
-        let client_secret = self.read().map_err(failed)?.and_then(|saved| saved.client_secret);
-        self.write(&Saved { credentials, client_secret }).map_err(failed)
+        // After a logout, a refresh that was under way must not bring the login back.
+        let Some(saved) = self.read().map_err(failed)? else { return Err(AuthError::AuthorizationRequired) };
+        self.write(&Saved { credentials, ..saved }).map_err(failed)
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
