@@ -21,6 +21,7 @@ mod trial;
 mod values;
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -114,10 +115,10 @@ impl Evaluation {
             }
             let (place, setting) = (&case.setting.place, &case.setting);
             let key = (&case.mcp_config, &setting.folder, case.recorded.as_ref().map(|_| place));
-            if !known.contains_key(&key) {
-                known.insert(key, self.menu_of(case).await.with_context(|| place.clone())?);
-            }
-            let (menu, failures) = &known[&key];
+            let (menu, failures) = match known.entry(key) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(self.menu_of(case).await.with_context(|| place.clone())?),
+            };
             check_calls(case, menu, failures).with_context(|| place.clone())?;
         }
         Ok(())

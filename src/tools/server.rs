@@ -48,7 +48,7 @@ pub struct Server {
 
 #[derive(Clone)]
 enum Location {
-    Declared(Declared),
+    Declared(Box<Declared>),
     /// Empty once it has been used.
     Stream(Arc<Mutex<Option<Stream>>>),
     InProcess(Bundled, Setup),
@@ -89,7 +89,7 @@ impl Server {
         let (mut secrets, settings, filter) = <(Secrets, _, _)>::default();
         secrets.add_arguments(&arguments.iter().map(|word| word.display().to_string()).collect::<Vec<_>>());
         let route = Route::Child { program: program.into(), arguments, variables: Vec::new(), folder: None };
-        Self::needed(Location::Declared(Declared { route, secrets, settings, filter }))
+        Self::needed(Location::Declared(Declared { route, secrets, settings, filter }.into()))
     }
 
     /// A server that is already running at the other end of a stream.
@@ -110,7 +110,7 @@ impl Server {
 
     /// One of the many in a user's settings. A run goes on without it.
     pub(crate) fn declared(server: Declared) -> Self {
-        Self { location: Location::Declared(server), is_needed: false }
+        Self { location: Location::Declared(server.into()), is_needed: false }
     }
 
     pub(super) fn declaration(&self) -> Option<&Declared> {
@@ -127,7 +127,7 @@ impl Server {
 
     /// The folders among its command's arguments, as absolute paths.
     pub(super) fn folders(&self) -> Vec<String> {
-        let Location::Declared(Declared { route: Route::Child { arguments, folder, .. }, .. }) = &self.location else {
+        let Some(Declared { route: Route::Child { arguments, folder, .. }, .. }) = self.declaration() else {
             return Vec::new();
         };
         let words = arguments.iter().filter_map(|word| word.to_str());
