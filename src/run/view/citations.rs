@@ -42,7 +42,7 @@ impl View {
             .check_text(answer)
             .unwrap_or_default()
             .iter()
-            .filter(|it| !it.line.is_empty() && !it.label.is_empty())
+            .filter(|it| !it.line.is_empty() && !it.label.is_empty() && !is_in_a_code(&it.spelled, answer))
         {
             match support.material.map(|at| &assignment.material[at].basis) {
                 Some(Basis::Read | Basis::Notes(_)) => stated.push(support.to_string()),
@@ -127,4 +127,25 @@ fn best_lines<'a>(
         .take(MAX_LINES)
         .filter_map(|sentence| best(sentence).and(best(&format!("{sentence} {request}"))))
         .collect()
+}
+
+/// Whether `answer` has these digits only as the end of a name such as `INV-204`, which is no figure of anything.
+fn is_in_a_code(digits: &str, answer: &str) -> bool {
+    let follows_letters = |at: usize| answer[..at].strip_suffix('-').is_some_and(|it| it.ends_with(char::is_uppercase));
+    answer.contains(digits) && answer.match_indices(digits).all(|(at, _)| follows_letters(at))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_digits_of_a_code_are_no_figure_to_ask_about() {
+        assert!(is_in_a_code("204", "It is invoice INV-204."));
+        assert!(
+            ["It is 204.", "It fell to -204.", "INV-204 is for 204.", "Two hundred."]
+                .iter()
+                .all(|it| !is_in_a_code("204", it))
+        );
+    }
 }
