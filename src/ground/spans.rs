@@ -72,7 +72,8 @@ pub(super) fn without_emphasis(text: &str) -> String {
     figures::with_plain_digits(text).lines().map(plain).collect::<Vec<_>>().join("\n")
 }
 
-/// `text` with each figure spelled as in `model`, where that has it rounded or as a percentage.
+/// `text` with each figure spelled as in `model`, where that has it rounded or as a percentage. A bare figure takes
+/// over its scale and unit too.
 #[cfg(any(feature = "local", test))]
 pub(crate) fn spelled_like(text: &str, model: &str) -> String {
     let (mut text, others) = (text.replace(" (rounded)", ""), figures::find(model));
@@ -83,7 +84,9 @@ pub(crate) fn spelled_like(text: &str, model: &str) -> String {
             values.any(|value| other.readings.iter().any(|own| super::meaning::rounds_to(&value, own)))
         };
         if let Some(other) = others.iter().filter(|it| it.force == Force::Claim).find(is_same) {
-            text.replace_range(figure.span.clone(), &model[other.span.clone()]);
+            let is_bare = figure.end == figure.span.end && other.marks.sign != Sign::Brackets;
+            let end = if is_bare { other.end } else { other.span.end };
+            text.replace_range(figure.span.clone(), &model[other.span.start..end]);
         }
     }
     text

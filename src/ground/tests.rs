@@ -240,7 +240,8 @@ fn a_result_has_the_scale_and_unit_of_its_operands() {
 
 #[test]
 fn a_figure_is_spelled_as_another_text_rounds_it() {
-    assert_eq!(spelled_like("0.0220188 (rounded) of 1204, or 7", "2.20% of 1,204 in all 8"), "2.20 of 1,204, or 7");
+    assert_eq!(spelled_like("0.0220188 (rounded) of 1204, or 7", "2.20% of 1,204 in all 8"), "2.20% of 1,204, or 7");
+    assert_eq!(spelled_like("8.5, or 3 kg", "It is 8.5 million USD for 3 t."), "8.5 million USD, or 3 kg");
 }
 
 #[test]

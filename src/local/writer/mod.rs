@@ -3,6 +3,7 @@
 mod expression;
 mod grammar;
 mod notes;
+mod rounding;
 
 use anyhow::{Error, Result};
 
@@ -92,6 +93,11 @@ fn answer(model: &mut Model<'_>, assignment: &Assignment, words: &WriterProfile)
     // It gives a bare amount a currency by habit, and keeps that when it is told not to.
     if !assignment.content().contains(CURRENCY_SIGNS) && !Evidence::of(assignment).names_a_currency() {
         written.text = written.text.replace(CURRENCY_SIGNS, "");
+    }
+    if let Some(result) =
+        assignment.material.last().filter(|it| matches!(it.basis, Basis::Calculation(_) | Basis::Query))
+    {
+        written.text = rounding::mended(&written.text, &result.text, &assignment.content());
     }
     Ok(written)
 }

@@ -30,6 +30,8 @@ pub(crate) struct Figure {
     /// `36,000` as a decimal: a document may mean that, but the reader of an answer would not see it.
     pub(crate) unlikely: Option<BigDecimal>,
     pub(crate) marks: Marks,
+    /// Where the marks after its digits end.
+    pub(crate) end: usize,
     /// The next word, folded.
     pub(crate) next: String,
     pub(crate) force: Force,
@@ -66,7 +68,8 @@ pub(crate) fn find(text: &str) -> Vec<Figure> {
         if figure.span.is_empty() {
             figure.span = rest[0].span.start..rest[used - 1].span.end;
         }
-        figure.marks = Reader::read(&text[..figure.span.start], &text[figure.span.end..], false).marks;
+        let around = Reader::read(&text[..figure.span.start], &text[figure.span.end..], false);
+        (figure.marks, figure.end) = (around.marks, text.len() - around.after.len());
         let next = tokens.get(at).filter(|next| ["", " ", "-"].contains(&next.gap));
         figure.next = next.map(|next| fold(next.text)).unwrap_or_default();
         figures.push(figure);
