@@ -74,6 +74,7 @@ impl Embedded {
 
     async fn engine(&self) -> Result<&Engine, ModelError> {
         let start = async || {
+            super::engine::check_cpu().map_err(failed)?;
             let file = self.source.provide(&self.progress).await.map_err(failed)?;
             Engine::start(file, self.progress.clone()).await
         };

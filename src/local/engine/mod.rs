@@ -2,9 +2,11 @@
 
 mod chat;
 mod convert;
+mod load;
 #[cfg(feature = "cli")]
 pub(super) mod native;
 mod prefixes;
+mod room;
 mod session;
 pub(super) mod store;
 
@@ -15,9 +17,9 @@ use std::thread::JoinHandle;
 use anyhow::{Context, Result, anyhow};
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::model::params::LlamaModelParams;
 use tokio::sync::oneshot;
 
+pub(super) use self::load::check_cpu;
 use self::prefixes::Prefixes;
 use self::session::Session;
 pub(crate) use self::session::Speed;
@@ -105,10 +107,7 @@ impl Engine {
 
 fn load(file: &Path) -> Result<(&'static LlamaBackend, LlamaModel)> {
     let backend = BACKEND.as_ref().map_err(|error| anyhow!("cannot start llama.cpp: {error}"))?;
-    // llama.cpp repacks the weights for the CPU, so a mapped file would count twice in memory.
-    let settings = LlamaModelParams::default().with_use_mmap(false);
-    let model = LlamaModel::load_from_file(backend, file, &settings)
-        .ok()
+    let model = load::load(backend, file)
         .with_context(|| format!("cannot load {}. It must be a whole GGUF file that fits in memory", file.display()))?;
     Ok((backend, model))
 }

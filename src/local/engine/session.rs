@@ -15,6 +15,8 @@ use llama_cpp_2::sampling::LlamaSampler;
 use llama_cpp_2::token::LlamaToken;
 use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
+use llama_cpp_2::{LlamaStateSeqFlags, SeqState};
+use llama_cpp_sys_2::{LLAMA_FLASH_ATTN_TYPE_AUTO, LLAMA_FLASH_ATTN_TYPE_DISABLED, llama_flash_attn_type};
 
 use super::chat::{Tokenized, tokenize};
 use super::prefixes::Prefixes;
@@ -23,9 +25,12 @@ use crate::local::scorer::{Chat, Fork, Scorer, Until, Written};
 use crate::text::fold;
 use crate::{ModelError, Tokens};
 
-/// A job can be called off only between batches, and a CPU reads a larger one no faster.
-const BATCH_TOKENS: usize =
-    if cfg!(any(feature = "cuda", feature = "metal", feature = "rocm", feature = "vulkan")) { 512 } else { 128 };
+const HAS_GPU: bool = cfg!(any(feature = "cuda", feature = "metal", feature = "rocm", feature = "vulkan"));
+/// A job can be called off only between batches, and a CPU reads a larger one hardly faster.
+const BATCH_TOKENS: usize = if HAS_GPU { 512 } else { 128 };
+/// On an x86 CPU, flash attention is the slower kind for the short batches of which a run has many.
+const ATTENTION: llama_flash_attn_type =
+    if cfg!(target_arch = "x86_64") && !HAS_GPU { LLAMA_FLASH_ATTN_TYPE_DISABLED } else { LLAMA_FLASH_ATTN_TYPE_AUTO };
 /// A prompt must leave this much of the context for the reply.
 const REPLY_TOKENS: usize = 256;
 /// Options below this probability share it evenly, which saves evaluating their tokens.
@@ -42,6 +47,8 @@ pub(crate) struct Session<'a> {
     prefixes: Prefixes,
     /// The tokens in the context's memory.
     held: Vec<LlamaToken>,
+    /// The page that a question of its own has interrupted, with its evaluated state.
+    aside: Option<(Vec<LlamaToken>, SeqState)>,
     /// The scores of the token after `held`. Empty if they are not known.
     logits: Vec<f32>,
     /// Dead once nobody waits for the current job.
@@ -93,11 +100,12 @@ impl<'a> Session<'a> {
         let settings = LlamaContextParams::default()
             .with_n_ctx(NonZeroU32::new(tokens.min(model.n_ctx_train())))
             .with_n_batch(BATCH_TOKENS as u32)
+            .with_flash_attention_policy(ATTENTION)
             .with_n_threads(cores)
             .with_n_threads_batch(cores);
         let context = model.new_context(backend, settings).context("cannot make room for the model's context")?;
-        let (held, logits) = Default::default();
-        Ok(Self { model, context, prefixes, held, logits, caller: Weak::new(), cached: (None, 0), read: 0, written: 0 })
+        let (held, aside, logits, caller, cached, read, written) = Default::default();
+        Ok(Self { model, context, prefixes, held, aside, logits, caller, cached, read, written })
     }
 
     pub(super) fn begin(&mut self, caller: Weak<()>) -> &mut Self {
@@ -108,12 +116,30 @@ impl<'a> Session<'a> {
     fn on_page<T>(&mut self, chat: &Chat<'_>, work: impl FnOnce(&mut Self, &Tokenized) -> Result<T>) -> Result<T> {
         let prompt = tokenize(chat, self.model)?;
         if !chat.stands_alone {
+            self.take_up(&prompt)?;
             return work(self, &prompt);
+        }
+        if self.aside.is_none() && !self.held.is_empty() {
+            let state = self.context.state_seq_get(0, LlamaStateSeqFlags::empty()).ok();
+            self.aside = state.map(|state| (self.held.clone(), state));
         }
         self.turn_page();
         let result = work(self, &prompt);
         self.turn_page();
         result
+    }
+
+    /// Goes back to the page that was set aside, if `prompt` goes on with it. That spares reading its documents again.
+    fn take_up(&mut self, prompt: &Tokenized) -> Result<()> {
+        let Some((tokens, state)) = self.aside.take() else { return Ok(()) };
+        if shared(&tokens, &prompt.tokens) > prompt.fixed.max(shared(&self.held, &prompt.tokens)) {
+            self.keep(0)?;
+            match self.context.state_seq_set(&state, 0) {
+                Ok(()) => self.held = tokens,
+                Err(_) => self.context.clear_kv_cache(),
+            }
+        }
+        Ok(())
     }
 
     /// The next prompt does not continue the last one, so it counts whole.
@@ -259,9 +285,8 @@ impl<'a> Session<'a> {
     }
 
     fn evaluate(&mut self, tokens: &[LlamaToken]) -> Result<()> {
-        let shared = self.held.iter().zip(tokens).take_while(|(held, wanted)| held == wanted).count();
         if self.held != tokens || self.logits.is_empty() {
-            self.keep(shared.min(tokens.len().saturating_sub(1)))?;
+            self.keep(shared(&self.held, tokens).min(tokens.len().saturating_sub(1)))?;
         }
         self.cached.0.get_or_insert(self.held.len());
         let new = &tokens[self.held.len()..];
@@ -341,6 +366,10 @@ impl<'a> Session<'a> {
         let token = allowed(free.into_iter().collect()).or_else(|| allowed(all().collect()));
         Ok(token.context("the model has no token that fits the form")?.id())
     }
+}
+
+fn shared(held: &[LlamaToken], wanted: &[LlamaToken]) -> usize {
+    held.iter().zip(wanted).take_while(|(held, wanted)| held == wanted).count()
 }
 
 fn best(candidates: impl Iterator<Item = LlamaTokenData>) -> Option<LlamaTokenData> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use tokio::task::spawn_blocking;
 
 use super::convert::{self, convert};
+use super::room;
 use crate::base::files::cache_folder;
 use crate::base::hub::{Entry, Hub, is_repository, is_word, lock};
 use crate::base::progress::{Progress, Update};
@@ -102,7 +103,12 @@ async fn fetch(name: &str, part: Option<&str>, folder: &Path, progress: &Progres
     let hub = Hub::new(name, if name == DEFAULT_REPOSITORY { DEFAULT_REVISION } else { "main" })?;
     let wanted = choose(hub.list().await?, part).with_context(|| format!("cannot use {name}"))?;
     let gguf = wanted.iter().find(|entry| is_gguf(&entry.path));
-    let size = wanted.iter().map(|entry| entry.size).sum::<u64>() as f64 / 1e9;
+    let bytes = wanted.iter().map(|entry| entry.size).sum::<u64>();
+    match gguf {
+        Some(_) => room::check(folder, bytes, bytes)?,
+        None => room::check(folder, bytes + bytes / 3, bytes / 3)?,
+    }
+    let size = bytes as f64 / 1e9;
     let then = if gguf.is_some() { "" } else { " It is then converted to a file of about a third that size." };
     progress(Update::Notice(&format!(
         "First use: fetching {name} ({size:.2} GB) from {} into {}.{then} If you interrupt this, it resumes next time.",

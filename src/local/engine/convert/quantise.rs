@@ -1,4 +1,4 @@
-//! The boundary with ggml's number formats, and the only `unsafe` code in jevex.
+//! The boundary with ggml's number formats.
 #![allow(unsafe_code)]
 
 use anyhow::{Result, bail};
