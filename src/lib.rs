@@ -63,6 +63,8 @@ pub use self::agent::{Agent, AgentBuilder, Session, Trace};
 pub use self::base::error::{Error, Reason};
 pub use self::base::progress::Update;
 #[cfg(feature = "cli")]
+pub use self::cli::flags;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use self::cli::main as run_command;
 pub use self::decide::{

@@ -148,6 +148,11 @@ impl AgentBuilder {
         self.setting(|kit| kit.drafts = true)
     }
 
+    /// The same for one server, such as one that is part of your own program.
+    pub fn draft_recipes(self, server: impl Into<String>) -> Self {
+        self.setting(|kit| kit.drafted_servers.push(server.into()))
+    }
+
     /// Declares the tools that match to be reads, and drafts their recipes. A reviewed recipe stands, and so does a
     /// server's own word that a tool writes.
     pub fn read(self, pattern: impl Into<String>) -> Self {

@@ -26,6 +26,8 @@ pub(crate) struct Kit {
     pub(crate) policy: Policy,
     /// Whether a tool without a recipe gets a drafted one.
     pub(crate) drafts: bool,
+    /// The servers for which that holds in any case.
+    pub(crate) drafted_servers: Vec<String>,
     /// The patterns of the tools that the user has declared reads.
     pub(crate) reads: Vec<String>,
     /// What to tell a user whose `{server}` wants a login.
@@ -49,6 +51,7 @@ impl Kit {
             catalog: Catalog::load(None)?.into(),
             policy,
             drafts,
+            drafted_servers: Vec::new(),
             reads,
             login_advice,
             deadlines,
@@ -147,7 +150,8 @@ impl Toolbox {
         if is_fatal {
             return Err(fault!(Server, "{}", failures.join("\n")));
         }
-        let mut catalog = self.kit.catalog.fitted(&inventory, self.kit.drafts)?;
+        let is_drafted = |server: &String| self.kit.drafts || self.kit.drafted_servers.contains(server);
+        let mut catalog = self.kit.catalog.fitted(&inventory, is_drafted)?;
         catalog.declare_reads(&inventory, |key| self.kit.reads.iter().any(|pattern| policy::matches(pattern, key)));
         catalog.add_list_query(&mut inventory)?;
         let catalog = Arc::new(catalog);

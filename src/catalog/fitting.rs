@@ -27,10 +27,11 @@ static FILES: LazyLock<Result<Vec<RecipeFile>, String>> =
     LazyLock::new(|| REVIEWED.iter().map(|(_, text)| parse(text)).collect());
 
 impl Catalog {
-    pub(crate) fn fitted(&self, inventory: &Inventory, drafts: bool) -> Result<Self, Error> {
+    pub(crate) fn fitted(&self, inventory: &Inventory, is_drafted: impl Fn(&String) -> bool) -> Result<Self, Error> {
         let mut catalog = self.clone();
         let names = Names::of(inventory);
         for (server, offer) in inventory {
+            let drafts = is_drafted(server);
             let key = |tool: &str| format!("{server}.{tool}");
             let tool_of = |key: &str| key.split_once('.').filter(|it| it.0 == server).map(|it| it.1.to_owned());
             let find = |name: &str| offer.tools.iter().find(|tool| tool.name == name);

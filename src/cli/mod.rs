@@ -14,6 +14,7 @@ mod doctor;
 mod dotenv;
 mod eval;
 mod extract;
+pub mod flags;
 mod input;
 mod inquiry;
 mod keeping;

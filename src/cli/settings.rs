@@ -193,12 +193,8 @@ impl Settings {
     pub(super) async fn agent(&self, shadow: Option<&Path>, console: &Console) -> Result<Agent> {
         let roles = self.roles(console.progress())?;
         console.tell(&roles.to_string());
-        let mut builder = self.with_folder()?;
+        let mut builder = self.ready(&roles, console).await?;
         let has_documents = !builder.origins()?.is_empty();
-        if has_documents {
-            builder = self.searching(builder, console).await?;
-        }
-        builder = builder.decider(roles.decider()).writer(roles.writer()).limits(self.limits);
         if let Some(pack) = shadow {
             builder = builder.shadow(pack);
         }
@@ -207,6 +203,14 @@ impl Settings {
             console.say("No documents are read. To ask about a folder, name it with --documents.");
         }
         Ok(agent)
+    }
+
+    pub(super) async fn ready(&self, roles: &Roles, console: &Console) -> Result<AgentBuilder> {
+        let mut builder = self.with_folder()?;
+        if !builder.origins()?.is_empty() {
+            builder = self.searching(builder, console).await?;
+        }
+        Ok(builder.decider(roles.decider()).writer(roles.writer()).limits(self.limits))
     }
 
     pub(super) fn with_writer_model(mut self, model: Option<String>) -> Self {

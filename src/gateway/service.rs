@@ -101,7 +101,7 @@ impl Service {
     }
 
     /// The reply to a body of JSON, or what is wrong with that.
-    pub(super) async fn answer(&self, body: &[u8], caller: &str) -> Result<String, String> {
+    pub(crate) async fn answer(&self, body: &[u8], caller: &str) -> Result<String, String> {
         let asked: Asked<'_> =
             serde_json::from_slice(body).map_err(|error| format!("the body is not a routing request: {error}"))?;
         asked.check()?;

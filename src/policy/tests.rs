@@ -47,7 +47,7 @@ impl Office {
             json!({ "name": name, "description": "", "hints": hints, "schema": { "properties": all, "required": required } })
         });
         let inventory = serde_json::from_value(json!({ "o": { "tools": tools } })).unwrap();
-        let mut catalog = Catalog::load(None).unwrap().fitted(&inventory, true).unwrap();
+        let mut catalog = Catalog::load(None).unwrap().fitted(&inventory, |_| true).unwrap();
         if let Slot::Written(memo) = &mut catalog.recipes["o.pay"].slots["memo"] {
             memo.free = true;
         }

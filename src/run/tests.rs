@@ -49,7 +49,7 @@ fn run_of(request: &str, withhold: &[Rule], more_tools: usize) -> Run {
     let inventory = serde_json::from_value(json!({ "shop": { "tools": tools } })).unwrap();
     let mut catalog = Catalog::load(None).unwrap();
     catalog.add(RECIPES).unwrap();
-    let catalog = Arc::new(catalog.fitted(&inventory, true).unwrap());
+    let catalog = Arc::new(catalog.fitted(&inventory, |_| true).unwrap());
     let start = Start {
         request: request.into(),
         limits: Limits { max_steps: 2, check_claims: Some(request.contains("sure")), ..Limits::default() },

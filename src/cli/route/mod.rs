@@ -12,7 +12,7 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result};
 
 use self::arguments::BenchArguments;
-pub(super) use self::arguments::RouteCommand;
+pub(super) use self::arguments::{RouteCommand, Serving};
 use self::wiring::{Pace, variable};
 use super::console::{Console, print_either};
 use super::{SUCCESS, signals};

@@ -29,6 +29,8 @@ pub(super) enum Pace {
     /// A live agent, which works on without one.
     Gateway,
     Service,
+    /// A program that holds the router itself, and so takes embeddings if there is no key.
+    Program,
     /// Nobody, so a slow reply still counts.
     Check,
 }
@@ -62,7 +64,9 @@ impl Deciding {
         let place = Place { catalog, config, search_model, ..Place::default() };
         let settings = Settings::resolve(&Shared { place, decider: kind, ..Shared::default() })?;
         let advice = "Add --decider embeddings, which needs no key, or set TYPESAFE_API_KEY or TYPESAFE_BASE_URL.";
-        let (decider, timeout): (Option<Arc<dyn Decider>>, _) = if settings.decider_kind == Some(DeciderKind::Local) {
+        let embeds = settings.decider_kind == Some(DeciderKind::Local)
+            || (pace == Pace::Program && !settings.has_hosted_decider());
+        let (decider, timeout): (Option<Arc<dyn Decider>>, _) = if embeds {
             let name = settings.search_model.as_deref().filter(|name| *name != "none").unwrap_or("default");
             let folder = search_model::named(name, console).await?.context("name a model with --search-model")?;
             (Some(Arc::new(Embeddings::load(folder)?)), Some(EMBEDDINGS_TIMEOUT))
@@ -121,6 +125,14 @@ impl Proxy {
 impl Serving {
     pub(super) async fn service(&self, console: &Console) -> Result<Arc<Service>> {
         Ok(Service::new(self.deciding.router(Pace::Service, console).await?, self.log(console.progress(), console)?))
+    }
+
+    pub(in super::super) async fn in_program(&self, console: &Console) -> Result<Arc<Service>> {
+        let log = match self.log {
+            Some(_) => self.log(console.progress(), console)?,
+            None => Log::new(None, console.progress()),
+        };
+        Ok(Service::new(self.deciding.router(Pace::Program, console).await?, log))
     }
 
     fn log(&self, notices: Progress, console: &Console) -> Result<Log> {
