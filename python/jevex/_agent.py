@@ -6,11 +6,10 @@ from os import PathLike
 from typing import Any, Literal, Self, Unpack
 
 from . import _native
+from ._calls import Calls
 from ._command import PROGRAM, flags
 from ._records import Json, Summary
 from ._session import Callbacks, Session
-from ._tools import Tools
-from ._waiting import Loops
 
 Path = str | PathLike[str]
 Texts = str | Iterable[str]
@@ -53,9 +52,8 @@ class Agent:
         words += flags(max_steps=max_steps, min_confidence=min_confidence)
         words += flags(timeout=timeout, server_timeout=server_timeout)
         words += flags(decider=decider, writer=writer, model=model, search_model=search_model)
-        self._loops = Loops()
-        functions, shape = Tools(tools, self._loops), None if schema is None else json.dumps(schema)
-        self._native = _native.Agent(words, PROGRAM, shape, functions.definitions(), functions.call)
+        self._calls, shape = Calls(tools), None if schema is None else json.dumps(schema)
+        self._native = _native.Agent(words, PROGRAM, shape, self._calls.definitions(), self._calls.start)
 
     def run(self, request: str, *, trace: Path | None = None, **callbacks: Unpack[Callbacks]) -> Summary:
         """Runs one request. A stop or a model's failure is a summary too, so look at its status."""
@@ -69,12 +67,12 @@ class Agent:
     def session(self, *, trace: Path | None = None, **callbacks: Unpack[Callbacks]) -> Session:
         """A new conversation, which keeps its trace in a new file if one is named."""
         checked = check(callbacks)
-        return Session(self._native.session(trace), self._loops, checked)
+        return Session(self._native.session(trace), self._calls, checked)
 
     def restore(self, trace: Path, **callbacks: Unpack[Callbacks]) -> Session:
         """The conversation that a trace holds, to go on with under this agent's models and policy."""
         checked = check(callbacks)
-        return Session(self._native.restore(trace), self._loops, checked)
+        return Session(self._native.restore(trace), self._calls, checked)
 
     def close(self) -> None:
         """Stops the servers, and waits until their processes are gone."""

@@ -99,6 +99,8 @@ class RouterClient(Routes):
     def __init__(self, base_url: str, *, token: str | None = None, timeout: float = 5.0) -> None:
         if not base_url.startswith(("http://", "https://")):
             raise ValueError("base_url must begin with http:// or https://")
+        if token and not (token.isascii() and token.strip().isprintable()):
+            raise ValueError("the token holds a character that no header can carry")
         self._url, self._token, self._timeout = base_url.rstrip("/") + "/v1/route-tools", token, timeout
 
     def _answer(self, body: Json) -> RoutingResult:

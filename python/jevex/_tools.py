@@ -1,96 +1,108 @@
 """Python functions as tools, described by their signatures and docstrings."""
 
+import functools
 import inspect
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from types import SimpleNamespace
+from typing import Annotated, Any, TypeVar, cast, get_type_hints, overload
 
 import docstring_parser
 import pydantic
-import pydantic_core
+from pydantic.fields import FieldInfo
 
 from ._records import Json
-from ._waiting import Loops
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
 class Marks:
+    owner: object = None
     name: str | None = None
     read_only: bool = False
     open_world: bool = True
 
 
+@overload
+def tool(function: Function, /) -> Function: ...
+@overload
 def tool(
     *, name: str | None = None, read_only: bool = False, open_world: bool = True
-) -> Callable[[Function], Function]:
+) -> Callable[[Function], Function]: ...
+def tool(function: Any = None, /, *, name: str | None = None, read_only: bool = False, open_world: bool = True) -> Any:
     """Says what a function does. Without it, a function counts as a write that reaches the outside world."""
 
     def mark(function: Function) -> Function:
-        function.__dict__["_jevex"] = Marks(name, read_only, open_world)
-        return function
+        @functools.wraps(function)
+        def marked(*values: Any, **named: Any) -> Any:
+            return function(*values, **named)
 
-    return mark
+        marked.__dict__["_jevex"] = Marks(marked, name, read_only, open_world)
+        return cast(Function, marked)
+
+    return mark if function is None else mark(function)
+
+
+def marks_of(function: Callable[..., Any]) -> Marks:
+    """`functools.wraps` copies marks to a function that may do more, so they hold only for their owner."""
+    marks = getattr(function, "_jevex", Marks())
+    return marks if marks.owner is getattr(function, "__func__", function) else Marks()
+
+
+def innermost(function: Any) -> tuple[Any, set[str]]:
+    """The function that has the docstring, and the parameters that a `partial` has already given."""
+    function, given = inspect.unwrap(function), set[str]()
+    while isinstance(function, functools.partial):
+        given |= function.keywords.keys()
+        function = inspect.unwrap(function.func)
+    return function, given
 
 
 class Tool:
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.marks = function, getattr(function, "_jevex", Marks())
-        self.name = self.marks.name or getattr(function, "__name__", "")
+        self.function, self.marks = function, marks_of(function)
+        inner, given = innermost(function)
+        self.name = self.marks.name or getattr(inner, "__name__", "")
         if not self.name.isidentifier():
             raise TypeError(f"{function!r} has no name; write it with `def`, or give jevex.tool a name")
-        doc = docstring_parser.parse(inspect.getdoc(function) or "")
+        doc = docstring_parser.parse(inspect.getdoc(inner) or "")
         self.description = " ".join(filter(None, [doc.short_description, doc.long_description]))
         self.about = {it.arg_name: it.description for it in doc.params if it.description}
-        hints = get_type_hints(function, include_extras=True)
-        fields: Json = {}
-        for at, parameter in enumerate(inspect.signature(function).parameters.values()):
-            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-                raise TypeError(f"{self.name}: `{parameter}` cannot be passed by name, as a tool's values are")
-            if parameter.name not in hints:
-                raise TypeError(f"{self.name}: give `{parameter.name}` a type annotation")
-            # Under an alias, a parameter may have a name that pydantic keeps for itself, such as `json`.
-            default = ... if parameter.default is parameter.empty else parameter.default
-            fields[f"value_{at}"] = (hints[parameter.name], pydantic.Field(default, alias=parameter.name))
+        parameters = [it for it in inspect.signature(function).parameters.values() if it.name not in given]
+        names = vars(inspect.getmodule(inner) or SimpleNamespace())
+        fields: Json = {f"value_{at}": self.field(parameter, names) for at, parameter in enumerate(parameters)}
         self.values = pydantic.create_model(self.name, __config__={"extra": "forbid"}, **fields)
+
+    def field(self, parameter: inspect.Parameter, names: Json) -> tuple[Any, Any]:
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"{self.name}: `{parameter}` cannot be passed by name, as a tool's values are")
+        if parameter.annotation is parameter.empty:
+            raise TypeError(f"{self.name}: give `{parameter.name}` a type annotation")
+        holder = SimpleNamespace(__annotations__={"type": parameter.annotation})
+        kind = get_type_hints(holder, names, include_extras=True)["type"]
+        # Under an alias, a parameter may have a name that pydantic keeps for itself, such as `json`.
+        alias = pydantic.Field(alias=parameter.name)
+        if isinstance(parameter.default, FieldInfo):
+            return Annotated[kind, parameter.default], alias
+        return Annotated[kind, alias], ... if parameter.default is parameter.empty else parameter.default
 
     def definition(self) -> Json:
         schema = self.values.model_json_schema()
         for name, parameter in schema["properties"].items():
             if name in self.about:
                 parameter.setdefault("description", self.about[name])
-        hints = {"readOnlyHint": self.marks.read_only, "openWorldHint": self.marks.open_world}
-        if self.marks.open_world:
-            # Left unsaid, its results count both as private and as untrusted.
-            del hints["openWorldHint"]
+        hints = {"readOnlyHint": self.marks.read_only}
+        # Left unsaid, its results count both as private and as written by others.
+        if not self.marks.open_world:
+            hints["openWorldHint"] = False
         return {"name": self.name, "description": self.description, "inputSchema": schema, "annotations": hints}
 
     def call(self, arguments: str) -> Any:
-        values = self.values.model_validate_json(arguments)
-        fields = self.values.model_fields
-        return self.function(**{str(fields[name].alias): getattr(values, name) for name in values.model_fields_set})
-
-
-class Tools:
-    def __init__(self, functions: Iterable[Callable[..., Any]], loops: Loops) -> None:
-        self.loops = loops
-        self.by_name: dict[str, Tool] = {}
-        for each in map(Tool, functions):
-            if self.by_name.setdefault(each.name, each) is not each:
-                raise ValueError(f"two tools are called {each.name}; give jevex.tool another name for one")
-
-    def definitions(self) -> str:
-        return json.dumps([each.definition() for each in self.by_name.values()])
-
-    def call(self, name: str, arguments: str) -> tuple[bool, str]:
-        """Whether it worked, and its result or its error."""
-        try:
-            result = self.loops.resolve(self.by_name[name].call(arguments))
-        except Exception as error:  # noqa: BLE001 (whatever a tool raises is its error)
-            return False, f"{type(error).__name__}: {error}"
-        if result is None:
-            return True, "Done."
-        # The call has had its effect, so no odd result may make it look failed.
-        return True, result if isinstance(result, str) else pydantic_core.to_json(result, fallback=str).decode()
+        values, defaults = self.values.model_validate_json(arguments), inspect.signature(self.function).parameters
+        named = {}
+        for key, field in self.values.model_fields.items():
+            name = str(field.alias)
+            if key in values.model_fields_set or isinstance(defaults[name].default, FieldInfo):
+                named[name] = getattr(values, key)
+        return self.function(**named)

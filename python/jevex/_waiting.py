@@ -2,57 +2,59 @@
 
 import asyncio
 import contextvars
-import inspect
-from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import CancelledError, Future, wait
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 GLANCE_SECONDS = 0.05
 
 
-async def awaited(value: Awaitable[Value]) -> Value:
-    return await value
+def on_thread(work: Callable[[], Value], context: contextvars.Context) -> Future[Value]:
+    """A thread of its own, since work of minutes would starve a pool. It does not keep Python from ending."""
+    future: Future[Value] = Future()
 
+    def run() -> None:
+        try:
+            future.set_result(context.copy().run(work))
+        except BaseException as error:  # noqa: BLE001 (whoever waits raises it)
+            future.set_exception(error)
 
-def on_thread(work: Callable[[], Value]) -> Future[Value]:
-    """A thread of its own, since a run can take minutes and would starve a shared pool."""
-    pool = ThreadPoolExecutor(1, "jevex")
-    future = pool.submit(contextvars.copy_context().run, work)
-    pool.shutdown(wait=False)
+    threading.Thread(target=run, name="jevex", daemon=True).start()
     return future
 
 
-def resolve(value: Any, loop: asyncio.AbstractEventLoop | None, is_cancelled: Callable[[], bool] = bool) -> Any:
-    """The value itself, or what it gives once it is awaited on `loop`, or else on a new one."""
-    if not inspect.isawaitable(value):
-        return value
-    if loop is None:
-        return on_thread(lambda: asyncio.run(awaited(value))).result()
-    future = asyncio.run_coroutine_threadsafe(awaited(value), loop)
-    while not wait([future], GLANCE_SECONDS).done:
-        if is_cancelled() or future.cancelled() or loop.is_closed():
-            future.cancel()
-            raise CancelledError
-    return future.result()
+class Caller:
+    """Whoever waits for one call of a session. Its callbacks and tools run with its loop and its context variables."""
 
+    def __init__(self, task: asyncio.Task[Any] | None = None) -> None:
+        self.task, self.context = task, contextvars.copy_context()
+        self.earlier_cancellations = task.cancelling() if task else 0
+        self.has_left = False
 
-class Loops:
-    """The event loops that wait for an agent's runs. Its coroutine tools run on the latest."""
+    def is_gone(self) -> bool:
+        if self.has_left or self.task is None:
+            return self.has_left
+        return self.task.cancelling() > self.earlier_cancellations or self.task.get_loop().is_closed()
 
-    def __init__(self) -> None:
-        self.waiting: list[asyncio.AbstractEventLoop] = []
+    def finish(self, work: Awaitable[Value], is_unwanted: Callable[[], bool]) -> Value:
+        """Awaits `work` from another thread, and cancels it once nobody wants it."""
 
-    @contextmanager
-    def current(self) -> Iterator[asyncio.AbstractEventLoop]:
-        loop = asyncio.get_running_loop()
-        self.waiting.append(loop)
-        try:
-            yield loop
-        finally:
-            self.waiting.remove(loop)
+        async def watched() -> Value:
+            task = asyncio.ensure_future(work)
+            try:
+                while not task.done() and not is_unwanted():
+                    await asyncio.wait([task], timeout=GLANCE_SECONDS)
+            finally:
+                task.cancel()
+            return await task
 
-    def resolve(self, value: Any) -> Any:
-        latest = self.waiting[-1:]
-        return resolve(value, latest[0] if latest else None)
+        if self.task is None:
+            future = on_thread(lambda: asyncio.run(watched()), self.context)
+        else:
+            future = asyncio.run_coroutine_threadsafe(watched(), self.task.get_loop())
+        while not wait([future], GLANCE_SECONDS).done:
+            if future.cancelled() or (self.task and self.task.get_loop().is_closed()):
+                raise CancelledError
+        return future.result()

@@ -32,16 +32,16 @@ impl Agent {
         program: PathBuf,
         schema: Option<&str>,
         tools: &str,
-        call: Py<PyAny>,
+        start: Py<PyAny>,
     ) -> PyResult<Self> {
         let runner = Runner::start()?;
         let mut builder = runner.wait(py, jevex::flags::agent(flags))?.map_err(raised)?.servers_program(program);
         if let Some(schema) = schema {
             builder = builder.schema(parsed(schema)?);
         }
-        let functions = Functions { tools: parsed(tools)?, call: call.into() };
+        let functions = Functions { tools: parsed(tools)?, start };
         if !functions.tools.is_empty() {
-            builder = builder.server(FUNCTIONS, functions.start(&runner)).draft_recipes(FUNCTIONS);
+            builder = builder.server(FUNCTIONS, functions.server(&runner)).draft_recipes(FUNCTIONS);
         }
         Ok(Self { agent: builder.build().map_err(raised)?, runner })
     }
@@ -60,7 +60,11 @@ impl Agent {
     }
 
     fn close(&self, py: Python<'_>) -> PyResult<()> {
-        self.runner.wait(py, self.agent.close())
+        if self.runner.check().is_ok() {
+            self.runner.wait(py, self.agent.close())?;
+            self.runner.close();
+        }
+        Ok(())
     }
 }
 
@@ -88,6 +92,7 @@ impl Session {
 impl Session {
     /// Goes on to the run's next ending, with the user's next words if there are any.
     fn go_on(&self, py: Python<'_>, words: Option<&str>, listener: Py<PyAny>) -> PyResult<String> {
+        self.runner.check()?;
         let mut session = self.lock()?;
         let session = session.as_mut().ok_or_else(|| PyRuntimeError::new_err("this session is closed"))?;
         self.hooks.begin(listener);

@@ -1,6 +1,6 @@
 //! Python functions as an MCP server, so that they pass the same checks as any other tool.
 
-use std::sync::Arc;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jevex::Server;
 use pyo3::prelude::*;
@@ -11,17 +11,19 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
+use tokio::sync::oneshot;
 
 use crate::runner::Runner;
 
 pub(crate) struct Functions {
     pub(crate) tools: Vec<Tool>,
-    /// Takes a tool's name and its arguments as JSON, and gives whether it worked, and its text.
-    pub(crate) call: Arc<Py<PyAny>>,
+    /// Takes a tool's name, its arguments as JSON and a [`Reply`]. The function runs on a thread of Python's own,
+    /// since Python may end while it runs.
+    pub(crate) start: Py<PyAny>,
 }
 
 impl Functions {
-    pub(crate) fn start(self, runner: &Runner) -> Server {
+    pub(crate) fn server(self, runner: &Runner) -> Server {
         let (ours, theirs) = tokio::io::duplex(1 << 16);
         runner.handle.spawn(async {
             // Its client reports whatever goes wrong.
@@ -50,14 +52,45 @@ impl ServerHandler for Functions {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (call, arguments) = (self.call.clone(), Value::from(request.arguments.unwrap_or_default()).to_string());
-        let work = move || Python::attach(|py| call.call1(py, (&*request.name, arguments))?.extract(py));
-        let failed = |error: &dyn std::fmt::Display| ErrorData::internal_error(error.to_string(), None);
-        let outcome: PyResult<(bool, String)> = tokio::task::spawn_blocking(work).await.map_err(|it| failed(&it))?;
-        let (worked, text) = outcome.map_err(|it| failed(&it))?;
+        let (arguments, (sender, outcome)) = (Value::from(request.arguments.unwrap_or_default()), oneshot::channel());
+        let call = (&*request.name, arguments.to_string(), Reply(Some(sender).into()));
+        Python::attach(|py| self.start.call1(py, call).map(drop).map_err(|error| error.to_string()))
+            .map_err(|cause| ErrorData::internal_error(cause, None))?;
+        let Some(Ok((worked, text))) = context.ct.run_until_cancelled(outcome).await else {
+            return Err(ErrorData::internal_error("the function was cancelled", None));
+        };
         let content = vec![ContentBlock::text(text)];
         Ok(if worked { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
+    }
+}
+
+/// The way back for one call.
+#[pyclass(frozen)]
+pub(crate) struct Reply(Mutex<Option<oneshot::Sender<(bool, String)>>>);
+
+impl Reply {
+    fn sender(&self) -> MutexGuard<'_, Option<oneshot::Sender<(bool, String)>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[pymethods]
+impl Reply {
+    fn send(&self, worked: bool, text: String) {
+        if let Some(sender) = self.sender().take() {
+            // The run may have stopped waiting.
+            let _ = sender.send((worked, text));
+        }
+    }
+
+    /// The call's effect then counts as unknown.
+    fn give_up(&self) {
+        *self.sender() = None;
+    }
+
+    fn is_unwanted(&self) -> bool {
+        self.sender().as_ref().is_none_or(oneshot::Sender::is_closed)
     }
 }

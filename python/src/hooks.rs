@@ -64,10 +64,14 @@ impl Hooks {
 impl TraceSink for Hooks {
     fn append(&mut self, record: &Record, _spare: usize) -> io::Result<()> {
         let event = json!({ "kind": record.kind(), "line": record.line(), "record": record.to_json() });
-        match self.ask("event", &event) {
-            None if record.summary().is_none() => Err(io::Error::other("the callback for events raised an exception")),
-            _ => Ok(()),
+        self.ask("event", &event);
+        // After either, the run ends by itself.
+        let is_last =
+            record.summary().is_some() || (record.kind() == "consent" && event["record"]["granted"].is_null());
+        if self.state().raised.is_some() && !is_last {
+            return Err(io::Error::other("the run was called off, or a callback raised an exception"));
         }
+        Ok(())
     }
 }
 

@@ -26,5 +26,7 @@ mod _native {
     #[pymodule_export]
     use super::agent::{Agent, Session};
     #[pymodule_export]
+    use super::functions::Reply;
+    #[pymodule_export]
     use super::router::Router;
 }

@@ -1,8 +1,10 @@
 //! Runs futures on the Python thread that asks, so that callbacks and Ctrl-C come to that thread.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
@@ -16,6 +18,8 @@ const GLANCE: Duration = Duration::from_millis(50);
 pub(crate) struct Runner {
     pub(crate) handle: Handle,
     _alive: Arc<oneshot::Sender<()>>,
+    is_closed: Arc<AtomicBool>,
+    process: u32,
 }
 
 impl Runner {
@@ -26,7 +30,21 @@ impl Runner {
             let _ = runtime.block_on(dropped);
             runtime.shutdown_background();
         })?;
-        Ok(Self { handle, _alive: alive.into() })
+        Ok(Self { handle, _alive: alive.into(), is_closed: Arc::default(), process: std::process::id() })
+    }
+
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn check(&self) -> PyResult<()> {
+        if self.process != std::process::id() {
+            return Err(PyRuntimeError::new_err("this was made before a fork; make a new one in this process"));
+        }
+        if self.is_closed.load(Ordering::Relaxed) {
+            return Err(PyRuntimeError::new_err("this agent is closed"));
+        }
+        Ok(())
     }
 
     /// Other Python threads run meanwhile. Unlike tokio's own wait, this one may be nested, as a callback would.
@@ -39,6 +57,7 @@ impl Runner {
 
     /// The same, but Ctrl-C drops the work.
     pub(crate) fn wait<T: Send>(&self, py: Python<'_>, work: impl Future<Output = T> + Send) -> PyResult<T> {
+        self.check()?;
         self.finish(py, async {
             tokio::select! {
                 value = work => Ok(value),
