@@ -2,7 +2,7 @@
 //! refusing input past each limit, and a first and a second search of 600 PDF and Word files.
 //!
 //! Needs `rg`, `duckdb` and GNU `time`. `JEVEX` names another binary to measure, and `JEVEX_BEFORE` one
-//! to set beside its first search.
+//! to set beside its first search. An argument, such as `grouping`, picks one part.
 
 use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Write};
@@ -15,11 +15,24 @@ use serde_json::{Value, json};
 const RUNS: usize = 5;
 
 fn main() {
-    parsing();
-    refusals();
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-'));
+    let parts: [(_, fn()); 4] =
+        [("parsing", parsing), ("refusals", refusals), ("searching", searching), ("grouping", grouping)];
+    for (name, part) in parts {
+        if wanted.as_ref().is_none_or(|wanted| wanted == name) {
+            part();
+        }
+    }
+}
+
+fn vocabulary() -> (fastrand::Rng, Vec<String>) {
     let mut random = fastrand::Rng::with_seed(1);
-    let words: Vec<String> =
-        (0..20_000).map(|_| (0..random.usize(2..10)).map(|_| random.lowercase()).collect()).collect();
+    let words = (0..20_000).map(|_| (0..random.usize(2..10)).map(|_| random.lowercase()).collect()).collect();
+    (random, words)
+}
+
+fn searching() {
+    let (mut random, words) = vocabulary();
     for files in [1_000, 10_000] {
         let folder = tempfile::tempdir().unwrap();
         for n in 0..files {
@@ -40,6 +53,10 @@ fn main() {
         let theirs = median(|| run(Command::new("rg").args(["-i", "boiler|warranty"]).arg(folder.path())));
         report(&format!("searching {files} files"), ours, "ripgrep", theirs);
     }
+}
+
+fn grouping() {
+    let (mut random, words) = vocabulary();
     for rows in [100_000, 1_000_000] {
         let folder = tempfile::tempdir().unwrap();
         let mut text = "Date,Region,Product,Units,Revenue\n".to_owned();

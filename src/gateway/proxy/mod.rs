@@ -227,9 +227,17 @@ async fn handle(State(gateway): State<Arc<Gateway>>, request: Request) -> Respon
 
 /// The whole body, or if it is too large or breaks off, the same as a stream.
 async fn gathered(body: Body) -> Result<Bytes, reqwest::Body> {
-    let mut whole = Vec::with_capacity((body.size_hint().lower() as usize).min(1 << 20));
-    let mut rest = body.into_data_stream();
+    let (length, mut whole, mut rest) = (body.size_hint().exact(), Vec::new(), body.into_data_stream());
     while let Some(next) = rest.next().await {
+        if whole.is_empty() {
+            if let Ok(chunk) = &next
+                && length == Some(chunk.len() as u64)
+            {
+                // Most bodies arrive in one piece, which needs no copy.
+                return Ok(chunk.clone());
+            }
+            whole.reserve(length.unwrap_or(0).min(1 << 20) as usize);
+        }
         match next {
             Ok(chunk) if whole.len() + chunk.len() <= MAX_ROUTED_BYTES => whole.extend_from_slice(&chunk),
             next => {

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use lru::LruCache;
 use serde::Deserialize;
@@ -106,11 +107,11 @@ pub(in super::super) fn described(definition: &RawValue) -> Tool {
 }
 
 /// A harness sends the same lists with every request, and they are most of its bytes.
-pub(in super::super) struct ListsCache(Mutex<LruCache<String, Arc<Lists>>>);
+pub(in super::super) struct ListsCache(Mutex<LruCache<String, Arc<Lists>, RandomState>>);
 
 impl Default for ListsCache {
     fn default() -> Self {
-        Self(Mutex::new(LruCache::new(CACHED_LISTS)))
+        Self(Mutex::new(LruCache::with_hasher(CACHED_LISTS, RandomState::default())))
     }
 }
 
@@ -182,7 +183,9 @@ impl Lists {
     pub(in super::super) fn trimmed(&self, body: &str, offsets: &[usize], kept: &[bool], defers: bool) -> String {
         let mut lists: Vec<_> = offsets.iter().zip(&self.lists).collect();
         lists.sort_by_key(|(start, _)| **start);
-        let (mut trimmed, mut done, heir) = (String::with_capacity(body.len()), 0, self.heir(kept));
+        let dropped = self.definitions.iter().zip(kept).filter(|(_, kept)| !**kept && !defers);
+        let saved: usize = dropped.map(|(definition, _)| definition.span.len()).sum();
+        let (mut trimmed, mut done, heir) = (String::with_capacity(body.len() - saved), 0, self.heir(kept));
         for (&start, (length, entries)) in lists {
             let list = &body[start..start + length];
             let definition = |at: usize| {

@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -79,38 +81,65 @@ fn fill(database: &Connection, data: &Data, source: usize) -> Result<(), Error> 
     let columns: Vec<_> =
         data.loaded.iter().enumerate().filter(|(_, it)| it.source == source && it.column.is_some()).collect();
     let names: String = columns.iter().map(|(id, _)| format!(", v{id}")).collect();
-    let (key, mut order) = (data.sources[source].stored_by, Vec::from_iter(0..data.sources[source].rows.len() as u32));
+    let key = data.sources[source].stored_by;
     database.execute_batch(&match key {
         Some(key) => format!("CREATE TABLE t{source} (r INTEGER{names}, PRIMARY KEY (v{key}, r)) WITHOUT ROWID"),
         None => format!("CREATE TABLE t{source} (r INTEGER PRIMARY KEY{names})"),
     })?;
-    if let Some(values) = key.map(|key| &data.loaded[key].values) {
-        order.par_sort_by_key(|row| if let Value::Text(text) = values[*row as usize] { text } else { "" });
-    }
-    let (row, count) = (format!("(?{})", ", ?".repeat(columns.len())), order.len());
+    let order = match key {
+        Some(key) => by_group(&data.loaded[key].values),
+        None => Vec::from_iter(0..data.sources[source].rows.len() as u32),
+    };
+    let (row, width) = (format!("(?{})", ", ?".repeat(columns.len())), columns.len() + 1);
     let insert =
         |rows: usize| database.prepare(&format!("INSERT INTO t{source} VALUES {}", vec![&*row; rows].join(", ")));
-    let (mut at, most) = (0, VALUES_AT_ONCE.div_ceil(columns.len() + 1));
-    for (rows, times) in [(most, count / most), (count % most, 1)].into_iter().filter(|(rows, _)| *rows > 0) {
-        let mut statement = insert(rows)?;
-        for _ in 0..times {
-            let number = |row: u32| Value::Number(Stored::Whole(i64::from(row) + 1), 0, None);
-            let values = order[at..at + rows].iter().flat_map(|row| {
-                [number(*row)].into_iter().chain(columns.iter().map(|(_, it)| it.values[*row as usize]))
-            });
-            for (place, value) in (1..).zip(values) {
-                match value {
-                    Value::Empty | Value::Flawed => statement.raw_bind_parameter(place, Null),
-                    Value::Number(number, ..) => statement.raw_bind_parameter(place, number),
-                    Value::Day(day, time) => statement.raw_bind_parameter(place, moment(day, time)),
-                    Value::Text(text) => statement.raw_bind_parameter(place, text),
-                }?;
-            }
-            statement.raw_execute()?;
-            at += rows;
+    let most = VALUES_AT_ONCE.div_ceil(width);
+    let (mut statement, mut values) = (insert(most)?, Vec::new());
+    for rows in order.chunks(most) {
+        if rows.len() < most {
+            statement = insert(rows.len())?;
         }
+        // Rows in the order of their groups lie far apart. In a loop of its own, the CPU fetches many at once.
+        values.clear();
+        for row in rows {
+            values.push(Value::Number(Stored::Whole(i64::from(*row) + 1), 0, None));
+            values.extend(columns.iter().map(|(_, it)| it.values[*row as usize]));
+        }
+        for (place, value) in (1..).zip(&values) {
+            match *value {
+                Value::Empty | Value::Flawed => statement.raw_bind_parameter(place, Null),
+                Value::Number(number, ..) => statement.raw_bind_parameter(place, number),
+                Value::Day(day, time) => statement.raw_bind_parameter(place, moment(day, time)),
+                Value::Text(text) => statement.raw_bind_parameter(place, text),
+            }?;
+        }
+        statement.raw_execute()?;
     }
     Ok(())
+}
+
+/// The rows in the order of their texts. Groups are usually few, so only they are sorted.
+fn by_group(values: &[Value<'_>]) -> Vec<u32> {
+    let mut groups = IndexMap::<_, u32, RandomState>::default();
+    let mut group_of = Vec::with_capacity(values.len());
+    for value in values {
+        let entry = groups.entry(if let Value::Text(text) = value { *text } else { "" });
+        group_of.push(entry.index() as u32);
+        *entry.or_default() += 1;
+    }
+    let mut sorted: Vec<_> = groups.keys().copied().zip(0_u32..).collect();
+    sorted.par_sort_unstable();
+    // Each group's count becomes the place of its next row.
+    let mut start = 0;
+    for (_, group) in sorted {
+        start += std::mem::replace(&mut groups[group as usize], start);
+    }
+    let mut order = vec![0; values.len()];
+    for (row, group) in (0..).zip(group_of) {
+        order[groups[group as usize] as usize] = row;
+        groups[group as usize] += 1;
+    }
+    order
 }
 
 fn values(row: &Row, places: std::ops::Range<usize>) -> Result<Vec<Sql>, Error> {
