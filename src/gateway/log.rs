@@ -143,27 +143,30 @@ struct State {
 pub(crate) struct LogFile {
     path: PathBuf,
     file: File,
-    /// The bytes left before it is rotated, if it ever is.
+    /// The bytes left before it is rotated. A device or a link never is.
     room: Option<u64>,
+    /// Whether every earlier piece stays, and not only the last.
+    keeps_all: bool,
 }
 
 impl LogFile {
-    pub(crate) fn open(path: &Path, rotates: bool) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path, keeps_all: bool) -> io::Result<Self> {
         let file = crate::base::files::private().read(true).append(true).create(true).open(path)?;
         if file.metadata()?.is_file() && !is_a_log(&file)? {
             return Err(io::Error::other("it holds something else than a gateway's log"));
         }
-        let room = rotates.then_some(ROTATION_BYTES.saturating_sub(file.metadata()?.len()));
-        Ok(Self { path: path.to_owned(), file, room })
+        let room = path.symlink_metadata()?.is_file().then_some(ROTATION_BYTES.saturating_sub(file.metadata()?.len()));
+        Ok(Self { path: path.to_owned(), file, room, keeps_all })
     }
 
     fn append(&mut self, entry: &Entry) -> io::Result<()> {
         if self.room == Some(0) {
             // Another gateway may have rotated it already.
             if self.path.metadata().is_ok_and(|about| about.len() >= ROTATION_BYTES) {
-                std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
+                let number = if self.keeps_all { earlier_pieces(&self.path).count() + 1 } else { 1 };
+                std::fs::rename(&self.path, self.path.with_added_extension(number.to_string()))?;
             }
-            *self = Self::open(&self.path, true)?;
+            *self = Self::open(&self.path, self.keeps_all)?;
         }
         let line = serde_json::to_string(entry)? + "\n";
         self.room = self.room.map(|room| room.saturating_sub(line.len() as u64));
@@ -171,14 +174,19 @@ impl LogFile {
     }
 }
 
+/// The oldest comes first.
+fn earlier_pieces(path: &Path) -> impl Iterator<Item = PathBuf> {
+    (1_u32..).map(|number| path.with_added_extension(number.to_string())).take_while(|piece| piece.exists())
+}
+
 fn is_a_log(file: &File) -> io::Result<bool> {
     let mut start = Vec::new();
     file.take(200).read_to_end(&mut start)?;
     let start = String::from_utf8_lossy(&start);
-    // A crash may have torn the very first line.
+    // A crash may have torn the very first line, or left zeros in its place.
     Ok(start.contains("\"protocol\":")
         || start.starts_with("{\"v\":1,\"time\":")
-        || "{\"v\":1,\"time\":".starts_with(start.trim()))
+        || "{\"v\":1,\"time\":".starts_with(start.trim_matches('\0').trim()))
 }
 
 impl Log {
@@ -214,8 +222,12 @@ impl Log {
     }
 }
 
-/// Shows `take` each entry of a log, and gives the number of lines that could not be read.
+/// Shows `take` each entry of a log and of its earlier pieces, and gives the number of lines that could not be read.
 pub(crate) fn read(path: &Path, mut take: impl FnMut(Entry)) -> Result<u64, Error> {
+    earlier_pieces(path).chain([path.to_owned()]).map(|piece| read_piece(&piece, &mut take)).sum()
+}
+
+fn read_piece(path: &Path, mut take: impl FnMut(Entry)) -> Result<u64, Error> {
     let name = path.display();
     let unreadable =
         |error| fault!(Settings, "cannot read {name}: {error}. `jevex route gateway`, `run` and `serve` write a log.");
@@ -239,4 +251,30 @@ pub(crate) fn read(path: &Path, mut take: impl FnMut(Entry)) -> Result<u64, Erro
         }
     }
     first_fault.filter(|_| !has_entry).map_or(Ok(skipped), Err)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_log_is_rotated_and_one_that_was_named_loses_nothing() {
+        for (keeps_all, expected) in [(true, 4), (false, 2)] {
+            let folder = tempfile::tempdir().unwrap();
+            let (path, mut count) = (folder.path().join("route.jsonl"), 0);
+            let entry = Entry::new(Protocol::Service, Mode::Shadow, Some(200), Duration::ZERO, None);
+            for round in 0..4 {
+                if round > 0 {
+                    File::options().write(true).open(&path).unwrap().set_len(ROTATION_BYTES).unwrap();
+                }
+                LogFile::open(&path, keeps_all).unwrap().append(&entry).unwrap();
+            }
+            assert!(path.metadata().unwrap().len() < 1_000);
+            for piece in earlier_pieces(&path) {
+                File::options().write(true).open(piece).unwrap().set_len(1_000).unwrap();
+            }
+            read(&path, |_| count += 1).unwrap();
+            assert_eq!(count, expected);
+        }
+    }
 }

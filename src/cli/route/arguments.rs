@@ -137,7 +137,7 @@ pub(in super::super) struct Proxy {
 
 #[derive(Args)]
 pub(in super::super) struct Serving {
-    /// Append the log to this file, which is never rotated [default: jevex/route.jsonl in your state folder]
+    /// Append the log to this file [default: jevex/route.jsonl in your state folder]
     #[arg(long, value_name = "FILE")]
     pub(super) log: Option<PathBuf>,
     #[command(flatten)]

@@ -138,7 +138,7 @@ impl Serving {
     fn log(&self, notices: Progress, console: &Console) -> Result<Log> {
         let file = match &self.log {
             Some(path) => {
-                Some(LogFile::open(path, false).with_context(|| format!("cannot open the log {}", path.display()))?)
+                Some(LogFile::open(path, true).with_context(|| format!("cannot open the log {}", path.display()))?)
             }
             None => open_default_log()
                 .inspect_err(|error| console.say(&format!("No log is kept: {error:#}. Name one with --log.")))
@@ -150,5 +150,5 @@ impl Serving {
 
 fn open_default_log() -> Result<LogFile> {
     std::fs::create_dir_all(state_folder()?)?;
-    Ok(LogFile::open(&default_log()?, true)?)
+    Ok(LogFile::open(&default_log()?, false)?)
 }
