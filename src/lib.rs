@@ -22,6 +22,8 @@
 // The command's helpers stand beside the types that they help with.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
+mod access;
 mod agent;
 mod base;
 #[cfg(feature = "cli")]
@@ -47,8 +49,12 @@ mod policy;
 mod record;
 pub mod route;
 mod run;
+#[cfg(feature = "cli")]
+mod serve;
 #[path = "../servers/mod.rs"]
 mod servers;
+#[cfg(feature = "cli")]
+mod telemetry;
 mod text;
 mod tools;
 mod trace;

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// Each may import only those before it.
 const LAYERS: &str = "text base embed servers model tools write decide ground catalog policy record trace run local agent \
-                      route gateway batch extract explain eval tune cli";
+                      route telemetry access gateway batch extract explain serve eval tune cli";
 
 /// Each file's folder and its code, without comments and tests.
 fn sources() -> Vec<(String, String, String)> {
@@ -50,7 +50,7 @@ fn no_folder_imports_one_above_it() {
 #[test]
 fn only_the_command_names_its_flags() {
     let flag = Regex::new(r#""[^"\n]*\s--[a-z]+|`jevex [a-z]|[A-Z]_(API_KEY|BASE_URL)"#).unwrap();
-    let commands = ["cli", "batch", "eval", "tune", "gateway"];
+    let commands = ["cli", "batch", "eval", "tune", "access", "gateway", "serve"];
     for (_, file, code) in sources().iter().filter(|it| !commands.contains(&&*it.0) && it.1 != "src/catalog/review.rs")
     {
         assert_eq!(flag.find(code).map(|found| found.as_str()), None, "{file}");

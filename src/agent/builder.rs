@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::shadow::Shadow;
 use super::toolbox::{Kit, Toolbox, check_file, check_folder};
-use super::{Agent, Parts};
+use super::{Agent, Parts, Watcher};
 use crate::base::error::fault;
 use crate::catalog::Form;
 use crate::record::Extras;
@@ -33,6 +33,7 @@ pub struct AgentBuilder {
     program: Option<PathBuf>,
     search_model: Option<PathBuf>,
     shadow: Option<PathBuf>,
+    watcher: Option<Arc<dyn Watcher>>,
     limits: Limits,
     kit: Result<Kit, Error>,
 }
@@ -40,8 +41,21 @@ pub struct AgentBuilder {
 impl Default for AgentBuilder {
     fn default() -> Self {
         let (decider, writer, documents, servers, program, search_model, shadow, limits) = Default::default();
-        let (instructions, schema, kit) = (Vec::new(), None, Kit::bundled());
-        Self { decider, writer, documents, instructions, schema, servers, program, search_model, shadow, limits, kit }
+        let (instructions, schema, watcher, kit) = (Vec::new(), None, None, Kit::bundled());
+        Self {
+            decider,
+            writer,
+            documents,
+            instructions,
+            schema,
+            servers,
+            program,
+            search_model,
+            shadow,
+            watcher,
+            limits,
+            kit,
+        }
     }
 }
 
@@ -49,6 +63,11 @@ impl AgentBuilder {
     /// The model that chooses and approves. The default is the embedded one.
     pub fn decider(mut self, decider: impl Decider + 'static) -> Self {
         self.decider = Some(Arc::new(decider));
+        self
+    }
+
+    pub(crate) fn watcher(mut self, watcher: impl Watcher + 'static) -> Self {
+        self.watcher = Some(Arc::new(watcher));
         self
     }
 
@@ -247,7 +266,15 @@ impl AgentBuilder {
             #[cfg(not(feature = "local"))]
             _ => return Err(fault!(Settings, "give a decider and a writer, or build with the `local` feature")),
         };
-        Ok(Agent(Arc::new(Parts { decider, writer, toolbox, extras, limits: self.limits, shadow })))
+        Ok(Agent(Arc::new(Parts {
+            decider,
+            writer,
+            toolbox,
+            extras,
+            limits: self.limits,
+            shadow,
+            watcher: self.watcher,
+        })))
     }
 
     /// What is allowed and denied so far.

@@ -19,7 +19,8 @@ pub use self::stored::Trace;
 use self::toolbox::Toolbox;
 use crate::record::{Extras, Start, Versions};
 use crate::servers::Edition;
-use crate::{Decider, Error, Limits, Models, Policy, Summary, TraceFile, Writer};
+use crate::trace::Recorder;
+use crate::{Decider, Error, Limits, Models, Policy, Summary, TraceFile, TraceSink, Writer};
 
 /// Runs requests. Its servers start with the first one and serve all that follow. Clones share them.
 #[derive(Clone)]
@@ -32,6 +33,15 @@ struct Parts {
     extras: Extras,
     limits: Limits,
     shadow: Option<Shadow>,
+    watcher: Option<Arc<dyn Watcher>>,
+}
+
+/// Sees the records of each session of an agent.
+pub(crate) trait Watcher: Send + Sync {
+    fn sink(&self) -> Box<dyn TraceSink>;
+
+    /// Passes on what it still holds. It may block.
+    fn flush(&self);
 }
 
 impl Agent {
@@ -91,6 +101,14 @@ impl Agent {
     /// Stops the servers, and waits until their processes are gone.
     pub async fn close(&self) {
         self.0.toolbox.close().await;
+        if let Some(watcher) = self.0.watcher.clone() {
+            let _ = tokio::task::spawn_blocking(move || watcher.flush()).await;
+        }
+    }
+
+    fn watched(&self, mut recorder: Recorder) -> Recorder {
+        recorder.sinks.extend(self.0.watcher.as_ref().map(|watcher| watcher.sink()));
+        recorder
     }
 
     pub(crate) fn toolbox(&self) -> &Toolbox {

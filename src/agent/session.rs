@@ -34,7 +34,8 @@ pub struct Session {
 
 impl Session {
     pub(super) fn new(agent: Agent) -> Self {
-        let (person, recorder, start, run, ended, undated) = Default::default();
+        let (person, start, run, ended, undated) = Default::default();
+        let recorder = agent.watched(Recorder::default());
         Self { limits: agent.limits(), agent, person, recorder, start, run, ended, undated }
     }
 
@@ -48,7 +49,7 @@ impl Session {
         let run =
             rebuild(&trace.start, &trace.records).map_err(|it| fault!(Trace, "the trace cannot be resumed: {it}"))?;
         let (ended, undated) = (trace.summary().map(|summary| summary.status), trace.undated_reads());
-        let recorder = Recorder::after(&trace.start, &trace.records, trace.sink);
+        let recorder = agent.watched(Recorder::after(&trace.start, &trace.records, trace.sink));
         Ok(Self { recorder, start: Some(trace.start), run, ended, undated, ..Self::new(agent) })
     }
 
@@ -90,7 +91,7 @@ impl Session {
     /// The same, but it ends as `interrupted` once `cancel` resolves. The session can go on after that.
     pub async fn ask_until(&mut self, words: &str, cancel: impl Future<Output = ()>) -> Result<Summary, Error> {
         Self::check(words)?;
-        self.go_on(Some(words), cancel).await
+        self.go_on(Some(words), false, cancel).await
     }
 
     /// Goes on without new words: after a crash, an interruption, a limit, or a call that waits for consent.
@@ -100,13 +101,24 @@ impl Session {
 
     /// The same, until `cancel` resolves.
     pub async fn resume_until(&mut self, cancel: impl Future<Output = ()>) -> Result<Summary, Error> {
-        self.go_on(None, cancel).await
+        self.go_on(None, false, cancel).await
     }
 
-    async fn go_on(&mut self, words: Option<&str>, cancel: impl Future<Output = ()>) -> Result<Summary, Error> {
+    /// Says no to the call with which the run has ended as `needs_approval`, and goes on until `cancel` resolves.
+    /// That holds even if today's policy would let the call run without asking.
+    pub async fn decline_until(&mut self, cancel: impl Future<Output = ()>) -> Result<Summary, Error> {
+        self.go_on(None, true, cancel).await
+    }
+
+    async fn go_on(
+        &mut self,
+        words: Option<&str>,
+        declined: bool,
+        cancel: impl Future<Output = ()>,
+    ) -> Result<Summary, Error> {
         self.limits.check()?;
         let (start, resume) = match (self.start.clone(), words) {
-            (Some(start), _) => (start, Some(self.resumption(words).await?)),
+            (Some(start), _) => (start, Some(self.resumption(words, declined).await?)),
             (None, Some(request)) => (Start { limits: self.limits, ..self.agent.start(request) }, None),
             (None, None) => return Err(fault!(Request, "there is nothing to resume, since nothing has been asked")),
         };
@@ -133,12 +145,14 @@ impl Session {
     }
 
     /// The terms on which the run goes on. A slip in them must leave the trace as it is.
-    async fn resumption(&mut self, reply: Option<&str>) -> Result<Resume, Error> {
+    async fn resumption(&mut self, reply: Option<&str>, declined: bool) -> Result<Resume, Error> {
         let toolbox = self.agent.toolbox();
         let opened = toolbox.open().await?;
         toolbox.check_denials(&opened)?;
         let waiting = self.run.as_ref().and_then(Run::waiting_call).and_then(|call| call.action.split_once('.'));
-        if let Some((server, tool)) = waiting.filter(|it| reply.is_none() && !opened.inventory.contains_key(it.0)) {
+        if let Some((server, tool)) =
+            waiting.filter(|it| reply.is_none() && !declined && !opened.inventory.contains_key(it.0))
+        {
             return Err(fault!(MissingServer, "the run waits on {server}.{tool}, and that server is not running."));
         }
         let Start { documents, extras, policy, models, time, .. } = self.agent.start("");
@@ -148,9 +162,10 @@ impl Session {
                 && opened.menu.actions.contains_key(&seen.call.action)
                 && opened.servers.call(&seen.call, None).await.text == seen.text();
         }
-        let (reply, in_doubt) = (reply.map(str::to_owned), self.recorder.ledger.in_flight().is_some());
+        let (reply, in_doubt) = (reply.map(str::to_owned), self.recorder.ledger.is_in_doubt());
         Ok(Resume {
             reply,
+            declined,
             after: self.ended,
             in_doubt,
             documents,

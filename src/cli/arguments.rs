@@ -11,9 +11,10 @@ use super::describe::Document;
 use super::extract::ExtractArguments;
 use super::pacing::Pacing;
 use super::route::RouteCommand;
+use super::serve::{ServeArguments, ServerArguments};
 use super::trying::TryArguments;
 use crate::eval::Arm;
-use crate::servers::Bundled;
+use crate::telemetry::Detail;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,6 +56,9 @@ pub(super) enum Command {
     /// Run a file of requests
     #[command(after_help = "Example:\n  jevex batch requests.txt --jobs 8 --max-cost 2.50 > results.jsonl")]
     Batch(BatchArguments),
+    /// Take runs over HTTP and MCP, with a page for asking and approving
+    #[command(after_help = "Example:\n  jevex serve --port 8080 --state runs --documents ~/notes")]
+    Serve(ServeArguments),
     /// Take the same fields from each file of a folder
     #[command(after_help = "Example:\n  jevex extract letter.json --documents letters --format csv > letters.csv")]
     Extract(ExtractArguments),
@@ -122,19 +126,8 @@ pub(super) enum Command {
     /// Read one file from stdin, apart from the documents server
     #[command(hide = true, name = "__extract")]
     Parse { format: String },
-    /// Serve one bundled server over stdio, to any MCP client
-    Server {
-        name: Bundled,
-        /// The folder that the documents server reads [default: documents, unless --file is given]
-        #[arg(long, value_name = "DIR")]
-        documents: Option<PathBuf>,
-        /// One more document; may be repeated
-        #[arg(long, value_name = "PATH")]
-        file: Vec<PathBuf>,
-        /// A sentence-embedding model with which it searches by meaning too: a folder, or a Hugging Face repository
-        #[arg(long, value_name = "DIR_OR_REPO")]
-        search_model: Option<String>,
-    },
+    /// Serve one bundled server, or the whole agent, over stdio to any MCP client
+    Server(ServerArguments),
 }
 
 #[derive(Args)]
@@ -476,6 +469,9 @@ pub(super) struct Shared {
     /// The longest that a run may take once its models are ready [default: 900]
     #[arg(long, value_name = "SECONDS")]
     pub(super) timeout: Option<f64>,
+    /// Send each run as spans to OTEL_EXPORTER_OTLP_ENDPOINT; with =content, its prompts and results too
+    #[arg(long, value_name = "DETAIL", require_equals = true, num_args = 0..=1, default_missing_value = "spans")]
+    pub(super) otel: Option<Detail>,
     /// Who chooses and approves [default: jev if it has a key or an address]
     #[arg(long)]
     pub(super) decider: Option<DeciderKind>,

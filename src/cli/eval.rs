@@ -36,7 +36,7 @@ pub(super) async fn run(arguments: EvalArguments, console: &Console) -> Result<u
         writer: roles.writer(),
         models_settings: settings.of_models(),
         kit: settings.builder.kit()?.clone(),
-        builder: settings.searching(settings.builder.clone(), console).await?,
+        builder: settings.watched(settings.searching(settings.builder.clone(), console).await?, console)?,
         limits: settings.limits,
         build: crate::base::files::digest_of(&std::env::current_exe()?)?,
     };

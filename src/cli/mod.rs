@@ -24,6 +24,7 @@ mod resume;
 mod roles;
 mod route;
 mod search_model;
+mod serve;
 mod services;
 mod settings;
 mod signals;
@@ -41,7 +42,6 @@ use clap::Parser;
 
 use self::arguments::{Arguments, CatalogCommand, Command};
 use self::console::Console;
-use crate::servers::{Origins, Setup};
 
 const SUCCESS: u8 = 0;
 const ERROR: u8 = 1;
@@ -82,6 +82,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Decide(arguments) => return decide::run(arguments, console).await,
         Command::Tune(arguments) => return tune::run(arguments, console).await,
         Command::Eval(arguments) => return eval::run(arguments, console).await,
+        Command::Serve(arguments) => serve::over_http(arguments, console).await?,
         Command::Route(command) => return route::run(command, console).await,
         Command::Doctor { speed, shared } => return doctor::run(&shared, speed, console).await,
         Command::Trust { revoke } => trust::run(revoke)?,
@@ -99,12 +100,7 @@ async fn execute(command: Command, console: &Console) -> Result<u8> {
         Command::Completions { shell } => describe::completions(shell)?,
         Command::Man { out } => describe::man(out.as_deref(), console)?,
         Command::Schema { file } => describe::schema(file)?,
-        Command::Server { name, documents, file, search_model } => {
-            let origins = Origins { folder: documents.or(file.is_empty().then(|| "documents".into())), files: file };
-            let search_model = search_model::named(search_model.as_deref().unwrap_or("none"), console).await?;
-            let setup = Setup { origins, extractor: std::env::current_exe().ok(), search_model };
-            name.serve(setup, rmcp::transport::stdio()).await?
-        }
+        Command::Server(arguments) => serve::over_stdio(arguments, console).await?,
         Command::Parse { format } => crate::servers::extract(&format)?,
     }
     Ok(SUCCESS)

@@ -17,6 +17,11 @@ pub(super) const WRITER_VARIABLES: [&str; 3] = ["OPENAI_API_KEY", "OPENAI_BASE_U
 /// The name under which TypeSafe's own SDK pins a model.
 pub(super) const JEV_MODEL_VARIABLE: &str = "TYPESAFE_DEFAULT_MODEL";
 
+/// A blank one counts as unset.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
 /// The hosted service of one role.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

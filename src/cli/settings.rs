@@ -11,15 +11,17 @@ use serde::Deserialize;
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
-use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds};
+use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds, variable};
 use super::{dotenv, input, login, search_model};
 use crate::base::files::read_file;
 use crate::base::progress::{Progress, Update};
+use crate::telemetry::{Detail, Telemetry};
 use crate::trace::Archive;
 use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi, Policy, ValueRule};
 
 const KIND_VARIABLE: &str = "JEVEX_DECIDER";
 const DECIDER_ADVICE: &str = "TYPESAFE_API_KEY, or OPENAI_API_KEY with --decider openai";
+const COLLECTOR_VARIABLES: [&str; 2] = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
 const MIN_BYTES: usize = 500;
 const TRACES_MB: u64 = 500;
 
@@ -43,6 +45,7 @@ pub(super) struct Settings {
     max_bytes: [Option<usize>; 2],
     pub(super) catalog: Option<PathBuf>,
     pub(super) route: Routing,
+    otel: Option<Detail>,
     /// `None` without a home folder.
     pub(super) archive: Option<Archive>,
 }
@@ -102,6 +105,8 @@ pub(super) struct File {
     traces: Option<PathBuf>,
     /// The size past which the oldest traces are removed.
     traces_mb: Option<u64>,
+    /// What is sent to OTEL_EXPORTER_OTLP_ENDPOINT, where that is set.
+    otel: Option<Detail>,
     decider: Service,
     writer: Service,
     route: Routing,
@@ -146,7 +151,14 @@ impl Settings {
             )?,
         };
         let traces = file.traces.or_else(|| Some(crate::base::files::state_folder()?.join("traces")));
+        let has_collector = COLLECTOR_VARIABLES.into_iter().any(|name| variable(name).is_some());
+        ensure!(
+            has_collector || flags.otel.is_none(),
+            "--otel needs a collector's address in {}",
+            COLLECTOR_VARIABLES[0]
+        );
         Ok(Self {
+            otel: flags.otel.or(file.otel).filter(|_| has_collector),
             builder,
             max_bytes,
             archive: traces
@@ -210,7 +222,14 @@ impl Settings {
         if !builder.origins()?.is_empty() {
             builder = self.searching(builder, console).await?;
         }
-        Ok(builder.decider(roles.decider()).writer(roles.writer()).limits(self.limits))
+        Ok(self.watched(builder, console)?.decider(roles.decider()).writer(roles.writer()).limits(self.limits))
+    }
+
+    /// Has the runs of `builder` sent as spans, if that is asked for.
+    pub(super) fn watched(&self, builder: AgentBuilder, console: &Console) -> Result<AgentBuilder> {
+        let Some(detail) = self.otel else { return Ok(builder) };
+        let is_named = variable("OTEL_SERVICE_NAME").is_some();
+        Ok(builder.watcher(Telemetry::new(detail, is_named, console.progress())?))
     }
 
     pub(super) fn with_writer_model(mut self, model: Option<String>) -> Self {

@@ -94,6 +94,7 @@ fn resumption(start: &Start, reply: &str, after: Status) -> Event {
     let Start { documents, extras, limits, policy, models, .. } = start.clone();
     let (reply, after, time) = (Some(reply.to_owned()), Some(after), chrono::Utc::now());
     Event::Resume(Resume {
+        declined: false,
         reply,
         after,
         in_doubt: false,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, JsonObject, ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
+use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 
@@ -51,11 +51,12 @@ impl ServerHandler for Server {
     }
 }
 
-/// Stateless, with plain JSON replies. The service's own guard has checked the host.
 pub(super) fn over_http(service: Arc<Service>) -> StreamableHttpService<Server, NeverSessionManager> {
-    let settings = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
-    let settings = settings.disable_allowed_hosts().with_max_request_body_bytes(MAX_BODY_BYTES);
-    StreamableHttpService::new(move || Ok(Server(service.clone())), Arc::default(), settings)
+    StreamableHttpService::new(
+        move || Ok(Server(service.clone())),
+        Arc::default(),
+        crate::access::stateless_mcp(MAX_BODY_BYTES),
+    )
 }
 
 pub(crate) async fn serve_stdio(service: Arc<Service>) -> io::Result<()> {

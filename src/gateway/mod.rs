@@ -1,6 +1,5 @@
 //! Routing for other programs: the proxy and its wire formats, the service, launch profiles, logs and reports.
 
-mod access;
 pub(crate) mod bench;
 mod codex;
 pub(crate) mod harness;
@@ -14,8 +13,9 @@ pub(crate) mod service;
 pub(crate) mod thresholds;
 mod wire;
 
-pub(crate) use self::access::{Access, TOKEN_VARIABLE};
 pub(crate) use self::mcp::serve_stdio;
+
+pub(crate) const TOKEN_VARIABLE: &str = "JEVEX_ROUTE_TOKEN";
 
 /// Whether a route is applied, or only worked out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, clap::ValueEnum)]

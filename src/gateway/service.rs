@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::net::TcpListener;
 
-use super::access::{self, value};
 use super::log::{Entry, Log, Routing, milliseconds};
 use super::metrics::Metrics;
 use super::wire::Protocol;
-use super::{Access, Mode, mcp, wire};
+use super::{Mode, mcp, wire};
+use crate::access::{self, Access, value};
 use crate::route::turn::fingerprint;
 use crate::route::{Cause, Router, Turn};
 

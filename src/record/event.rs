@@ -119,6 +119,9 @@ pub(crate) struct Start {
 pub(crate) struct Resume {
     /// The user's next words.
     pub(crate) reply: Option<String>,
+    /// Whether a person has declined the call that was held.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) declined: bool,
     /// How the run had ended, unless it was cut off.
     pub(crate) after: Option<Status>,
     /// Whether a write was under way.

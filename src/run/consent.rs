@@ -9,14 +9,14 @@ use crate::record::{Event, Problem, Status};
 impl Run {
     pub(super) fn admit(&mut self, attempt: Attempt) -> Phase {
         match self.hold(&attempt) {
-            None => Phase::Executing(attempt),
             Some(held) if self.view.guard.is_dry_run() => self.unanswered(held, attempt),
-            Some(_) if self.view.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
+            _ if self.view.history.was_declined(&attempt.call) => self.set_back(attempt, Problem::Declined, None),
+            None => Phase::Executing(attempt),
             Some(held) => Phase::Confirming { held, attempt },
         }
     }
 
-    fn hold(&self, attempt: &Attempt) -> Option<Held> {
+    pub(super) fn hold(&self, attempt: &Attempt) -> Option<Held> {
         let (guard, action) = (&self.view.guard, &self.view.menu.actions[&attempt.call.action]);
         let objection = |attempt: &Attempt| if attempt.is_write() { self.view.objection(attempt) } else { None };
         let Some(series) = &attempt.series else {

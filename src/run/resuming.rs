@@ -7,7 +7,7 @@ use super::view::history::Attempt;
 use super::{Phase, Run, Step};
 use crate::catalog::{Catalog, Menu, Recipe};
 use crate::decide::Request;
-use crate::record::{Budgets, Problem, READMITTED, Resume};
+use crate::record::{Budgets, Event, Problem, READMITTED, Resume};
 use crate::servers::Bundled;
 use crate::tools::{Call, Output};
 
@@ -31,9 +31,14 @@ impl Run {
     pub(crate) fn resumed(&mut self, resume: &Resume, catalog: Arc<Catalog>, menu: Menu, budgets: Budgets) {
         self.cut_set(resume.in_doubt);
         let (waiting, had_same_tools) = (self.waiting().cloned(), self.view.knows(&menu));
+        let declined = waiting.as_ref().filter(|_| resume.declined).and_then(|attempt| self.hold(attempt));
         let is_intact = self.take_up(resume, catalog, menu, budgets);
         self.phase = match (waiting, self.phase.clone()) {
             _ if resume.reply.is_some() => self.choose(),
+            (Some(attempt), _) if resume.declined => {
+                self.events.extend(declined.map(|held| Event::Consent { held, granted: Some(false) }));
+                self.set_back(attempt, Problem::Declined, None)
+            }
             (Some(attempt), _) if self.has_changed(&attempt) => self.set_back(attempt, Problem::Changed, None),
             (Some(attempt), _)
                 if is_intact || resume.in_doubt || attempt.series.as_ref().is_some_and(|it| it.is_rest) =>

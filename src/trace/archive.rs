@@ -11,6 +11,7 @@ const NAME: &str = "%Y-%m-%d-%H%M%S%.6f";
 /// It keeps pruning and listing quick.
 const MAX_TRACES: usize = 2_000;
 
+#[derive(Clone)]
 pub(crate) struct Archive {
     folder: PathBuf,
     max_bytes: u64,

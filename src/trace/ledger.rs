@@ -24,6 +24,8 @@ pub(crate) struct Ledger {
     queue: VecDeque<Write>,
     /// Whether the open write is one of a set, and so is never taken up again.
     is_of_set: bool,
+    /// Whether a `resume` has doubted a write, and has not yet taken effect with its `setup`.
+    is_doubt_pending: bool,
     closed: Vec<Write>,
     /// How many of them a summary has listed.
     reported: usize,
@@ -47,6 +49,11 @@ impl Ledger {
         self.open.as_ref().filter(|write| write.outcome == WriteOutcome::Unknown)
     }
 
+    /// Whether the run has yet to learn that a write may have gone out.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.is_doubt_pending || self.in_flight().is_some()
+    }
+
     /// For a write that is known not to have gone out after all.
     pub(super) fn call_off(&mut self) {
         self.mark(WriteOutcome::Held);
@@ -58,6 +65,7 @@ impl Ledger {
             Event::Setup { catalog, .. } => {
                 let recipes = catalog["recipes"].as_object().into_iter().flatten();
                 self.tools = recipes.filter(|(_, it)| it["risk"] != "read").map(|(key, _)| key.clone()).collect();
+                self.is_doubt_pending = false;
             }
             Event::Proposal(call) => {
                 (self.proposal, self.set) = (self.tools.contains(&call.action).then(|| entry(call)), VecDeque::new());
@@ -111,7 +119,7 @@ impl Ledger {
     }
 
     fn resumed(&mut self, resume: &Resume) {
-        if resume.in_doubt {
+        if resume.in_doubt && !std::mem::replace(&mut self.is_doubt_pending, true) {
             self.closed.extend(self.open.clone().map(|write| Write { outcome: WriteOutcome::Unknown, ..write }));
         }
         if let Some(write) = self.open.take_if(|_| self.is_of_set).filter(|_| !resume.in_doubt) {

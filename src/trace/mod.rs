@@ -176,7 +176,7 @@ pub(crate) fn tally(start: &Start, records: &[Record]) -> Summary {
 
 /// Whether `records` end while a write may be on its way.
 pub(crate) fn is_in_doubt(start: &Start, records: &[Record]) -> bool {
-    tallied(start, records).1.in_flight().is_some()
+    tallied(start, records).1.is_in_doubt()
 }
 
 pub(crate) fn may_have_written(start: &Start, records: &[Record]) -> bool {

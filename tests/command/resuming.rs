@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::routing::signal;
+use crate::listening::signal;
 use crate::standin::*;
 use crate::world::*;
 

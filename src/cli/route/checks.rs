@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::arguments::{Deciding, Inspection, RouteDecider, Target};
-use super::wiring::{Pace, variable};
+use super::wiring::Pace;
 use crate::cli::console::{Console, print_either};
+use crate::cli::services::variable;
 use crate::cli::{ERROR, STOPPED, SUCCESS};
 use crate::gateway::harness::{Harness, Provider, Support, name};
 use crate::route::{DEFAULT_TIMEOUT, Tool, Turn};

@@ -10,11 +10,13 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::arguments::{RunArguments, Target};
-use super::wiring::{state_folder, variable};
+use super::wiring::state_folder;
+use crate::access::Access;
 use crate::cli::ERROR;
 use crate::cli::console::{Console, print, print_json};
+use crate::cli::services::variable;
+use crate::gateway::TOKEN_VARIABLE;
 use crate::gateway::harness::{Harness, Launch, Support, name};
-use crate::gateway::{Access, TOKEN_VARIABLE};
 
 impl Target {
     pub(super) fn launch(&self, harness: Harness, inserts_key: bool) -> Result<Launch<'_>> {
@@ -37,7 +39,7 @@ pub(super) async fn run(
     let program = which::which(harness.program())
         .ok()
         .with_context(|| format!("{} is not installed, or not on PATH", harness.program()))?;
-    let access = Access::new((Ipv4Addr::LOCALHOST, port).into(), None)?;
+    let access = Access::new((Ipv4Addr::LOCALHOST, port).into(), None, TOKEN_VARIABLE)?;
     let listener = access.listen().await?;
     // The terminal is the harness's while it runs. The totals give each cause of a fail-open.
     let gateway = proxy.gateway(&launch.upstream, access, Arc::new(|_| {}), console).await?;

@@ -13,11 +13,13 @@ use anyhow::{Context, Result};
 
 use self::arguments::BenchArguments;
 pub(super) use self::arguments::{RouteCommand, Serving};
-use self::wiring::{Pace, variable};
+use self::wiring::Pace;
 use super::console::{Console, print_either};
+use super::services::variable;
 use super::{SUCCESS, signals};
+use crate::access::Access;
 use crate::gateway::bench::Scenarios;
-use crate::gateway::{Access, TOKEN_VARIABLE, serve_stdio};
+use crate::gateway::{TOKEN_VARIABLE, serve_stdio};
 
 pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> {
     match command {
@@ -29,7 +31,7 @@ pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> 
             return checks::verify(harness, &target, json, &deciding, console).await;
         }
         RouteCommand::Gateway { upstream, host, port, proxy } => {
-            let access = Access::new(SocketAddr::new(host, port), variable(TOKEN_VARIABLE))?;
+            let access = Access::new(SocketAddr::new(host, port), variable(TOKEN_VARIABLE), TOKEN_VARIABLE)?;
             let (listener, stop) = (access.listen().await?, signals::interruption()?);
             let gateway = proxy.gateway(&upstream, access, console.progress(), console).await?;
             console.say(&format!(
@@ -43,8 +45,11 @@ pub(super) async fn run(command: RouteCommand, console: &Console) -> Result<u8> 
         RouteCommand::Serve { host, port, serving } => {
             let in_environment =
                 variable("PORT").map_or(Ok(8080), |port| port.parse()).context("PORT must be a number");
-            let access =
-                Access::new(SocketAddr::new(host, port.map_or(in_environment, Ok)?), variable(TOKEN_VARIABLE))?;
+            let access = Access::new(
+                SocketAddr::new(host, port.map_or(in_environment, Ok)?),
+                variable(TOKEN_VARIABLE),
+                TOKEN_VARIABLE,
+            )?;
             let service = serving.service(console).await?;
             let (listener, stop) = (access.listen().await?, signals::interruption()?);
             console.say(&format!("Listening on http://{}", listener.local_addr()?));

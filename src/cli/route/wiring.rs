@@ -8,12 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::arguments::{Deciding, Proxy, RouteDecider, Serving};
 use crate::Decider;
+use crate::access::Access;
 use crate::base::progress::Progress;
 use crate::cli::arguments::{DeciderKind, Place, Shared};
 use crate::cli::console::Console;
 use crate::cli::search_model;
+use crate::cli::services::variable;
 use crate::cli::settings::Settings;
-use crate::gateway::Access;
 use crate::gateway::log::{Log, LogFile};
 use crate::gateway::proxy::{Gateway, Pins, Upstream};
 use crate::gateway::service::Service;
@@ -33,11 +34,6 @@ pub(super) enum Pace {
     Program,
     /// Nobody, so a slow reply still counts.
     Check,
-}
-
-/// A blank one counts as unset.
-pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub(super) fn check_threshold(threshold: Option<f64>) -> Result<()> {

@@ -7,9 +7,8 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Body, Client, Response, Url};
 
 use crate::Error;
+use crate::access::{Access, KEY_HEADERS, TOKEN_HEADER, value};
 use crate::base::error::fault;
-use crate::gateway::Access;
-use crate::gateway::access::{KEY_HEADERS, TOKEN_HEADER, value};
 use crate::gateway::wire::Protocol;
 use crate::text::causes;
 

@@ -4,6 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::Signal;
 
+use tokio::io::{AsyncBufReadExt, BufReader};
+
 use super::*;
 
 pub(super) fn install(rig: &Rig, name: &str, script: &str) {

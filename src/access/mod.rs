@@ -1,4 +1,4 @@
-//! Who may reach the gateway and the service, and how both listen.
+//! Who may reach jevex's HTTP servers, and how they listen.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -7,33 +7,41 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures::FutureExt;
+use rmcp::transport::StreamableHttpServerConfig;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
 use crate::Error;
 use crate::base::error::fault;
 
-pub(crate) const TOKEN_VARIABLE: &str = "JEVEX_ROUTE_TOKEN";
-pub(super) const TOKEN_HEADER: &str = "x-jevex-token";
+pub(crate) const TOKEN_HEADER: &str = "x-jevex-token";
 /// Where the providers' clients put their keys.
-pub(super) const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+pub(crate) const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 /// How long requests in progress get at a stop. Cloud Run allows ten seconds.
 const GRACE: Duration = Duration::from_secs(9);
 
+#[derive(Clone)]
 pub(crate) struct Access {
     address: SocketAddr,
     token: Option<String>,
+    has_own_page: bool,
 }
 
 impl Access {
-    pub(crate) fn new(address: SocketAddr, token: Option<String>) -> Result<Self, Error> {
+    /// `variable` is where the token comes from.
+    pub(crate) fn new(address: SocketAddr, token: Option<String>, variable: &str) -> Result<Self, Error> {
         if token.is_none() && !address.ip().is_loopback() {
             return Err(fault!(
                 Settings,
-                "other machines could reach {address}; set {TOKEN_VARIABLE} to a token that callers must send"
+                "other machines could reach {address}; set {variable} to a token that callers must send"
             ));
         }
-        Ok(Self { address, token })
+        Ok(Self { address, token, has_own_page: false })
+    }
+
+    /// Lets in the server's own page, wherever it is served, and no other, not even one of this machine.
+    pub(crate) fn for_own_page(self) -> Self {
+        Self { has_own_page: true, ..self }
     }
 
     pub(crate) async fn listen(&self) -> Result<TcpListener, Error> {
@@ -44,15 +52,17 @@ impl Access {
     }
 
     /// A web page can reach a loopback port, directly or under a name of its own. These headers give it away.
-    pub(super) fn refusal(&self, headers: &HeaderMap, query: Option<&str>) -> Option<Response> {
+    pub(crate) fn refusal(&self, headers: &HeaderMap, query: Option<&str>) -> Option<Response> {
         let (host, origin) = (value(headers, "host"), value(headers, "origin"));
+        let sender = value(headers, "sec-fetch-site");
         let is_foreign_page = match origin.split_once("://") {
-            _ if origin.is_empty() => value(headers, "sec-fetch-site") == "cross-site",
+            _ if origin.is_empty() => sender == "cross-site" || (self.has_own_page && sender == "same-site"),
+            Some((_, site)) if self.has_own_page => !site.eq_ignore_ascii_case(host),
             Some((_, site)) => !is_loopback(site),
             None => true,
         };
         if is_foreign_page || (self.address.ip().is_loopback() && !is_loopback(host)) {
-            return Some(error(StatusCode::FORBIDDEN, "the Host or Origin of this request is not this machine"));
+            return Some(error(StatusCode::FORBIDDEN, "the Host or Origin of this request is a foreign one"));
         }
         let sent = KEY_HEADERS.iter().chain([&TOKEN_HEADER]).map(|name| value(headers, name));
         if self.token.is_none() || sent.chain(key_in(query)).any(|it| self.is_token(it)) {
@@ -64,7 +74,7 @@ impl Access {
         Some(refusal)
     }
 
-    pub(super) fn is_token(&self, sent: &str) -> bool {
+    pub(crate) fn is_token(&self, sent: &str) -> bool {
         let sent = sent.split_once(' ').filter(|it| it.0.eq_ignore_ascii_case("bearer")).map_or(sent, |it| it.1.trim());
         self.token.as_ref().is_some_and(|token| token.as_bytes().ct_eq(sent.as_bytes()).into())
     }
@@ -78,29 +88,35 @@ fn is_loopback(authority: &str) -> bool {
 }
 
 /// A header's text, or nothing.
-pub(super) fn value<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+pub(crate) fn value<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 /// Gemini takes its key in the query too.
-pub(super) fn key_in(query: Option<&str>) -> Option<&str> {
+pub(crate) fn key_in(query: Option<&str>) -> Option<&str> {
     query?.split('&').find_map(|pair| pair.strip_prefix("key="))
 }
 
-pub(super) fn json(status: StatusCode, body: String) -> Response {
+pub(crate) fn json(status: StatusCode, body: String) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
 }
 
-pub(super) fn error(status: StatusCode, message: &str) -> Response {
+pub(crate) fn error(status: StatusCode, message: &str) -> Response {
     json(status, serde_json::json!({ "error": message }).to_string())
 }
 
-pub(super) fn healthy(service: &str) -> Response {
+pub(crate) fn healthy(service: &str) -> Response {
     json(StatusCode::OK, serde_json::json!({ "status": "ok", "service": service }).to_string())
 }
 
+/// MCP with no sessions and with plain JSON replies, behind a guard that has checked the host.
+pub(crate) fn stateless_mcp(max_body_bytes: usize) -> StreamableHttpServerConfig {
+    let settings = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
+    settings.disable_allowed_hosts().with_max_request_body_bytes(max_body_bytes)
+}
+
 /// Serves until `stop`, and then lets the requests in progress finish.
-pub(super) async fn serve(listener: TcpListener, app: axum::Router, stop: impl Future<Output = ()> + Send + 'static) {
+pub(crate) async fn serve(listener: TcpListener, app: axum::Router, stop: impl Future<Output = ()> + Send + 'static) {
     let (listener, stop) = (listener.tap_io(|stream| drop(stream.set_nodelay(true))), stop.shared());
     tokio::select! {
         // It retries after any failure to accept, so it has no error to give.

@@ -1,0 +1,96 @@
+//! The state folder. A run is `ID.jsonl`, its trace. While the service owes it work, `ID.order` says which.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use super::order::Order;
+use crate::Error;
+use crate::base::error::fault;
+use crate::base::files::{create_private_folder, private, replace_file};
+use crate::text::digest;
+
+const ID_DIGITS: usize = 24;
+
+/// The name of a run. It is only hex digits, so it is safe in a path.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub(super) struct Id(String);
+
+impl Id {
+    pub(super) fn fresh() -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Self::of(&format!("{:?} {}", SystemTime::now(), COUNT.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// A key always names the same run, so no list of keys need be kept.
+    pub(super) fn of(key: &str) -> Self {
+        Self(digest(key)[..ID_DIGITS].to_owned())
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let is_id = text.len() == ID_DIGITS && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        is_id.then(|| Self(text.to_owned()))
+    }
+
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+pub(super) struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    pub(super) fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display();
+        let open =
+            || create_private_folder(path).and_then(|()| private().append(true).create(true).open(path.join("lock")));
+        let lock =
+            open().map_err(|error| fault!(Settings, "cannot keep runs in {name}: {error}. Choose another --state."))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(fault!(Settings, "another service is using {name}; stop it, or choose another --state"));
+        }
+        Ok(Self { path: path.to_owned(), _lock: lock })
+    }
+
+    pub(super) fn trace(&self, id: &Id) -> PathBuf {
+        self.path.join(&id.0).with_extension("jsonl")
+    }
+
+    /// The runs that have a file with this ending, the oldest first.
+    pub(super) fn ids(&self, ending: &str) -> io::Result<Vec<Id>> {
+        let mut found = Vec::new();
+        for entry in fs::read_dir(&self.path)? {
+            let entry = entry?;
+            if let Some(id) = entry.file_name().to_string_lossy().strip_suffix(ending).and_then(Id::parse) {
+                found.push((entry.metadata()?.modified()?, id));
+            }
+        }
+        found.sort();
+        Ok(found.into_iter().map(|(_, id)| id).collect())
+    }
+
+    pub(super) fn order(&self, id: &Id) -> io::Result<Order> {
+        let path = self.order_path(id);
+        let read = || io::Result::Ok(serde_json::from_slice(&fs::read(&path)?)?);
+        read().map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
+    }
+
+    pub(super) fn keep_order(&self, id: &Id, order: &Order) -> io::Result<()> {
+        replace_file(&self.order_path(id), &serde_json::to_vec(order)?)
+    }
+
+    pub(super) fn remove_order(&self, id: &Id) -> io::Result<()> {
+        fs::remove_file(self.order_path(id))
+    }
+
+    fn order_path(&self, id: &Id) -> PathBuf {
+        self.path.join(&id.0).with_extension("order")
+    }
+}
