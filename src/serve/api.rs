@@ -151,7 +151,7 @@ async fn cancel(State(runs): Shared, id: Id) -> Reply {
 
 async fn events(State(runs): Shared, id: Id, headers: HeaderMap) -> Reply {
     let skipped = match value(&headers, "last-event-id") {
-        "" => 0,
+        "" if headers.get("last-event-id").is_none_or(HeaderValue::is_empty) => 0,
         id => id.parse().map_err(|_| Refusal::invalid("Last-Event-ID must be the id of an event"))?,
     };
     let (path, records) = (runs.trace(&id), runs.watch(&id));

@@ -47,7 +47,7 @@ def visit(page):
     page.reload()
     send(page, "token", "sesame")
     send(page, "request", REQUEST)
-    expect(page.locator("#call .outside")).to_contain_text('account = "<img src=x onerror=alert(1)>"')
+    expect(page.locator("#call .outside")).to_contain_text('account = "<img src=x onerror=alert()>"')
     expect(page.locator("#title")).to_have_text(REQUEST)
     expect(page.locator("#runs")).to_contain_text("Needs approval")
     look(page, "held")
