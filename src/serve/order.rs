@@ -4,11 +4,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Mutex;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::record::Event;
-use crate::{Agent, Error, Held, Person, Record, Session, Status, Summary, Trace, TraceFile, async_trait};
+use crate::{Agent, Error, Held, Person, Record, Session, Status, Summary, Trace, TraceFile};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Order {
