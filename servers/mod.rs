@@ -83,7 +83,8 @@ impl Bundled {
     }
 }
 
-async fn serve<R, W>(handler: impl ServerHandler, stream: (R, W)) -> io::Result<()>
+/// Serves MCP until the client leaves.
+pub(crate) async fn serve<R, W>(handler: impl ServerHandler, stream: (R, W)) -> io::Result<()>
 where
     R: AsyncRead + Send + Unpin + 'static,
     W: AsyncWrite + Send + Unpin + 'static,

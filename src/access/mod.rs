@@ -1,13 +1,16 @@
 //! Who may reach jevex's HTTP servers, and how they listen.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures::FutureExt;
-use rmcp::transport::StreamableHttpServerConfig;
+use rmcp::ServerHandler;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
@@ -20,7 +23,6 @@ pub(crate) const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog
 /// How long requests in progress get at a stop. Cloud Run allows ten seconds.
 const GRACE: Duration = Duration::from_secs(9);
 
-#[derive(Clone)]
 pub(crate) struct Access {
     address: SocketAddr,
     token: Option<String>,
@@ -110,9 +112,13 @@ pub(crate) fn healthy(service: &str) -> Response {
 }
 
 /// MCP with no sessions and with plain JSON replies, behind a guard that has checked the host.
-pub(crate) fn stateless_mcp(max_body_bytes: usize) -> StreamableHttpServerConfig {
+pub(crate) fn stateless_mcp<S: ServerHandler + Clone>(
+    server: S,
+    max_body_bytes: usize,
+) -> StreamableHttpService<S, NeverSessionManager> {
     let settings = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
-    settings.disable_allowed_hosts().with_max_request_body_bytes(max_body_bytes)
+    let settings = settings.disable_allowed_hosts().with_max_request_body_bytes(max_body_bytes);
+    StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), settings)
 }
 
 /// Serves until `stop`, and then lets the requests in progress finish.

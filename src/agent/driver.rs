@@ -40,9 +40,7 @@ impl Driver<'_> {
             options: decider.option_limit(),
             withhold: decider.withhold(),
         };
-        let mut opened = toolbox.open().await?;
-        opened.check_recipes()?;
-        toolbox.check_denials(&opened)?;
+        let mut opened = toolbox.open_checked().await?;
         if let Some(run) = kept {
             self.record_all(run.take_events())?;
         }

@@ -162,6 +162,14 @@ impl Toolbox {
         Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
     }
 
+    /// The same, unless a recipe or a denial has a slip with which no run may begin.
+    pub(crate) async fn open_checked(&self) -> Result<Opened<'_>, Error> {
+        let opened = self.open().await?;
+        opened.check_recipes()?;
+        self.check_denials(&opened)?;
+        Ok(opened)
+    }
+
     async fn start(&self) {
         let mut starting = self.starting.lock().await;
         let begin = || {

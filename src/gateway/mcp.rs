@@ -6,12 +6,10 @@ use std::sync::Arc;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, Implementation, JsonObject, ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
-use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde::{Deserialize, Serialize};
 
-use super::service::{MAX_BODY_BYTES, Service};
+use super::service::Service;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +29,7 @@ struct Arguments {
 }
 
 #[derive(Clone)]
-pub(super) struct Server(Arc<Service>);
+pub(super) struct Server(pub(super) Arc<Service>);
 
 #[tool_router]
 impl Server {
@@ -51,15 +49,6 @@ impl ServerHandler for Server {
     }
 }
 
-pub(super) fn over_http(service: Arc<Service>) -> StreamableHttpService<Server, NeverSessionManager> {
-    StreamableHttpService::new(
-        move || Ok(Server(service.clone())),
-        Arc::default(),
-        crate::access::stateless_mcp(MAX_BODY_BYTES),
-    )
-}
-
 pub(crate) async fn serve_stdio(service: Arc<Service>) -> io::Result<()> {
-    let running = Server(service).serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
-    running.waiting().await.map(drop).map_err(io::Error::other)
+    crate::servers::serve(Server(service), rmcp::transport::stdio()).await
 }

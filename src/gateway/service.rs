@@ -20,7 +20,7 @@ use crate::access::{self, Access, value};
 use crate::route::turn::fingerprint;
 use crate::route::{Cause, Router, Turn};
 
-pub(super) const MAX_BODY_BYTES: usize = 2 << 20;
+const MAX_BODY_BYTES: usize = 2 << 20;
 const MAX_REQUEST_CHARACTERS: usize = 100_000;
 const MAX_TOOLS: usize = 2_048;
 
@@ -156,7 +156,7 @@ impl Service {
         let app = axum::Router::new()
             .route("/v1/route-tools", post(route_tools))
             .route("/metrics", get(async |State(service): State<Arc<Self>>| service.metrics.page()))
-            .nest_service("/mcp", mcp::over_http(self.clone()))
+            .nest_service("/mcp", access::stateless_mcp(mcp::Server(self.clone()), MAX_BODY_BYTES))
             .fallback(async || {
                 access::error(StatusCode::NOT_FOUND, "the routes are /v1/route-tools, /mcp, /metrics and /healthz")
             })

@@ -24,7 +24,7 @@ use crate::trace::prices::Prices;
 use crate::{explain, trace};
 
 /// Room for the longest request, with each of its characters escaped.
-pub(super) const MAX_BODY_BYTES: usize = 256 << 10;
+const MAX_BODY_BYTES: usize = 256 << 10;
 const MAX_KEY_BYTES: usize = 255;
 
 type Shared = State<Arc<Runs>>;
@@ -51,7 +51,7 @@ pub(crate) async fn over_http(
         .route("/v1/runs/{id}/events", get(events))
         .route("/v1/runs/{id}/trace", get(whole_trace))
         .route("/v1/runs/{id}/page", get(explanation))
-        .nest_service("/mcp", mcp::over_http(runs.clone()))
+        .nest_service("/mcp", access::stateless_mcp(mcp::Server::OfService(runs.clone()), MAX_BODY_BYTES))
         .fallback(async || access::error(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them"))
         .layer(middleware::from_fn_with_state(Arc::new(doors), guard))
         // What follows holds nothing of any run.

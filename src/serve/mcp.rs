@@ -7,14 +7,11 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, ContentBlock, Implementation, ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::service::RequestContext;
-use rmcp::transport::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::{RoleServer, ServerHandler, ServiceExt, tool, tool_handler, tool_router};
+use rmcp::{RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Runs;
-use super::api::MAX_BODY_BYTES;
 use crate::trace::{Archive, show};
 use crate::{Agent, Session, Status, Summary, TraceFile};
 
@@ -104,18 +101,9 @@ impl ServerHandler for Server {
     }
 }
 
-pub(super) fn over_http(runs: Arc<Runs>) -> StreamableHttpService<Server, NeverSessionManager> {
-    let server = Server::OfService(runs);
-    StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), crate::access::stateless_mcp(MAX_BODY_BYTES))
-}
-
 pub(crate) async fn over_stdio(agent: Agent, archive: Archive, stop: impl Future<Output = ()>) -> io::Result<()> {
-    let serve = async {
-        let running = Server::Alone(agent, archive).serve(rmcp::transport::stdio()).await.map_err(io::Error::other)?;
-        running.waiting().await.map(drop).map_err(io::Error::other)
-    };
     tokio::select! {
-        served = serve => served,
+        served = crate::servers::serve(Server::Alone(agent, archive), rmcp::transport::stdio()) => served,
         () = stop => Ok(()),
     }
 }

@@ -72,10 +72,7 @@ impl Runs {
     /// Takes up the work that the folder still holds.
     pub(crate) async fn open(agent: Agent, path: &Path, bounds: Bounds) -> Result<Arc<Self>, Error> {
         // A slip in the settings is for whoever starts the service to see, and not for its first caller.
-        let opened = agent.toolbox().open().await?;
-        opened.check_recipes()?;
-        agent.toolbox().check_denials(&opened)?;
-        drop(opened);
+        agent.toolbox().open_checked().await?;
         let (folder, slots) = (Folder::open(path)?, Semaphore::new(bounds.jobs.min(Semaphore::MAX_PERMITS)));
         let (is_stopping, known) = Default::default();
         let runs = Arc::new(Self { agent, folder, bounds, slots, is_stopping, known });
