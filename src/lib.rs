@@ -38,7 +38,7 @@ mod eval;
 #[cfg(feature = "cli")]
 mod explain;
 #[cfg(feature = "cli")]
-mod extract;
+pub mod extract;
 #[cfg(feature = "cli")]
 mod gateway;
 mod ground;
@@ -65,13 +65,14 @@ mod write;
 /// The attribute with which to implement [`Decider`], [`Writer`] and [`Person`].
 pub use async_trait::async_trait;
 
-pub use self::agent::{Agent, AgentBuilder, Session, Trace};
+pub use self::agent::{Agent, AgentBuilder, Order, Session, Step, Trace, Work};
 pub use self::base::error::{Error, Reason};
 pub use self::base::progress::Update;
 #[cfg(feature = "cli")]
+pub use self::batch::Row;
+#[cfg(feature = "cli")]
 pub use self::cli::flags;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub use self::cli::main as run_command;
 pub use self::decide::{
     About, ActionInfo, ChatDecider, Context, Decider, Jev, Question, QuestionKind, Reply, Request, Rule, Stage, Topic,
@@ -84,5 +85,5 @@ pub use self::model::{Message, ModelError, Prompt, Tokens, Usage};
 pub use self::policy::{Held, Person, Policy, ValueRule};
 pub use self::record::{Citation, Limits, Models, Record, Status, Summary, Write, WriteOutcome};
 pub use self::tools::{Inquiry, Server};
-pub use self::trace::{TraceFile, TraceSink};
+pub use self::trace::{Pending, Standing, TraceFile, TraceSink};
 pub use self::write::{Assignment, Draft, Field, Material, OpenAi, Repair, Shape, Task, Writer};

@@ -272,6 +272,7 @@ impl AgentBuilder {
             toolbox,
             extras,
             limits: self.limits,
+            servers_program: self.program,
             shadow,
             watcher: self.watcher,
         })))

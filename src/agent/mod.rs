@@ -3,16 +3,18 @@
 mod builder;
 mod calling;
 mod driver;
+mod order;
 mod session;
 mod shadow;
 mod stored;
 pub(crate) mod toolbox;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::builder::AgentBuilder;
 pub(crate) use self::calling::Caller;
+pub use self::order::{Order, Step, Work};
 pub use self::session::Session;
 use self::shadow::Shadow;
 pub use self::stored::Trace;
@@ -32,6 +34,7 @@ struct Parts {
     toolbox: Toolbox,
     extras: Extras,
     limits: Limits,
+    servers_program: Option<PathBuf>,
     shadow: Option<Shadow>,
     watcher: Option<Arc<dyn Watcher>>,
 }
@@ -93,6 +96,11 @@ impl Agent {
         self.0.toolbox.origins.folder.as_deref()
     }
 
+    /// Starts the servers now, and not with the first request. It fails on a slip in a recipe or a denial.
+    pub async fn start_servers(&self) -> Result<(), Error> {
+        self.0.toolbox.open_checked().await.map(drop)
+    }
+
     /// Why each server that is down is so.
     pub fn outages(&self) -> Vec<String> {
         self.0.toolbox.failures()
@@ -113,6 +121,14 @@ impl Agent {
 
     pub(crate) fn toolbox(&self) -> &Toolbox {
         &self.0.toolbox
+    }
+
+    pub(crate) fn writer(&self) -> Arc<dyn Writer> {
+        self.0.writer.clone()
+    }
+
+    pub(crate) fn servers_program(&self) -> Option<PathBuf> {
+        self.0.servers_program.clone()
     }
 
     pub(crate) fn extras(&self) -> &Extras {

@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 
 use self::basis::{Basis, Present};
 pub(crate) use self::pace::{Bounds, Halt, Pace};
-pub(crate) use self::rows::{Row, read};
+pub use self::rows::Row;
 use crate::base::error::fault;
 use crate::base::files::create_private_folder;
 use crate::base::journal::Journal;

@@ -8,25 +8,37 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::Error;
+use crate::base::error::fault;
 use crate::base::files::read_file;
 use crate::record::check_request;
 use crate::text::digest;
 
 const MAX_FILE_MB: u64 = 256;
 
-pub(crate) struct Row {
-    pub(crate) line: usize,
-    /// As it was written, since a long number would not survive parsing.
-    pub(super) id: Option<Box<RawValue>>,
-    pub(super) request: String,
-    /// It survives the adding, removing and moving of other rows.
-    pub(super) key: String,
+/// A request in the file of a batch.
+#[non_exhaustive]
+pub struct Row {
+    /// Its line, counted from 1.
+    pub line: usize,
+    /// Its `id` as it was written, since a long number would not survive parsing.
+    pub id: Option<Box<RawValue>>,
+    /// What it asks.
+    pub request: String,
+    /// A name of hex digits and a dash, which survives the adding, removing and moving of other rows.
+    pub key: String,
     /// The earlier line with the same id and request, whose result it shares.
-    pub(crate) copy_of: Option<usize>,
+    pub copy_of: Option<usize>,
 }
 
-/// Every fault is found before any row runs.
-pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
+impl Row {
+    /// The rows of a file. Every fault is found before any row runs.
+    pub fn read_all(path: &Path) -> Result<Vec<Self>, Error> {
+        read(path).map_err(|error| fault!(Request, "{error:#}"))
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<Row>> {
     let name = path.display();
     ensure!(
         path.metadata().is_ok_and(|it| it.len() <= MAX_FILE_MB << 20) || !path.exists(),

@@ -12,14 +12,14 @@ use super::console::{Console, print_json, progress_mark};
 use super::settings::Settings;
 use super::{ERROR, STOPPED, SUCCESS, input, pacing, signals};
 use crate::Status;
-use crate::batch::{self, Batch, Update};
+use crate::batch::{Batch, Row, Update};
 use crate::trace::prices;
 
 pub(super) async fn run(
     BatchArguments { file, out, pacing, mut shared }: BatchArguments,
     console: &Console,
 ) -> Result<u8> {
-    let ((bounds, prices), rows) = (pacing.read()?, batch::read(&file)?);
+    let ((bounds, prices), rows) = (pacing.read()?, Row::read_all(&file)?);
     input::keep_stdin(&mut shared.place.file)?;
     for (row, first) in rows.iter().filter_map(|row| Some((row.line, row.copy_of?))) {
         console.say(&format!("Line {row} has the same id and request as line {first}, so they run once."));

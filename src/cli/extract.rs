@@ -1,22 +1,19 @@
 //! `jevex extract`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use indexmap::IndexMap;
-use wildmatch::WildMatch;
 
 use super::arguments::{DeciderKind, Place, Shared, WriterKind};
 use super::console::{Console, print, print_json, progress_mark};
 use super::pacing::{self, Pacing};
 use super::settings::Settings;
 use super::{ERROR, STOPPED, SUCCESS, input, signals};
-use crate::catalog::Form;
-use crate::extract::{Extraction, Extractor, Found, Layout, State};
-use crate::servers::{Origins, Reader};
-use crate::text::{digest, spoken};
+use crate::extract::{Extraction, Extractor, Files, Found, Layout, State};
+use crate::text::spoken;
 use crate::trace::prices;
 
 #[derive(Args)]
@@ -94,14 +91,15 @@ pub(super) async fn run(arguments: ExtractArguments, console: &Console) -> Resul
         ..Shared::default()
     })?;
     settings.reads_documents &= reads_folder;
-    let (origins, extractor) = (settings.with_folder()?.origins()?, extractor(&settings, console)?);
-    ensure!(!origins.is_empty(), "there is nothing to read. Name a folder with --documents DIR");
-    let (layout, writer) = (Layout::new(&extractor.form.fields)?, extractor.writer.clone());
+    let (origins, extras) = (settings.with_folder()?.origins()?, settings.builder.extras()?);
+    let (schema, pack) = (extras.schema.unwrap_or_default(), settings.builder.kit()?.catalog.writer.clone());
+    let (layout, writer) = (Layout::new(&schema)?, settings.writer(console.progress())?.writer());
+    console.tell(&format!("writer: {}", writer.name()));
+    let program = std::env::current_exe().ok();
+    let extractor = Extractor::of_parts(&schema, writer.clone(), pack, extras.instructions, &origins, program)?;
     let has_prices = pacing.has_prices(prices::lists_writer(&writer.name()))?;
-    let reader = Reader::open(&origins, std::env::current_exe().ok())?;
-    let (names, skipped) = chosen(&reader, &origins, &files, &own)?;
-    let (mut extraction, total) =
-        (Extraction::open(reader, names.clone(), extractor, &out, prices.writer)?, names.len());
+    let Files { names, skipped } = extractor.files(&files, &own)?;
+    let (mut extraction, total) = (Extraction::open(&names, extractor, &out, prices.writer)?, names.len());
     let (reused, mut interrupt) = (extraction.reused(), std::pin::pin!(signals::interruption()?));
     if reused < total {
         tokio::select! {
@@ -119,7 +117,7 @@ pub(super) async fn run(arguments: ExtractArguments, console: &Console) -> Resul
     if format == Format::Csv {
         print(&layout.header()?)?;
     }
-    let skipped = skipped.iter().map(|(name, cause)| (name.as_str(), Found::failed(State::Unreadable, cause.clone())));
+    let skipped = skipped.iter().map(|(name, found)| (name.as_str(), found.clone()));
     for (name, found) in extraction.results().chain(skipped) {
         *counts.entry(found.status).or_default() += 1;
         if format == Format::Csv {
@@ -149,60 +147,4 @@ pub(super) async fn run(arguments: ExtractArguments, console: &Console) -> Resul
 
 fn word(status: State) -> String {
     spoken(&serde_json::json!(status))
-}
-
-fn extractor(settings: &Settings, console: &Console) -> Result<Extractor> {
-    let (extras, pack) = (settings.builder.extras()?, settings.builder.kit()?.catalog.writer.clone());
-    let form = Form::new(&extras.schema.clone().unwrap_or_default()).map_err(|cause| anyhow!(cause))?;
-    ensure!(
-        form.is_record,
-        "the schema must describe one file's record, with \"type\": \"object\" and its \"properties\""
-    );
-    let writer = settings.writer(console.progress())?.writer();
-    console.tell(&format!("writer: {}", writer.name()));
-    let identity =
-        serde_json::json!([extras.schema, extras.instructions, pack.version, writer.name(), writer.budget()]);
-    Ok(Extractor { writer, form, pack, instructions: extras.instructions, identity: digest(identity.to_string()) })
-}
-
-/// The documents that match, and the other files that do, each with why it cannot be read. `own` are this command's files.
-fn chosen(
-    reader: &Reader,
-    origins: &Origins,
-    patterns: &[String],
-    own: &[PathBuf],
-) -> Result<(Vec<String>, IndexMap<String, String>)> {
-    let folder = origins.folder.as_deref().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    let own: Vec<_> =
-        own.iter().filter_map(|path| Some(path.canonicalize().ok()?.strip_prefix(&folder).ok()?.to_owned())).collect();
-    let globs: Vec<_> = patterns
-        .iter()
-        .map(|it| WildMatch::new_case_insensitive(&it.trim_start_matches("./").replace("**/", "*")))
-        .collect();
-    let is_chosen = |name: &String| {
-        let matches =
-            |glob: &WildMatch| glob.matches(name) || name.rsplit_once('/').is_some_and(|(_, last)| glob.matches(last));
-        (globs.is_empty() || globs.iter().any(matches)) && !own.iter().any(|path| Path::new(name).starts_with(path))
-    };
-    let (mut names, skipped) = reader.list().map_err(|cause| anyhow!(cause))?;
-    let split = |entry: &String| {
-        // The system's own error ends in brackets too.
-        let (at, _) = entry.rmatch_indices(" (").nth(usize::from(entry.ends_with("))")))?;
-        Some((entry[..at].to_owned(), entry[at + 2..entry.len() - 1].to_owned()))
-    };
-    let skipped: IndexMap<_, _> = skipped
-        .iter()
-        .filter_map(split)
-        .filter(|(name, cause)| is_chosen(name) || name.ends_with('/') || cause.contains("folders deep"))
-        .collect();
-    names.retain(is_chosen);
-    ensure!(
-        !names.is_empty() || !skipped.is_empty(),
-        if patterns.is_empty() {
-            "the folder has no files"
-        } else {
-            "no file matches --files. A pattern is a path inside the folder, such as '2031/*.pdf'"
-        }
-    );
-    Ok((names, skipped))
 }

@@ -15,8 +15,9 @@ use crate::base::error::fault;
 use crate::gateway::service::Service;
 use crate::{AgentBuilder, Error, Reason};
 
-/// Takes the flags that `jevex run` shares with `jevex batch`, such as `--documents=notes`. A program that is not
-/// `jevex` itself must then name that with [`AgentBuilder::servers_program`].
+/// Takes the flags that `jevex run` shares with `jevex batch`, such as `--documents=notes`. The bundled servers
+/// run as children of this program, which must [serve them](crate::run_command) or name another
+/// [`servers_program`](AgentBuilder::servers_program).
 pub async fn agent(flags: Vec<OsString>) -> Result<AgentBuilder, Error> {
     let console = Console::new(false);
     let settings = Settings::resolve(&parse::<Shared>(flags)?).map_err(typed)?;

@@ -48,7 +48,8 @@ const ERROR: u8 = 1;
 const STOPPED: u8 = 2;
 const INTERRUPTED: u8 = 130;
 
-/// Runs the command with this process's arguments.
+/// Runs the command with this process's arguments. A program that calls it when its first argument is `server` or
+/// `parse` can be its own [`servers_program`](crate::AgentBuilder::servers_program).
 pub fn main() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,

@@ -14,7 +14,6 @@ use super::settings::Settings;
 use super::{search_model, signals};
 use crate::access::Access;
 use crate::base::files::state_folder;
-use crate::model::EMBEDDED;
 use crate::serve::{self, Bounds, Doors, Runs};
 use crate::servers::{Bundled, Origins, Setup};
 
@@ -85,10 +84,7 @@ pub(super) async fn over_http(arguments: ServeArguments, console: &Console) -> R
         settings.builder = settings.builder.secret(secret);
     }
     let agent = settings.agent(None, console).await?;
-    let models = agent.models();
-    // The embedded model holds one page at a time, so runs that took turns would each read theirs again.
-    let usual_jobs =
-        if models.decider.ends_with(EMBEDDED) || models.writer.ends_with(EMBEDDED) { 1 } else { HOSTED_JOBS };
+    let usual_jobs = if agent.models().has_embedded() { 1 } else { HOSTED_JOBS };
     let bounds = Bounds { jobs: jobs.map_or(usual_jobs, usize::from), queue };
     allow_many_open_files();
     let work = async {

@@ -352,9 +352,7 @@ impl File {
             builder = builder.instructions(text);
         }
         if let Some(path) = &flags.schema {
-            let read = || anyhow::Ok(serde_json::from_str(&read_file(path)?)?);
-            builder =
-                builder.schema(read().with_context(|| format!("cannot read the JSON Schema in {}", path.display()))?);
+            builder = builder.schema(crate::extract::read_schema(path)?);
         }
         let listed = |list: &[String]| -> Vec<_> {
             list.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()

@@ -1,21 +1,18 @@
 //! The fields of one file, each checked against that file.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::catalog::Form;
+use super::Extractor;
 use crate::ground::{Fault, Source};
-use crate::servers::Reader;
 use crate::servers::notes::Notes;
 use crate::text::passages::first_part;
 use crate::text::{fill, fold};
-use crate::write::pack::WriterPack;
 use crate::write::{SECOND_TRY_TOKENS, Unusable, values};
-use crate::{Assignment, Field, ModelError, Repair, Task, Usage, Writer};
+use crate::{Assignment, Field, ModelError, Repair, Task, Usage};
 
 const MAX_PARTS: usize = 400;
 /// A part is halved when the model finds it too large, down to this.
@@ -23,36 +20,38 @@ const MIN_PART_BYTES: usize = 1_000;
 /// Where parts disagree, this much on each side of each value is read again.
 const AROUND_BYTES: usize = 300;
 
+/// What became of a file.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum State {
+#[non_exhaustive]
+pub enum State {
+    /// Each value passed its check, or is absent.
     Ok,
     /// A value is null because it failed its check.
     Flagged,
+    /// The file cannot be read.
     Unreadable,
     /// The model failed.
     Error,
+    /// It has not been read yet.
     #[default]
     Pending,
 }
 
+/// The fields of one file. A [`Layout`](super::Layout) prints them.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Found {
-    pub(crate) status: State,
-    /// The three maps are keyed by field. One that is absent or flagged has no value.
-    pub(crate) values: Map<String, Value>,
-    pub(crate) places: IndexMap<String, String>,
-    pub(crate) flags: IndexMap<String, String>,
-    pub(crate) error: Option<String>,
-}
-
-pub(crate) struct Extractor {
-    pub(crate) writer: Arc<dyn Writer>,
-    pub(crate) form: Form,
-    pub(crate) pack: Arc<WriterPack>,
-    pub(crate) instructions: String,
-    /// A digest of all that shapes a result, apart from its file.
-    pub(crate) identity: String,
+#[non_exhaustive]
+pub struct Found {
+    /// What became of the file.
+    pub status: State,
+    /// By field. One that is absent or flagged has no value.
+    pub values: Map<String, Value>,
+    /// Where each value stands.
+    pub places: IndexMap<String, String>,
+    /// Why each flagged field has no value.
+    pub flags: IndexMap<String, String>,
+    /// Why there are no values at all.
+    pub error: Option<String>,
 }
 
 /// What one part says of a field: a value with the bytes at which it stands, or why the writer's cannot be used.
@@ -66,18 +65,21 @@ struct Job<'a> {
 }
 
 impl Found {
-    pub(crate) fn failed(status: State, cause: String) -> Self {
+    /// A result with no values.
+    pub fn failed(status: State, cause: String) -> Self {
         Self { status, error: Some(cause), ..Self::default() }
     }
 
-    pub(super) fn is_final(&self) -> bool {
+    /// Whether another try would give nothing more.
+    pub fn is_final(&self) -> bool {
         matches!(self.status, State::Ok | State::Flagged)
     }
 }
 
 impl Extractor {
     /// With what the writer used, and what it wrote.
-    pub(super) async fn read(&self, reader: Arc<Reader>, name: &str) -> (Found, Usage, Vec<String>) {
+    pub(super) async fn read(&self, name: &str) -> (Found, Usage, Vec<String>) {
+        let reader = self.reader.clone();
         let (own, mut job) =
             (name.to_owned(), Job { extractor: self, name, usage: Usage::default(), replies: Vec::new() });
         let opened = tokio::task::spawn_blocking(move || reader.read(&own)).await;

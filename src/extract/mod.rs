@@ -1,31 +1,29 @@
 //! Takes the same fields from each of many files. There is no choice to make, so only the writer and code take part.
 
+mod extractor;
 mod file;
 mod output;
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::file::{Extractor, Found, State};
-pub(crate) use self::output::Layout;
+pub use self::extractor::{Extractor, Files, read_schema};
+pub use self::file::{Found, State};
+pub use self::output::Layout;
 use crate::Usage;
 use crate::base::files::create_private_folder;
 use crate::base::journal::Journal;
 use crate::batch::{Bounds, Halt, Pace};
-use crate::servers::Reader;
-use crate::text::digest;
 use crate::trace::prices::Price;
 
 /// A line of the journal.
 #[derive(Serialize, Deserialize)]
 struct Ended {
-    /// It changes with the file, the schema, the instructions and the model.
     key: String,
     file: String,
     #[serde(flatten)]
@@ -36,7 +34,6 @@ struct Ended {
 }
 
 pub(crate) struct Extraction {
-    reader: Arc<Reader>,
     extractor: Extractor,
     /// Each name with its key.
     files: Vec<(String, String)>,
@@ -48,23 +45,13 @@ pub(crate) struct Extraction {
 }
 
 impl Extraction {
-    pub(crate) fn open(
-        reader: Reader,
-        names: Vec<String>,
-        extractor: Extractor,
-        folder: &Path,
-        price: Price,
-    ) -> Result<Self> {
+    pub(crate) fn open(names: &[String], extractor: Extractor, folder: &Path, price: Price) -> Result<Self> {
         let open = || create_private_folder(folder).and_then(|()| Journal::open::<Ended>(&folder.join("files.jsonl")));
         let (journal, ended) = open().with_context(|| format!("cannot use the output folder {}", folder.display()))?;
-        let keyed = |name: String| {
-            let key = digest(format!("{name:?} {} {}", reader.digest(&name), extractor.identity));
-            (name, key[..32].to_owned())
-        };
-        let files = names.into_iter().map(keyed).collect();
+        let files = names.iter().map(|name| (name.clone(), extractor.key(name))).collect();
         let costs = ended.iter().map(|it| (price.cost(it.usage.tokens), it.found.is_final())).collect();
         let found = ended.into_iter().map(|it| (it.key, it.found)).collect();
-        Ok(Self { reader: reader.into(), extractor, files, journal, found, costs, price })
+        Ok(Self { extractor, files, journal, found, costs, price })
     }
 
     /// Of all files so far, in this command and earlier ones. Unknown if a provider reported no tokens.
@@ -96,7 +83,7 @@ impl Extraction {
                 && pace.halt(running.len()).is_none()
                 && let Some((name, key)) = waiting.next()
             {
-                running.push(self.extractor.read(self.reader.clone(), name).map(move |ended| (name, key, ended)));
+                running.push(self.extractor.read(name).map(move |ended| (name, key, ended)));
             }
             let next = tokio::select! {
                 biased;

@@ -1,30 +1,35 @@
 //! A file's fields as a JSON record or as a line of CSV.
 
-use anyhow::Result;
+use std::io;
+
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use super::Found;
-use crate::Field;
+use super::extractor::form_of;
+use crate::Error;
+use crate::base::error::fault;
 use crate::text::terminal::printable;
 
 /// The keys of the output: the file's name, the fields, and then what code adds.
-pub(crate) struct Layout {
+pub struct Layout {
     file: &'static str,
     labels: Vec<String>,
 }
 
 impl Layout {
-    pub(crate) fn new(fields: &[Field]) -> Result<Self> {
-        let labels: Vec<_> = fields.iter().map(|field| field.label.clone()).collect();
+    /// For the schema of one file's record.
+    pub fn new(schema: &Value) -> Result<Self, Error> {
+        let labels: Vec<_> = form_of(schema)?.fields.iter().map(|field| field.label.clone()).collect();
         let own = ["_file", "_status", "_places", "_flags", "_error"];
         if let Some(label) = labels.iter().find(|label| own.contains(&label.as_str())) {
-            anyhow::bail!("the output has a key `{label}` of its own; give that field another name");
+            return Err(fault!(Settings, "the output has a key `{label}` of its own; give that field another name"));
         }
         Ok(Self { file: if labels.iter().any(|label| label == "file") { "_file" } else { "file" }, labels })
     }
 
-    pub(crate) fn record(&self, name: &str, found: &Found) -> Value {
+    /// A file as one JSON record.
+    pub fn record(&self, name: &str, found: &Found) -> Value {
         let mut record = Map::from_iter([(self.file.to_owned(), name.into())]);
         record.extend(
             self.labels.iter().map(|label| (label.clone(), found.values.get(label).cloned().unwrap_or_default())),
@@ -36,12 +41,14 @@ impl Layout {
         record.into()
     }
 
-    pub(crate) fn header(&self) -> Result<String> {
+    /// The first line of CSV.
+    pub fn header(&self) -> io::Result<String> {
         let labels = self.labels.iter().map(String::as_str);
         line([self.file].into_iter().chain(labels).chain(["_status", "_places", "_flags"]).map(Value::from))
     }
 
-    pub(crate) fn row(&self, name: &str, found: &Found) -> Result<String> {
+    /// A file as a line of CSV, in which no text is a formula.
+    pub fn row(&self, name: &str, found: &Found) -> io::Result<String> {
         let listed = |notes: &IndexMap<String, String>| {
             Vec::from_iter(notes.iter().map(|(label, note)| format!("{label}: {note}"))).join("; ")
         };
@@ -55,10 +62,10 @@ impl Layout {
     }
 }
 
-fn line(cells: impl Iterator<Item = Value>) -> Result<String> {
+fn line(cells: impl Iterator<Item = Value>) -> io::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(cells.map(cell))?;
-    Ok(String::from_utf8(writer.into_inner()?)?.trim_end_matches('\n').to_owned())
+    Ok(String::from_utf8_lossy(&writer.into_inner().map_err(io::Error::other)?).trim_end_matches('\n').to_owned())
 }
 
 fn cell(value: Value) -> String {

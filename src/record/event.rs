@@ -290,6 +290,14 @@ impl Record {
             _ => None,
         }
     }
+
+    /// The call that a `consent` record is about.
+    pub(crate) fn held(&self) -> Option<&Held> {
+        match &self.event {
+            Event::Consent { held, .. } => Some(held),
+            _ => None,
+        }
+    }
 }
 
 impl Event {

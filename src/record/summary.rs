@@ -110,6 +110,14 @@ pub struct Models {
     pub writer: String,
 }
 
+impl Models {
+    /// Whether either is the embedded model. It holds one page at a time, so runs that took turns on it would each
+    /// read theirs again.
+    pub fn has_embedded(&self) -> bool {
+        self.decider.ends_with(crate::model::EMBEDDED) || self.writer.ends_with(crate::model::EMBEDDED)
+    }
+}
+
 /// The part of a summary that the loop supplies.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Outcome {

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::order::Order;
-use crate::Error;
 use crate::base::error::fault;
 use crate::base::files::{create_private_folder, private, replace_file};
 use crate::text::digest;
+use crate::{Error, Order, Record, TraceFile};
 
 const ID_DIGITS: usize = 24;
 
@@ -41,6 +40,14 @@ impl Id {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub(super) struct Accepted {
+    /// The request that is being worked on.
+    pub(super) request: String,
+    #[serde(flatten)]
+    pub(super) order: Order,
+}
+
 pub(super) struct Folder {
     path: PathBuf,
     _lock: File,
@@ -63,6 +70,17 @@ impl Folder {
         self.path.join(&id.0).with_extension("jsonl")
     }
 
+    /// The trace on which `order` is to be carried out, with its records.
+    pub(super) fn open_trace(&self, id: &Id, order: &Order) -> Result<(TraceFile, Vec<Record>), Error> {
+        let path = self.trace(id);
+        if order.after > 0 || has_a_record(&path) {
+            return TraceFile::reopen(&path);
+        }
+        // A crash may have left the beginning of one.
+        let _ = fs::remove_file(&path);
+        Ok((TraceFile::create(&path)?, Vec::new()))
+    }
+
     /// The runs that have a file with this ending, the oldest first.
     pub(super) fn ids(&self, ending: &str) -> io::Result<Vec<Id>> {
         let mut found = Vec::new();
@@ -76,13 +94,13 @@ impl Folder {
         Ok(found.into_iter().map(|(_, id)| id).collect())
     }
 
-    pub(super) fn order(&self, id: &Id) -> io::Result<Order> {
+    pub(super) fn order(&self, id: &Id) -> io::Result<Accepted> {
         let path = self.order_path(id);
         let read = || io::Result::Ok(serde_json::from_slice(&fs::read(&path)?)?);
         read().map_err(|error| io::Error::other(format!("{}: {error}", path.display())))
     }
 
-    pub(super) fn keep_order(&self, id: &Id, order: &Order) -> io::Result<()> {
+    pub(super) fn keep_order(&self, id: &Id, order: &Accepted) -> io::Result<()> {
         replace_file(&self.order_path(id), &serde_json::to_vec(order)?)
     }
 
@@ -93,4 +111,8 @@ impl Folder {
     fn order_path(&self, id: &Id) -> PathBuf {
         self.path.join(&id.0).with_extension("order")
     }
+}
+
+fn has_a_record(path: &Path) -> bool {
+    fs::read(path).map_or_else(|error| error.kind() != io::ErrorKind::NotFound, |bytes| bytes.contains(&b'\n'))
 }

@@ -4,11 +4,9 @@ mod api;
 mod events;
 mod folder;
 mod mcp;
-mod order;
 mod page;
 mod refusal;
 mod runs;
-mod standing;
 
 pub(crate) use self::api::{Doors, over_http};
 pub(crate) use self::mcp::over_stdio;

@@ -11,13 +11,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 
-use super::folder::{Folder, Id};
-use super::order::{Order, Step};
+use super::folder::{Accepted, Folder, Id};
 use super::refusal::Refusal;
-use super::standing::Standing;
 use crate::base::error::fault;
 use crate::text::shorten;
-use crate::{Agent, Error, Session, Status, Trace};
+use crate::{Agent, Error, Order, Session, Standing, Status, Step, Trace};
 
 /// At a stop, runs get this long to end by themselves. It is less than their callers' connections get.
 const GRACE: Duration = Duration::from_secs(8);
@@ -72,7 +70,7 @@ impl Runs {
     /// Takes up the work that the folder still holds.
     pub(crate) async fn open(agent: Agent, path: &Path, bounds: Bounds) -> Result<Arc<Self>, Error> {
         // A slip in the settings is for whoever starts the service to see, and not for its first caller.
-        agent.toolbox().open_checked().await?;
+        agent.start_servers().await?;
         let (folder, slots) = (Folder::open(path)?, Semaphore::new(bounds.jobs.min(Semaphore::MAX_PERMITS)));
         let (is_stopping, known) = Default::default();
         let runs = Arc::new(Self { agent, folder, bounds, slots, is_stopping, known });
@@ -96,7 +94,10 @@ impl Runs {
         match first {
             Some(first) if *first == request => Ok((id, false)),
             Some(_) => Err(Refusal::invalid("this Idempotency-Key was sent with another request; use a new key")),
-            None => self.accept(&mut known, &id, Order::first(request)).map(|()| (id, true)),
+            None => {
+                let order = Order { after: 0, step: Step::Say(request.clone()) };
+                self.accept(&mut known, &id, Accepted { request, order }).map(|()| (id, true))
+            }
         }
     }
 
@@ -109,19 +110,19 @@ impl Runs {
             return Err(Refusal::conflict(format!("the run has ended as `{}`; send a `reply`", summary.status)));
         }
         let request = words.clone().filter(|_| summary.status != Status::Clarify).unwrap_or(summary.request);
-        let after = self.records_to_go_on_from(id)?;
-        self.accept(&mut known, id, Order { request, after, step: words.map_or(Step::GoOn, Step::Say) })
+        let order = Order { after: self.records_to_go_on_from(id)?, step: words.map_or(Step::GoOn, Step::Say) };
+        self.accept(&mut known, id, Accepted { request, order })
     }
 
     pub(super) fn consent(self: &Arc<Self>, id: &Id, digest: &str, granted: bool) -> Result<(), Refusal> {
         let mut known = self.known();
         let Standing { summary, pending } = self.at_rest(&known, id)?;
-        let Some(pending) = pending.filter(|pending| pending.digest == digest) else {
+        if pending.is_none_or(|pending| pending.digest != digest) {
             return Err(Refusal::conflict("no call with this digest is waiting; look at the run again"));
-        };
-        let step = if granted { Step::Approve(json!(pending.held)) } else { Step::Decline };
-        let after = self.records_to_go_on_from(id)?;
-        self.accept(&mut known, id, Order { request: summary.request, after, step })
+        }
+        let step = if granted { Step::Approve } else { Step::Decline };
+        let order = Order { after: self.records_to_go_on_from(id)?, step };
+        self.accept(&mut known, id, Accepted { request: summary.request, order })
     }
 
     /// It returns once the run has ended.
@@ -205,7 +206,7 @@ impl Runs {
         self.agent.restore(trace).map(|_| count).map_err(Refusal::conflict)
     }
 
-    fn accept(self: &Arc<Self>, known: &mut Known, id: &Id, order: Order) -> Result<(), Refusal> {
+    fn accept(self: &Arc<Self>, known: &mut Known, id: &Id, order: Accepted) -> Result<(), Refusal> {
         if *self.is_stopping.borrow() || known.active.len() >= self.bounds.jobs.saturating_add(self.bounds.queue) {
             return Err(Refusal::Busy);
         }
@@ -214,12 +215,11 @@ impl Runs {
         Ok(())
     }
 
-    fn begin(self: &Arc<Self>, known: &mut Known, id: &Id, order: Order) {
+    fn begin(self: &Arc<Self>, known: &mut Known, id: &Id, Accepted { request, order }: Accepted) {
         let (is_cancelled, records) = (watch::Sender::new(false), watch::Sender::new(()));
-        let active =
-            Active { request: order.request.clone(), is_cancelled: is_cancelled.clone(), records: records.clone() };
+        let active = Active { request: request.clone(), is_cancelled: is_cancelled.clone(), records: records.clone() };
         known.failures.remove(id);
-        known.list(id, &order.request, RUNNING.to_owned(), false);
+        known.list(id, &request, RUNNING.to_owned(), false);
         known.active.insert(id.clone(), active);
         let (runs, id) = (self.clone(), id.clone());
         tokio::spawn(async move {
@@ -252,7 +252,8 @@ impl Runs {
             () = raised(&self.is_stopping) => return Ok(false),
             slot = self.slots.acquire() => slot.ok(),
         };
-        let Some(work) = order.open(&self.agent, &self.trace(id))? else { return Ok(true) };
+        let (file, so_far) = self.folder.open_trace(id, &order)?;
+        let Some(work) = order.open(&self.agent, so_far, file)? else { return Ok(true) };
         let cancel = async {
             let grace_is_over = async {
                 raised(&self.is_stopping).await;
@@ -263,7 +264,7 @@ impl Runs {
                 () = grace_is_over => {}
             }
         };
-        let summary = work.run(move |_| records.send_replace(()), cancel).await?;
+        let summary = work.on_event(move |_| records.send_replace(())).run_until(cancel).await?;
         Ok(summary.status != Status::Interrupted)
     }
 

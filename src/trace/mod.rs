@@ -5,6 +5,7 @@ mod file;
 mod ledger;
 pub(crate) mod prices;
 pub(crate) mod show;
+mod standing;
 
 use std::io;
 use std::time::Instant;
@@ -13,6 +14,7 @@ pub(crate) use self::archive::Archive;
 pub use self::file::TraceFile;
 pub(crate) use self::file::read;
 use self::ledger::Ledger;
+pub use self::standing::{Pending, Standing};
 use crate::base::error::fault;
 use crate::record::{Event, FORMAT, Outcome, Record, Resume, Start};
 use crate::{Error, Models, Status, Summary, Usage};
@@ -193,6 +195,9 @@ fn tallied(start: &Start, records: &[Record]) -> (Summary, Ledger) {
 }
 
 pub(crate) fn start_of(records: &[Record]) -> Result<&Start, Error> {
+    if let Some(Record { v, .. }) = records.iter().find(|record| record.v != FORMAT) {
+        return Err(fault!(Trace, "the trace has format {v}; upgrade jevex to read it"));
+    }
     match records.first().map(|record| &record.event) {
         Some(Event::Start(start)) => Ok(start),
         _ => Err(fault!(Trace, "the trace does not begin with a `start` record; give a whole trace")),

@@ -62,6 +62,7 @@ def call(name, arguments, token):
     for done in range(4 * tool.get("works", 0)):
         send(method="notifications/progress", params={"progressToken": token, "progress": done})
         time.sleep(0.25)
+    time.sleep(tool.get("takes", 0))
     match tool.get("act"):
         case "hang":
             hang()

@@ -117,9 +117,7 @@ async fn wherever_a_kill_cuts_the_trace_an_order_makes_no_write_twice_and_none_t
         let whole = first.text(&format!("{run}/trace")).await;
         first.kill().await;
 
-        let mut held = pending;
-        held.as_object_mut().unwrap().retain(|name, _| name != "digest" && name != "text");
-        let step = if granted { json!({ "approve": held }) } else { json!("decline") };
+        let step = if granted { "approve" } else { "decline" };
         let (lines, file) = (Vec::from_iter(whole.split_inclusive('\n')), run.replace("/v1/runs", "state"));
         for cut in after..=lines.len() {
             world.put(&format!("{file}.jsonl"), lines[..cut].concat());
