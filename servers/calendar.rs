@@ -1,8 +1,10 @@
 //! Today's date, date arithmetic and weekdays.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use chrono::{Datelike, Local, Months, NaiveDate, TimeDelta};
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema};
@@ -113,7 +115,9 @@ impl Calendar {
     }
 }
 
-#[tool_handler]
+static TOOLS: LazyLock<ToolRouter<Calendar>> = LazyLock::new(Calendar::tool_router);
+
+#[tool_handler(router = TOOLS)]
 impl ServerHandler for Calendar {
     fn get_info(&self) -> ServerConfig {
         introduction(Bundled::Calendar, ServerCapabilities::builder().enable_tools().build())

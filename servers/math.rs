@@ -1,7 +1,9 @@
 //! Exact decimal arithmetic.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{ServerCapabilities, ServerConfig};
 use rmcp::schemars::{self, JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -115,7 +117,9 @@ impl Math {
     }
 }
 
-#[tool_handler]
+static TOOLS: LazyLock<ToolRouter<Math>> = LazyLock::new(Math::tool_router);
+
+#[tool_handler(router = TOOLS)]
 impl ServerHandler for Math {
     fn get_info(&self) -> ServerConfig {
         introduction(Bundled::Math, ServerCapabilities::builder().enable_tools().build())

@@ -19,9 +19,11 @@ mod tables;
 
 use std::io;
 use std::sync::Arc;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{
     CallToolResult, ListResourcesResult, PaginatedRequestParams, ProgressNotificationParam, ReadResourceRequestParams,
@@ -170,7 +172,9 @@ impl Documents {
     }
 }
 
-#[tool_handler]
+static TOOLS: LazyLock<ToolRouter<Documents>> = LazyLock::new(Documents::tool_router);
+
+#[tool_handler(router = TOOLS)]
 impl ServerHandler for Documents {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();

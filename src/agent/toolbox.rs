@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use tokio::sync::Mutex;
 
 use crate::base::error::fault;
+use crate::base::lock::locked;
 use crate::base::progress::Progress;
 use crate::base::secrets::Secrets;
 use crate::catalog::{Catalog, Closed, Menu, Risk};
@@ -112,7 +113,13 @@ impl Kit {
         let mut servers = Connections::new(servers, self.deadlines, self.keys.clone());
         (servers.progress, servers.login_advice) = (self.progress.clone(), self.login_advice.clone());
         servers.playback = Playback::new(self.recording.clone());
-        Toolbox { kit: self.clone(), origins, servers: servers.into(), starting: Mutex::default() }
+        Toolbox {
+            kit: self.clone(),
+            origins,
+            servers: servers.into(),
+            starting: Mutex::default(),
+            fitted: Default::default(),
+        }
     }
 }
 
@@ -123,6 +130,15 @@ pub(crate) struct Toolbox {
     servers: Arc<Connections>,
     /// As a task, a start outlives a run that is interrupted, and serves the next one.
     starting: Mutex<Option<RemoteHandle<()>>>,
+    /// The latest listing with what was made of it, since the next is nearly always the same.
+    fitted: std::sync::Mutex<Option<(Inventory, Fitted)>>,
+}
+
+#[derive(Clone)]
+struct Fitted {
+    inventory: Inventory,
+    catalog: Arc<Catalog>,
+    menu: Menu,
 }
 
 /// What the servers offer at one moment.
@@ -144,12 +160,23 @@ impl Toolbox {
         self.start().await;
         let servers = &*self.servers;
         let revision = servers.revision();
-        let (mut inventory, failures) = servers.inventory().await;
+        let (inventory, failures) = servers.inventory().await;
         let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();
         let failures: Vec<_> = failures.into_iter().map(|failure| failure.message).collect();
         if is_fatal {
             return Err(fault!(Server, "{}", failures.join("\n")));
         }
+        let Fitted { inventory, catalog, menu } = self.fit(inventory)?;
+        let mut notices: Vec<_> = failures.iter().map(|failure| (failure.clone(), Some(Reason::Server))).collect();
+        notices.extend(self.notices(&inventory, &menu));
+        Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
+    }
+
+    fn fit(&self, listing: Inventory) -> Result<Fitted, Error> {
+        if let Some((_, fitted)) = locked(&self.fitted).as_ref().filter(|(known, _)| *known == listing) {
+            return Ok(fitted.clone());
+        }
+        let mut inventory = listing.clone();
         let is_drafted = |server: &String| self.kit.drafts || self.kit.drafted_servers.contains(server);
         let mut catalog = self.kit.catalog.fitted(&inventory, is_drafted)?;
         catalog.declare_reads(&inventory, |key| self.kit.reads.iter().any(|pattern| policy::matches(pattern, key)));
@@ -157,12 +184,12 @@ impl Toolbox {
         let catalog = Arc::new(catalog);
         let mut menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
         menu.close_false_reads();
-        let mut notices: Vec<_> = failures.iter().map(|failure| (failure.clone(), Some(Reason::Server))).collect();
-        notices.extend(self.notices(&inventory, &menu));
-        Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
+        let fitted = Fitted { inventory, catalog, menu };
+        *locked(&self.fitted) = Some((listing, fitted.clone()));
+        Ok(fitted)
     }
 
-    /// The same, unless a recipe or a denial has a slip with which no run may begin.
+    /// The same as [`open`](Self::open), unless a recipe or a denial has a slip with which no run may begin.
     pub(crate) async fn open_checked(&self) -> Result<Opened<'_>, Error> {
         let opened = self.open().await?;
         opened.check_recipes()?;

@@ -39,6 +39,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use tokio::runtime::Builder;
 
 use self::arguments::{Arguments, CatalogCommand, Command};
 use self::console::Console;
@@ -60,7 +61,11 @@ pub fn main() -> ExitCode {
     let console = Console::new(arguments.quiet);
     let serve = || {
         let command = arguments.chosen()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        // Only a service has enough runs at once to keep more than one core busy.
+        let is_service = matches!(command, Command::Serve(_));
+        let runtime = if is_service { Builder::new_multi_thread() } else { Builder::new_current_thread() }
+            .enable_all()
+            .build()?;
         let status = runtime.block_on(execute(command, &console));
         // After Ctrl-C a conversion may still be running, and nobody wants to wait for it.
         runtime.shutdown_background();

@@ -1,8 +1,9 @@
 //! Finds days of the week in running text, as numbers from 0 for Monday.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use crate::text::{Token, fold, row_of, tokens};
+use crate::text::{Token, WordTable, fold, tokens};
 
 /// English, German, French, Spanish, Italian and Portuguese, without accents.
 const NAMES: [&str; 7] = [
@@ -19,12 +20,14 @@ const ABBREVIATIONS: [&str; 7] = ["mon mo", "tue tues", "wed weds", "thu thur th
 const RANGE_WORDS: [&str; 7] = ["to", "through", "until", "bis", "au", "a", "al"];
 
 pub(super) fn named(word: &str) -> Option<usize> {
-    row_of(&NAMES, word)
+    static TABLE: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(NAMES));
+    TABLE.row_of(word)
 }
 
 /// Every day that `text` gives, with those inside a range such as `Mon–Fri`.
 pub(super) fn given(text: &str) -> HashSet<usize> {
-    let day = |token: &Token| named(token.text).or_else(|| row_of(&ABBREVIATIONS, token.text));
+    static SHORT: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(ABBREVIATIONS));
+    let day = |token: &Token| named(token.text).or_else(|| SHORT.row_of(token.text));
     let tokens = tokens(text);
     let mut days = HashSet::new();
     for (at, token) in tokens.iter().enumerate() {

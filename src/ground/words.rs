@@ -1,9 +1,10 @@
 //! The words of an answer that code can check: links, addresses and quotations.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::{Evidence, weekdays};
-use crate::text::{Token, dates, fold, quoted, tokens};
+use crate::text::{Token, WordTable, dates, fold, quoted, tokens};
 
 /// The commonest words of some languages, which tell them apart.
 const COMMON: [&str; 7] = [
@@ -52,17 +53,15 @@ fn addresses(text: &str) -> impl Iterator<Item = &str> {
 
 /// Its place in [`COMMON`].
 fn language(text: &str) -> Option<usize> {
-    let folded = fold(text);
-    let words = tokens(&folded);
-    let count = |row: &&str| words.iter().filter(|word| row.split(' ').any(|known| known == word.text)).count();
-    COMMON
-        .iter()
-        .map(count)
-        .enumerate()
-        .rev()
-        .filter(|(_, count)| *count > 0)
-        .max_by_key(|(_, count)| *count)
-        .map(|(at, _)| at)
+    static TABLE: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(COMMON));
+    let mut counts = [0; COMMON.len()];
+    for word in tokens(&fold(text)) {
+        for row in TABLE.rows(word.text) {
+            counts[*row] += 1;
+        }
+    }
+    let most = counts.into_iter().max().filter(|most| *most > 0)?;
+    counts.iter().position(|count| *count == most)
 }
 
 /// What parts thousands in the language of `text`, if that is known.

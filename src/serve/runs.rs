@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -14,6 +14,7 @@ use tokio::sync::{Semaphore, watch};
 use super::folder::{Accepted, Folder, Id};
 use super::refusal::Refusal;
 use crate::base::error::fault;
+use crate::base::lock::locked;
 use crate::text::shorten;
 use crate::{Agent, Error, Order, Session, Standing, Status, Step, Trace};
 
@@ -189,7 +190,7 @@ impl Runs {
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.known)
     }
 
     fn at_rest(&self, known: &Known, id: &Id) -> Result<Standing, Refusal> {

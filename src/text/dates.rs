@@ -1,10 +1,11 @@
 //! Finds dates in running text: numeric, or with month names in seven languages.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use chrono::NaiveDate;
 
-use super::{Token, fold, row_of, tokens};
+use super::{Token, WordTable, fold, tokens};
 
 /// English, German, French, Spanish, Italian, Portuguese and Dutch, without accents.
 const MONTHS: [&str; 12] = [
@@ -233,7 +234,8 @@ fn joins(token: &Token) -> bool {
 }
 
 pub(crate) fn month_of(token: &Token) -> Option<u32> {
-    row_of(&MONTHS, token.text).map(|row| row as u32 + 1)
+    static TABLE: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(MONTHS));
+    TABLE.row_of(token.text).map(|row| row as u32 + 1)
 }
 
 fn small(token: &Token) -> Option<u32> {

@@ -8,6 +8,7 @@ pub(crate) mod sql;
 mod strings;
 pub(crate) mod terminal;
 mod terms;
+mod word_table;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 pub(crate) use self::strings::*;
+pub(crate) use self::word_table::WordTable;
 
 /// Words count as the same if they share this many first letters, in any language.
 pub(crate) const STEM_LETTERS: usize = 5;
@@ -32,12 +34,6 @@ pub(crate) fn fold(text: &str) -> String {
         }
     }
     folded
-}
-
-/// The index of the row that holds `word`. A row is folded words with a space between them.
-pub(crate) fn row_of(table: &[&str], word: &str) -> Option<usize> {
-    let word = fold(word);
-    table.iter().position(|row| row.split(' ').any(|known| known == word))
 }
 
 /// A run of digits or of letters.

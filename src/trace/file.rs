@@ -74,7 +74,9 @@ impl super::TraceSink for TraceFile {
             let length = line.len();
             line.resize(length + spare, b' ');
             // Otherwise a crash could leave the rest of a longer, torn record behind this one.
-            self.file.set_len(self.length)?;
+            if self.file.metadata()?.len() != self.length {
+                self.file.set_len(self.length)?;
+            }
             self.file.seek(SeekFrom::Start(self.length))?;
             let written = self.file.write_all(&line);
             self.length += if written.is_ok() { length as u64 } else { 0 };

@@ -108,6 +108,9 @@ fn find(kind: Candidates, text: &str, source: Option<&str>, request: &str) -> Fo
             found.entry(value).or_insert_with(|| key.context(piece, CONTEXT_BYTES));
         }
     });
+    if found.is_empty() {
+        return found;
+    }
     let mut ranking = Ranking::new(request);
     found.iter().enumerate().for_each(|(at, (value, context))| ranking.add(&[&value.replace('/', " "), context], at));
     let order = ranking.best().into_iter().map(|(_, at)| at).take(KEPT).chain(0..KEPT);

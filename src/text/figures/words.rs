@@ -1,7 +1,9 @@
 //! Numbers that are written as words.
 
+use std::sync::LazyLock;
+
 use super::{Figure, Force};
-use crate::text::{Token, fold};
+use crate::text::{Token, WordTable, fold};
 
 const UNITS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen";
@@ -91,11 +93,12 @@ fn scale(word: &str) -> Option<u32> {
 }
 
 pub(super) fn in_one_word(token: &Token) -> Option<Figure> {
+    static OF_NUMERALS: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(NUMERALS.map(|row| row.1)));
+    static OF_HINTS: LazyLock<WordTable> = LazyLock::new(|| WordTable::of(HINTS.map(|row| row.1)));
     let word = fold(token.text);
-    let look_up = |table: &[(&str, &str)], force| {
-        let rows = table.iter().filter(|(_, words)| words.split(' ').any(|known| known == word));
-        let readings: Vec<_> = rows.filter_map(|(value, _)| value.parse().ok()).collect();
+    let look_up = |rows: &[(&str, &str)], table: &WordTable, force| {
+        let readings: Vec<_> = table.rows(&word).iter().filter_map(|row| rows[*row].0.parse().ok()).collect();
         (!readings.is_empty()).then(|| Figure { readings, force, ..Figure::default() })
     };
-    look_up(&NUMERALS, Force::Numeral).or_else(|| look_up(&HINTS, Force::Hint))
+    look_up(&NUMERALS, &OF_NUMERALS, Force::Numeral).or_else(|| look_up(&HINTS, &OF_HINTS, Force::Hint))
 }
