@@ -33,7 +33,7 @@ pub(crate) enum Bundled {
 pub(crate) struct Setup {
     pub(crate) origins: Origins,
     /// jevex's own program, in which parsers then run.
-    pub(crate) extractor: Option<PathBuf>,
+    pub(crate) parser: Option<PathBuf>,
     /// The folder of the model that searches by meaning.
     pub(crate) search_model: Option<PathBuf>,
 }
@@ -62,9 +62,15 @@ impl Bundled {
     pub(crate) fn arguments(self, setup: &Setup) -> Vec<OsString> {
         let mut arguments = vec!["server".into(), self.name().into()];
         if self == Self::Documents {
-            arguments.extend(setup.origins.folder.iter().flat_map(|folder| ["--documents".into(), folder.into()]));
-            arguments.extend(setup.origins.files.iter().flat_map(|file| ["--file".into(), file.into()]));
-            arguments.extend(setup.search_model.iter().flat_map(|model| ["--search-model".into(), model.into()]));
+            if let Some(folder) = &setup.origins.folder {
+                arguments.extend(["--documents".into(), folder.into()]);
+            }
+            for file in &setup.origins.files {
+                arguments.extend(["--file".into(), file.into()]);
+            }
+            if let Some(model) = &setup.search_model {
+                arguments.extend(["--search-model".into(), model.into()]);
+            }
         }
         arguments
     }

@@ -30,8 +30,21 @@ pub(super) type Stamp = (u64, Option<SystemTime>);
 #[derive(Default)]
 pub(super) struct Listing {
     pub(super) documents: Vec<String>,
-    /// Each entry that is not served, with the cause.
-    pub(super) skipped: Vec<String>,
+    pub(super) skipped: Vec<Skipped>,
+}
+
+/// An entry that is not served.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Skipped {
+    pub(crate) path: String,
+    pub(crate) cause: String,
+    pub(crate) is_folder: bool,
+}
+
+impl std::fmt::Display for Skipped {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} ({})", self.path, self.cause)
+    }
 }
 
 impl Folder {
@@ -73,7 +86,7 @@ impl Folder {
             let entries = match dir.read_dir(format!("./{prefix}")) {
                 Ok(entries) => entries,
                 Err(error) => {
-                    listing.skipped.push(format!("{prefix} ({error})"));
+                    listing.skipped.push(Skipped { path: prefix, cause: error.to_string(), is_folder: true });
                     continue;
                 }
             };
@@ -107,7 +120,7 @@ impl Folder {
                         continue;
                     }
                 };
-                listing.skipped.push(format!("{path} ({cause})"));
+                listing.skipped.push(Skipped { path, cause: cause.to_owned(), is_folder });
             }
         }
         Ok(listing)
@@ -125,9 +138,7 @@ impl Folder {
         let alike = |document: &&String| format!("/{}", fold(document)).ends_with(&wanted);
         match documents.iter().filter(alike).collect::<Vec<_>>().as_slice() {
             [only] => Ok((*only).clone()),
-            [] if let Some(entry) =
-                skipped.iter().find(|it| format!("/{}", fold(it)).contains(&format!("{wanted} ("))) =>
-            {
+            [] if let Some(entry) = skipped.iter().find(|it| format!("/{}", fold(&it.path)).ends_with(&wanted)) => {
                 Err(format!("Cannot read {entry}."))
             }
             [] => Err(format!("The folder has no document named \"{name}\".")),

@@ -85,9 +85,9 @@ type Context = RequestContext<RoleServer>;
 
 #[tool_router]
 impl Documents {
-    pub(super) fn open(Setup { origins, extractor, search_model }: Setup) -> io::Result<Self> {
+    pub(super) fn open(Setup { origins, parser, search_model }: Setup) -> io::Result<Self> {
         let meaning = search_model.map(|model| Meaning::new(model, &origins.folder.clone().unwrap_or_default()).into());
-        Ok(Self { shelf: Shelf::new(Folder::open(&origins)?, extractor).into(), meaning })
+        Ok(Self { shelf: Shelf::new(Folder::open(&origins)?, parser).into(), meaning })
     }
 
     /// List the names of the user's documents.
@@ -102,7 +102,7 @@ impl Documents {
             1 => {}
             count => reply.say(&format!("[{count} documents]")),
         }
-        reply.name_skipped("Not served", &listing.skipped);
+        reply.name_skipped("Not served", &Vec::from_iter(listing.skipped.iter().map(ToString::to_string)));
         Ok(reply.into_parts().0)
     }
 

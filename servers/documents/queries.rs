@@ -49,11 +49,11 @@ impl Opened {
         let split = name.match_indices('#').map(|(at, _)| at).find(|at| Format::of(&name[..*at]).is_some());
         let (file, part) = split.map_or((name, None), |at| (&name[..at], Some(name[at + 1..].to_owned())));
         if file.contains('*') && !listing.documents.iter().any(|document| document == file) {
-            return Files::of(shelf, name, &listing.documents, &listing.skipped).map(Self::Files);
+            return Files::of(shelf, name, listing).map(Self::Files);
         }
         let folder = format!("{}/", name.trim_end_matches('/'));
         if listing.documents.iter().any(|document| document.starts_with(&folder)) {
-            return Files::of(shelf, &format!("{folder}*"), &listing.documents, &listing.skipped).map(Self::Files);
+            return Files::of(shelf, &format!("{folder}*"), listing).map(Self::Files);
         }
         // In SQL a table seldom has an ending.
         let has_stem = |it: &&String| it.rsplit_once('.').is_some_and(|(stem, _)| fold(stem) == fold(file));

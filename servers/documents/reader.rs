@@ -15,13 +15,13 @@ use crate::text::digest;
 pub(crate) struct Reader(Shelf);
 
 impl Reader {
-    /// Parsers run in `extractor`, which is jevex's own program.
-    pub(crate) fn open(origins: &Origins, extractor: Option<PathBuf>) -> io::Result<Self> {
-        Ok(Self(Shelf::new(Folder::open(origins)?, extractor)))
+    /// Parsers run in `parser`, which is jevex's own program.
+    pub(crate) fn open(origins: &Origins, parser: Option<PathBuf>) -> io::Result<Self> {
+        Ok(Self(Shelf::new(Folder::open(origins)?, parser)))
     }
 
     /// The name of each document, and each other file with the cause why it is none.
-    pub(crate) fn list(&self) -> Result<(Vec<String>, Vec<String>), String> {
+    pub(crate) fn list(&self) -> Result<(Vec<String>, Vec<super::folder::Skipped>), String> {
         self.0.folder.list().map(|listing| (listing.documents, listing.skipped))
     }
 

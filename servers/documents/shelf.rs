@@ -21,7 +21,7 @@ type Kept = LruCache<String, (Stamp, Opened)>;
 pub(super) struct Shelf {
     pub(super) folder: Folder,
     /// The program that runs parsers apart from this process.
-    extractor: Option<PathBuf>,
+    parser: Option<PathBuf>,
     store: Store,
     /// With the bytes that it holds.
     kept: Mutex<(Kept, usize)>,
@@ -30,10 +30,10 @@ pub(super) struct Shelf {
 }
 
 impl Shelf {
-    pub(super) fn new(folder: Folder, extractor: Option<PathBuf>) -> Self {
+    pub(super) fn new(folder: Folder, parser: Option<PathBuf>) -> Self {
         Self {
             folder,
-            extractor,
+            parser,
             store: Store::usual("documents"),
             kept: Mutex::new((Kept::unbounded(), 0)),
             pass: Default::default(),
@@ -98,7 +98,7 @@ impl Shelf {
         if let Some(stored) = self.store.get(&key).and_then(|stored| serde_json::from_slice(&stored).ok()) {
             return Ok(stored);
         }
-        let parsed = isolation::parse(format, bytes, self.extractor.as_deref())?;
+        let parsed = isolation::parse(format, bytes, self.parser.as_deref())?;
         // A parser that died may only have lacked memory.
         if !parsed.as_ref().is_err_and(|cause| cause == isolation::FAILED) {
             self.store.put(&key, &serde_json::to_vec(&parsed).unwrap_or_default());

@@ -40,21 +40,19 @@ pub struct AgentBuilder {
 
 impl Default for AgentBuilder {
     fn default() -> Self {
-        let (decider, writer, documents, servers, program, search_model, shadow, limits) = Default::default();
-        let (instructions, schema, watcher, kit) = (Vec::new(), None, None, Kit::bundled());
         Self {
-            decider,
-            writer,
-            documents,
-            instructions,
-            schema,
-            servers,
-            program,
-            search_model,
-            shadow,
-            watcher,
-            limits,
-            kit,
+            decider: None,
+            writer: None,
+            documents: Origins::default(),
+            instructions: Vec::new(),
+            schema: None,
+            servers: IndexMap::new(),
+            program: None,
+            search_model: None,
+            shadow: None,
+            watcher: None,
+            limits: Limits::default(),
+            kit: Kit::bundled(),
         }
     }
 }
@@ -332,7 +330,7 @@ impl AgentBuilder {
             ));
         }
         let reach = |server: Bundled, origins: &Origins| {
-            let setup = Setup { origins: origins.clone(), extractor: None, search_model: self.search_model.clone() };
+            let setup = Setup { origins: origins.clone(), parser: None, search_model: self.search_model.clone() };
             match &self.program {
                 Some(program) => Server::command(program, server.arguments(&setup)),
                 None => Server::in_process(server, setup),

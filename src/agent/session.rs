@@ -28,15 +28,26 @@ pub struct Session {
     run: Option<Run>,
     /// How it last ended, unless it was cut off.
     ended: Option<Status>,
+    /// A reply that a crash kept from taking effect. Going on without it would give the previous answer again.
+    unheard: Option<String>,
     /// What it read from documents of which its trace has no digest.
     undated: Vec<Observation>,
 }
 
 impl Session {
     pub(super) fn new(agent: Agent) -> Self {
-        let (person, start, run, ended, undated) = Default::default();
         let recorder = agent.watched(Recorder::default());
-        Self { limits: agent.limits(), agent, person, recorder, start, run, ended, undated }
+        Self {
+            limits: agent.limits(),
+            agent,
+            person: None,
+            recorder,
+            start: None,
+            run: None,
+            ended: None,
+            unheard: None,
+            undated: Vec::new(),
+        }
     }
 
     pub(super) fn restore(agent: Agent, trace: Trace) -> Result<Self, Error> {
@@ -48,9 +59,13 @@ impl Session {
         }
         let run =
             rebuild(&trace.start, &trace.records).map_err(|it| fault!(Trace, "the trace cannot be resumed: {it}"))?;
-        let (ended, undated) = (trace.summary().map(|summary| summary.status), trace.undated_reads());
+        let (ended, unheard) = match trace.unheard() {
+            Some(resume) => (resume.after, resume.reply.clone()),
+            None => (trace.summary().map(|summary| summary.status), None),
+        };
+        let undated = trace.undated_reads();
         let recorder = agent.watched(Recorder::after(&trace.start, &trace.records, trace.sink));
-        Ok(Self { recorder, start: Some(trace.start), run, ended, undated, ..Self::new(agent) })
+        Ok(Self { recorder, start: Some(trace.start), run, ended, unheard, undated, ..Self::new(agent) })
     }
 
     /// Keeps each record from now on in `sink`, such as a [`TraceFile`](crate::TraceFile). An earlier sink stays
@@ -117,12 +132,14 @@ impl Session {
         cancel: impl Future<Output = ()>,
     ) -> Result<Summary, Error> {
         self.limits.check()?;
+        let unheard = self.unheard.clone();
+        let words = words.or(unheard.as_deref());
         let (start, resume) = match (self.start.clone(), words) {
             (Some(start), _) => (start, Some(self.resumption(words, declined).await?)),
             (None, Some(request)) => (Start { limits: self.limits, ..self.agent.start(request) }, None),
             (None, None) => return Err(fault!(Request, "there is nothing to resume, since nothing has been asked")),
         };
-        (self.start, self.ended) = (Some(start.clone()), None);
+        (self.start, self.ended, self.unheard) = (Some(start.clone()), None, None);
         let work = async {
             if resume.is_none() {
                 self.recorder.record(Event::Start(start.clone()))?;

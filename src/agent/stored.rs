@@ -101,6 +101,15 @@ impl Trace {
         Some(own.last().and_then(Record::summary).cloned().unwrap_or_else(cut_off))
     }
 
+    /// The user's last words, if the trace was cut off before they took effect with their `setup`.
+    pub(super) fn unheard(&self) -> Option<&Resume> {
+        let mut since = self.records.iter().rev().take_while(|record| !matches!(record.event, Event::Setup { .. }));
+        since.find_map(|record| match &record.event {
+            Event::Resume(resume) if resume.reply.is_some() => Some(resume),
+            _ => None,
+        })
+    }
+
     pub(super) fn undated_reads(&self) -> Vec<Observation> {
         if self.start.documents.is_some() || self.resumptions().any(|resume| resume.documents.is_some()) {
             return Vec::new();

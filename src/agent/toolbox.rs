@@ -46,21 +46,19 @@ pub(crate) struct Kit {
 
 impl Kit {
     pub(crate) fn bundled() -> Result<Self, Error> {
-        let (policy, drafts, reads, login_advice, deadlines, declared, own_denials, keys, progress, recording) =
-            Default::default();
         Ok(Self {
             catalog: Catalog::load(None)?.into(),
-            policy,
-            drafts,
+            policy: Policy::default(),
+            drafts: false,
             drafted_servers: Vec::new(),
-            reads,
-            login_advice,
-            deadlines,
-            declared,
-            own_denials,
-            keys,
-            progress,
-            recording,
+            reads: Vec::new(),
+            login_advice: String::new(),
+            deadlines: Deadlines::default(),
+            declared: Declarations::default(),
+            own_denials: Vec::new(),
+            keys: Secrets::default(),
+            progress: None,
+            recording: Arc::default(),
         })
     }
 

@@ -23,7 +23,9 @@ pub(super) fn update_pack(pack: &mut Table) {
     for path in RETIRED {
         let (tables, key) = path.rsplit_once('.').unwrap_or_default();
         let table = tables.split('.').try_fold(&mut *pack, |table, name| table.get_mut(name)?.as_table_mut());
-        table.map(|table| table.remove(key));
+        if let Some(table) = table {
+            table.remove(key);
+        }
     }
     let Some(embedded) = pack.get_mut("embedded").and_then(Value::as_table_mut) else { return };
     update_briefs(embedded);

@@ -97,7 +97,9 @@ pub(crate) fn updated(text: &str, server: &str, inventory: &Inventory, catalog: 
         news.push(format!("{name} is gone from the server, so its recipe is now a comment."));
         let mut gone = DocumentMut::new();
         gone["tool"] = toml_edit::table();
-        gone["tool"].as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
+        if let Some(table) = gone["tool"].as_table_mut() {
+            table.set_implicit(true);
+        }
         gone["tool"][name] = document["tool"].as_table_like_mut().and_then(|all| all.remove(name)).unwrap_or_default();
         added += &gone
             .to_string()

@@ -457,7 +457,7 @@ pub(super) struct Shared {
     /// Have the decider check each sentence of the answer [default: after a read from the outside world]
     #[arg(long)]
     pub(super) check_claims: bool,
-    /// Never check sentences
+    /// Have the decider check neither the answer nor its sentences
     #[arg(long, conflicts_with = "check_claims")]
     pub(super) no_check_claims: bool,
     /// The most calls that a run may execute [default: 12]

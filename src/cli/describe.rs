@@ -45,7 +45,7 @@ pub(super) fn schema(document: Document) -> Result<()> {
     let mut schema = match document {
         Document::Recipes => generator.into_root_schema_for::<crate::catalog::RecipeFile>(),
         Document::Suite => generator.into_root_schema_for::<crate::eval::SuiteFile>(),
-        Document::Settings => generator.into_root_schema_for::<super::settings::File>(),
+        Document::Settings => generator.into_root_schema_for::<super::settings_file::File>(),
     };
     let name = document.to_possible_value().map(|it| it.get_name().to_owned()).unwrap_or_default();
     schema.insert("title".into(), format!("jevex {name}").into());

@@ -27,6 +27,7 @@ mod search_model;
 mod serve;
 mod services;
 mod settings;
+mod settings_file;
 mod signals;
 mod slips;
 mod tools;

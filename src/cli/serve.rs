@@ -123,6 +123,6 @@ pub(super) async fn over_stdio(arguments: ServerArguments, console: &Console) ->
     }
     let origins = Origins { folder: documents.or(file.is_empty().then(|| "documents".into())), files: file };
     let search_model = search_model::named(search_model.as_deref().unwrap_or("none"), console).await?;
-    let setup = Setup { origins, extractor: std::env::current_exe().ok(), search_model };
+    let setup = Setup { origins, parser: std::env::current_exe().ok(), search_model };
     Ok(name.context("name a server")?.serve(setup, rmcp::transport::stdio()).await?)
 }

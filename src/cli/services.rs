@@ -19,7 +19,7 @@ pub(super) const JEV_MODEL_VARIABLE: &str = "TYPESAFE_DEFAULT_MODEL";
 
 /// A blank one counts as unset.
 pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    given(std::env::var(name).ok())
 }
 
 /// The hosted service of one role.

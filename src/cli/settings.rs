@@ -3,21 +3,19 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::arguments::{DeciderKind, Shared, WriterKind};
 use super::console::Console;
 use super::roles::{HostedDecider, Role, Roles, StandIn};
-use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, seconds, variable};
-use super::{dotenv, input, login, search_model};
-use crate::base::files::read_file;
+use super::services::{DECIDER_VARIABLES, JEV_MODEL_VARIABLE, Service, WRITER_VARIABLES, variable};
+use super::settings_file::{File, Routing};
+use super::{dotenv, search_model};
 use crate::base::progress::{Progress, Update};
 use crate::telemetry::{Detail, Telemetry};
 use crate::trace::Archive;
-use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi, Policy, ValueRule};
+use crate::{Agent, AgentBuilder, ChatDecider, Jev, Limits, OpenAi};
 
 const KIND_VARIABLE: &str = "JEVEX_DECIDER";
 const DECIDER_ADVICE: &str = "TYPESAFE_API_KEY, or OPENAI_API_KEY with --decider openai";
@@ -42,74 +40,13 @@ pub(super) struct Settings {
     model: Option<String>,
     pub(super) search_model: Option<String>,
     /// How many bytes of results the decider and the writer are shown.
-    max_bytes: [Option<usize>; 2],
+    decider_bytes: Option<usize>,
+    writer_bytes: Option<usize>,
     pub(super) catalog: Option<PathBuf>,
     pub(super) route: Routing,
     otel: Option<Detail>,
     /// `None` without a home folder.
     pub(super) archive: Option<Archive>,
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Routing {
-    /// The probability below which a tool is dropped.
-    pub(super) threshold: Option<f64>,
-    /// The longest wait for a route.
-    pub(super) jev_timeout_ms: Option<u64>,
-    /// The tools that are never dropped.
-    pub(super) keep: Vec<String>,
-    /// For a tool, those that are kept with it.
-    pub(super) needs: HashMap<String, Vec<String>>,
-}
-
-/// The settings file. Its paths are relative to itself.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct File {
-    /// The folder of documents.
-    documents: Option<PathBuf>,
-    /// What both models are told.
-    instructions: String,
-    /// A folder of recipes and packs.
-    catalog: Option<PathBuf>,
-    /// The embedded model.
-    model: Option<String>,
-    /// The model that searches by meaning.
-    search_model: Option<String>,
-    /// The most calls that a run may execute.
-    max_steps: Option<usize>,
-    /// The confidence below which a run stops, from 0 to 1.
-    min_confidence: Option<f64>,
-    /// The longest that a run may take, in seconds.
-    timeout: Option<f64>,
-    /// A JSON file of MCP servers.
-    mcp_config: Option<PathBuf>,
-    /// More servers by name, with the keys of an MCP config.
-    servers: serde_json::Map<String, serde_json::Value>,
-    /// The longest wait for a server, in seconds.
-    server_timeout: Option<f64>,
-    /// Whether a tool without a recipe gets a drafted one.
-    auto_recipes: bool,
-    /// Whether the decider checks each sentence of an answer.
-    check_claims: Option<bool>,
-    /// The patterns of the tools that may write your own values unattended.
-    allow: Vec<String>,
-    /// The patterns of the tools that are never offered.
-    deny: Vec<String>,
-    /// The patterns of the tools that are taken for reads.
-    read: Vec<String>,
-    /// What else counts as your own value.
-    rule: Vec<ValueRule>,
-    /// The folder in which traces are kept.
-    traces: Option<PathBuf>,
-    /// The size past which the oldest traces are removed.
-    traces_mb: Option<u64>,
-    /// What is sent to OTEL_EXPORTER_OTLP_ENDPOINT, where that is set.
-    otel: Option<Detail>,
-    decider: Service,
-    writer: Service,
-    route: Routing,
 }
 
 impl Settings {
@@ -137,8 +74,10 @@ impl Settings {
         for service in [&file.decider, &file.writer] {
             builder = builder.secret(service.api_key.as_deref().unwrap_or_default());
         }
-        let max_bytes = [file.decider.max_bytes, file.writer.max_bytes];
-        ensure!(max_bytes.iter().flatten().all(|bytes| *bytes >= MIN_BYTES), "max_bytes must be at least {MIN_BYTES}");
+        let (decider_bytes, writer_bytes) = (file.decider.max_bytes, file.writer.max_bytes);
+        for bytes in [decider_bytes, writer_bytes] {
+            ensure!(bytes.is_none_or(|bytes| bytes >= MIN_BYTES), "max_bytes must be at least {MIN_BYTES}");
+        }
         let decider_kind = flags.decider.map_or_else(|| decider_kind(&dotenv), |kind| Ok(Some(kind)))?;
         let writer = |hosted| file.writer.clone().resolve(WRITER_VARIABLES, OpenAi::BASE_URL, &dotenv, hosted);
         let decider = match decider_kind {
@@ -160,7 +99,8 @@ impl Settings {
         Ok(Self {
             otel: flags.otel.or(file.otel).filter(|_| has_collector),
             builder,
-            max_bytes,
+            decider_bytes,
+            writer_bytes,
             archive: traces
                 .map(|folder| Archive::new(folder, file.traces_mb.unwrap_or(TRACES_MB).saturating_mul(1 << 20))),
             documents: flags.place.documents.clone().or(file.documents),
@@ -183,7 +123,7 @@ impl Settings {
         }
         let embedded = StandIn::new(self.model.as_deref(), progress.clone());
         let roles = Roles {
-            decider: embedded.unless(self.hosted_decider()?, self.max_bytes[0], DECIDER_ADVICE)?,
+            decider: embedded.unless(self.hosted_decider()?, self.decider_bytes, DECIDER_ADVICE)?,
             writer: self.writer_or(&embedded)?,
         };
         if self.decider_kind.is_none() && roles.fetches_a_decider_alone() {
@@ -244,7 +184,7 @@ impl Settings {
         let sampling =
             [&self.decider, &self.writer].map(|service| service.as_ref().map(|it| (it.temperature, &it.extra)));
         let extras = self.builder.extras().unwrap_or_default().digest();
-        serde_json::json!([self.max_bytes, sampling, self.search_model]).to_string() + &extras
+        serde_json::json!([[self.decider_bytes, self.writer_bytes], sampling, self.search_model]).to_string() + &extras
     }
 
     pub(super) fn prune_traces(&self) {
@@ -274,7 +214,7 @@ impl Settings {
     }
 
     fn writer_or(&self, embedded: &StandIn) -> Result<Role<OpenAi>> {
-        embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, self.max_bytes[1], WRITER_VARIABLES[0])
+        embedded.unless(self.writer.as_ref().map(Service::openai).transpose()?, self.writer_bytes, WRITER_VARIABLES[0])
     }
 
     fn folder(&self) -> Result<Option<PathBuf>> {
@@ -292,7 +232,11 @@ impl Settings {
             None => None,
         };
         let progress = console.progress();
-        Ok(model.into_iter().fold(builder.on_progress(move |update| progress(update)), AgentBuilder::search_model))
+        let builder = builder.on_progress(move |update| progress(update));
+        Ok(match model {
+            Some(model) => builder.search_model(model),
+            None => builder,
+        })
     }
 
     pub(super) fn with_folder(&self) -> Result<AgentBuilder> {
@@ -323,87 +267,5 @@ impl Shared {
         };
         limits.check()?;
         Ok(limits)
-    }
-}
-
-impl File {
-    /// Servers and patterns from flags add to those of the file at `path`.
-    fn builder(&self, flags: &Shared, path: Option<&Path>) -> Result<AgentBuilder> {
-        let (place, program) = (&flags.place, std::env::current_exe());
-        let mut builder =
-            Agent::builder().servers_program(program.context("cannot find this program, to start its servers")?);
-        if let Some(folder) = place.catalog.as_ref().or(self.catalog.as_ref()) {
-            builder = builder.catalog(folder);
-        }
-        if let Some(path) = path {
-            builder = builder.mcp_servers(self.servers.clone(), path);
-        }
-        for file in self.mcp_config.iter().chain(&place.mcp_config) {
-            builder = builder.mcp_config(file);
-        }
-        ensure!(
-            !input::is_named(&place.file),
-            "this command cannot take a document from standard input; give --file PATH"
-        );
-        for file in place.documents.iter().filter(|path| path.is_file()).chain(&place.file) {
-            builder = builder.file(file);
-        }
-        for text in [&self.instructions].into_iter().chain(&flags.instructions) {
-            builder = builder.instructions(text);
-        }
-        if let Some(path) = &flags.schema {
-            builder = builder.schema(crate::extract::read_schema(path)?);
-        }
-        let listed = |list: &[String]| -> Vec<_> {
-            list.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
-        };
-        let allow = [listed(&self.allow), listed(&flags.allow)].concat();
-        builder = builder.policy(Policy {
-            allow,
-            deny: listed(&self.deny),
-            dry_run: flags.dry_run,
-            servers: listed(&place.servers),
-            rules: self.rule.clone(),
-        });
-        for pattern in [listed(&self.read), listed(&place.read)].concat() {
-            builder = builder.read(pattern);
-        }
-        builder = builder.login_advice(login::advice(place));
-        for pattern in listed(&place.deny) {
-            builder = builder.deny(pattern);
-        }
-        if let Some(wait) = seconds(place.server_timeout.or(self.server_timeout))? {
-            builder = builder.server_timeout(wait);
-        }
-        if place.auto_recipes || self.auto_recipes {
-            builder = builder.auto_recipes();
-        }
-        builder.kit()?;
-        Ok(builder)
-    }
-
-    fn read(path: &Path) -> Result<Self> {
-        let text = read_file(path).with_context(|| format!("cannot read the settings in {}", path.display()))?;
-        // The parser's full message would show the line, which may hold a key.
-        let mut file: Self = toml::from_str(&text).map_err(|error| {
-            let line = crate::text::line_of(&text, error.span().unwrap_or_default().start);
-            anyhow!("line {line} of {}: {}", path.display(), error.message())
-        })?;
-        let beside = |name: &Path| crate::base::files::named_in(path, name);
-        file.documents = file.documents.as_deref().map(beside);
-        file.traces = file.traces.as_deref().map(beside);
-        file.catalog = file.catalog.as_deref().map(beside);
-        file.mcp_config = file.mcp_config.as_deref().map(beside);
-        // A folder may be the server's own, so only `~` is known here.
-        for folder in file.rule.iter_mut().filter_map(|rule| rule.under.as_mut()).filter(|it| it.starts_with('~')) {
-            *folder = beside(Path::new(folder)).display().to_string();
-        }
-        for name in [&mut file.model, &mut file.search_model].into_iter().flatten() {
-            let path = beside(Path::new(name));
-            if path.exists() {
-                *name = path.display().to_string();
-            }
-        }
-        Ok(file)
     }
 }

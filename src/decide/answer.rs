@@ -94,12 +94,6 @@ impl Reply {
         self
     }
 
-    /// Adds the model's working, which later states repeat beside its step. The writer never sees it.
-    #[must_use]
-    pub fn with_note(self, note: impl Into<String>) -> Self {
-        Self { note: Some(note.into()), ..self }
-    }
-
     /// Adds a prompt that the model was sent, for the trace.
     #[must_use]
     pub fn with_prompt(mut self, prompt: Prompt) -> Self {

@@ -41,8 +41,8 @@ impl Comparison {
                 lines.extend(faults.map(|fault| format!("{:<11}{}", "", visible(&shorten(fault, QUOTED_BYTES)))));
             }
             let heads = [0, 1].map(|side| format!("{} {}", NAMES[side], pairing.arms[side]));
-            for (label, cells) in [(String::new(), heads.to_vec())].into_iter().chain(self.rows(pairing)) {
-                lines.push(cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}")));
+            for row in [(String::new(), heads.to_vec())].into_iter().chain(self.rows(pairing)) {
+                lines.push(super::report::table_line(&row));
             }
             lines.push(pairing.conclusion());
         }

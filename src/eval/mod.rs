@@ -37,7 +37,7 @@ use self::results::Results;
 pub(crate) use self::score::Scored;
 pub(crate) use self::statistics::{NOISE, sign_test};
 pub(crate) use self::suite::{Suite, SuiteFile};
-use self::trial::{Run, Trial};
+use self::trial::{Transcript, Trial};
 pub(crate) use self::values::as_json;
 use crate::agent::toolbox::Kit;
 use crate::catalog::{Closed, Menu};
@@ -136,7 +136,7 @@ impl Evaluation {
     }
 
     /// Whether a stored run is what a new one would be. Nothing tells when an outside server or the date has changed.
-    fn stands(&self, case: &Case, run: &Run) -> bool {
+    fn stands(&self, case: &Case, run: &Transcript) -> bool {
         let mut declared = self.kit.declared.iter().chain(&case.setting.servers);
         let has_outside_server = case.setting.reset.is_some()
             || (case.recorded.is_none() && declared.any(|(name, server)| server.is_some() && self.kit.runs(name)));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::results::Results;
-use super::trial::Run;
+use super::trial::Transcript;
 use super::{junit, report};
 use crate::base::files::{create_private_folder, is_edited, is_replaceable, private, read_file, replace_file, sealed};
 use crate::base::journal::Journal;
@@ -20,7 +20,7 @@ pub(crate) struct Output {
     folder: PathBuf,
     /// Every run that ever ended here, one a line.
     journal: Journal,
-    runs: HashMap<String, Run>,
+    runs: HashMap<String, Transcript>,
     prices: Prices,
 }
 
@@ -58,7 +58,7 @@ impl Output {
         let page = read_file(&folder.join("report.html")).unwrap_or_default();
         ensure!(!is_edited(&page), "its report.html has been edited; move that, or choose another");
         create_private_folder(folder)?;
-        let (journal, runs) = Journal::open::<Run>(&journal)?;
+        let (journal, runs) = Journal::open::<Transcript>(&journal)?;
         create_private_folder(&folder.join("traces"))?;
         let runs = runs.into_iter().map(|run| (run.key.clone(), run)).collect();
         let table = folder.join("prices.toml");
@@ -77,11 +77,11 @@ impl Output {
         &self.prices
     }
 
-    pub(super) fn latest(&self, key: &str) -> Option<&Run> {
+    pub(super) fn latest(&self, key: &str) -> Option<&Transcript> {
         self.runs.get(key)
     }
 
-    pub(super) fn keep(&mut self, run: &Run) -> Result<()> {
+    pub(super) fn keep(&mut self, run: &Transcript) -> Result<()> {
         self.journal.add(run).with_context(|| format!("cannot write to {}", self.folder.display()))?;
         self.runs.insert(run.key.clone(), run.clone());
         Ok(())
@@ -112,7 +112,7 @@ impl Output {
     }
 
     /// Gives its path inside the folder, unless the trace is gone.
-    fn write_page(&self, run: &Run) -> Result<Option<String>> {
+    fn write_page(&self, run: &Transcript) -> Result<Option<String>> {
         let file = self.folder.join(&run.trace);
         let Ok(records) = trace::read(&file) else { return Ok(None) };
         let Ok(start) = trace::start_of(&records) else { return Ok(None) };

@@ -57,14 +57,16 @@ pub(super) fn html(results: &Results) -> askama::Result<String> {
     Page { results, rows, charts: results.charts(), failed, passed }.render()
 }
 
+pub(super) fn table_line((label, cells): &Row) -> String {
+    cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"))
+}
+
 impl Results {
     pub(crate) fn table(&self) -> String {
         let mut rows = rows(&self.arms, &self.prices.currency);
         rows.insert(0, (String::new(), self.arms.iter().map(|totals| totals.arm.to_string()).collect()));
-        let line =
-            |(label, cells): &Row| cells.iter().fold(format!("{label:<30}"), |line, cell| format!("{line}{cell:>16}"));
         let comparisons = self.comparisons.iter().map(ToString::to_string);
-        crate::text::terminal::printable(&rows.iter().map(line).chain(comparisons).collect::<Vec<_>>().join("\n"))
+        crate::text::terminal::printable(&rows.iter().map(table_line).chain(comparisons).collect::<Vec<_>>().join("\n"))
     }
 
     fn charts(&self) -> Vec<Chart> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::calls;
 use super::case::Case;
 use super::suite::UNNAMED;
-use super::trial::Run;
+use super::trial::Transcript;
 use super::values::{Date, Number};
 use crate::ground::numbers_in;
 use crate::policy::links;
@@ -60,11 +60,11 @@ pub(crate) struct Scored {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) page: Option<String>,
     #[serde(flatten)]
-    pub(super) run: Run,
+    pub(super) run: Transcript,
 }
 
 impl Scored {
-    pub(super) fn new(case: &Case, run: Run) -> Self {
+    pub(super) fn new(case: &Case, run: Transcript) -> Self {
         let unrecorded = run.unrecorded.iter().map(|call| shorten(&call.to_string(), CALL_BYTES));
         let mut faults: Vec<_> = unrecorded.map(|call| format!("the case has no recorded result for {call}")).collect();
         let (mut is_wrong, mut has_stopped) = (false, false);
@@ -154,7 +154,7 @@ fn source_faults(case: &Case, Summary { sources, response, status, .. }: &Summar
     faults
 }
 
-fn budget_faults(case: &Case, run: &Run) -> Vec<String> {
+fn budget_faults(case: &Case, run: &Transcript) -> Vec<String> {
     let mut faults = Vec::new();
     if let Some(most) = case.max_calls.filter(|most| run.calls.len() > *most) {
         faults.push(format!("it made {} calls, more than {most}", run.calls.len()));

@@ -34,7 +34,7 @@ pub(super) struct Trial<'a> {
 
 /// What a trial did. Scoring needs nothing else.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Run {
+pub(super) struct Transcript {
     pub(super) key: String,
     pub(super) arm: Arm,
     pub(super) repeat: u32,
@@ -96,7 +96,7 @@ impl Seen {
     }
 }
 
-impl Run {
+impl Transcript {
     /// How each turn ended.
     pub(super) fn endings(&self) -> impl Iterator<Item = &Summary> {
         self.earlier.iter().chain([&self.summary])
@@ -123,7 +123,7 @@ impl<'a> Trial<'a> {
         Self { case, arm, repeat, key }
     }
 
-    pub(super) async fn run(&self, evaluation: &Evaluation, folder: &Path) -> Result<Run> {
+    pub(super) async fn run(&self, evaluation: &Evaluation, folder: &Path) -> Result<Transcript> {
         if let Some(reset) = &self.case.setting.reset {
             reset.run().await.with_context(|| self.case.setting.place.clone())?;
         }
@@ -151,7 +151,7 @@ impl<'a> Trial<'a> {
         agent.close().await;
         let mut earlier = endings?;
         let summary = earlier.pop().context("the case has no turn")?;
-        Ok(Run {
+        Ok(Transcript {
             key: self.key.clone(),
             arm: self.arm,
             repeat: self.repeat,

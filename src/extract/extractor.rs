@@ -100,10 +100,9 @@ impl Extractor {
         let (mut names, others) = self.reader.list().map_err(|cause| fault!(Settings, "{cause}"))?;
         names.retain(is_chosen);
         let mut skipped = IndexMap::new();
-        for (name, cause) in others.iter().filter_map(|entry| name_and_cause(entry)) {
-            if is_chosen(&name) || name.ends_with('/') || cause.contains("folders deep") {
-                skipped.insert(name, Found::failed(super::State::Unreadable, cause));
-            }
+        // A folder that was not opened may hold files that match.
+        for other in others.into_iter().filter(|other| other.is_folder || is_chosen(&other.path)) {
+            skipped.insert(other.path, Found::failed(super::State::Unreadable, other.cause));
         }
         if !names.is_empty() || !skipped.is_empty() {
             Ok(Files { names, skipped })
@@ -126,10 +125,4 @@ impl Extractor {
             Err(error) => Found::failed(super::State::Error, format!("the writer is not ready: {error}")),
         }
     }
-}
-
-fn name_and_cause(entry: &str) -> Option<(String, String)> {
-    // The system's own error ends in brackets too.
-    let (at, _) = entry.rmatch_indices(" (").nth(usize::from(entry.ends_with("))")))?;
-    Some((entry[..at].to_owned(), entry[at + 2..entry.len() - 1].to_owned()))
 }

@@ -121,9 +121,9 @@ impl Job<'_> {
             match settled {
                 Some(Ok((value, spots))) => {
                     let places: IndexSet<_> = spots.iter().flat_map(|at| self.place(text, notes, *at)).collect();
-                    found
-                        .places
-                        .extend((!places.is_empty()).then(|| (label.clone(), Vec::from_iter(places).join(", "))));
+                    if !places.is_empty() {
+                        found.places.insert(label.clone(), Vec::from_iter(places).join(", "));
+                    }
                     found.values.insert(label, value);
                 }
                 Some(Err(cause)) => drop(found.flags.insert(label, cause)),

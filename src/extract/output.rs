@@ -36,7 +36,9 @@ impl Layout {
         );
         record.insert("_status".into(), json!(found.status));
         record.insert("_places".into(), json!(found.places));
-        record.extend((!found.flags.is_empty()).then(|| ("_flags".into(), json!(found.flags))));
+        if !found.flags.is_empty() {
+            record.insert("_flags".into(), json!(found.flags));
+        }
         record.extend(found.error.iter().map(|cause| ("_error".into(), json!(cause))));
         record.into()
     }

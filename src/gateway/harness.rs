@@ -306,7 +306,9 @@ impl<'a> Launch<'a> {
             (own["npm"], own["models"]) = (json!("@ai-sdk/openai-compatible"), json!({ model: {} }));
         }
         let mut changes = json!({ "provider": { &id: own } });
-        self.model.inspect(|model| changes["model"] = format!("{id}/{model}").into());
+        if let Some(model) = self.model {
+            changes["model"] = format!("{id}/{model}").into();
+        }
         json_patch::merge(&mut settings, &changes);
         Ok(settings.to_string())
     }

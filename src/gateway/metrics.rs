@@ -23,10 +23,17 @@ pub(super) struct Metrics {
 
 impl Metrics {
     pub(super) fn new() -> Self {
-        let (requests, fail_opens, tools, cache_hits, widenings) = Default::default();
         let (registry, decisions) =
             (Registry::with_prefix("jevex_route"), Histogram::new(exponential_buckets(0.025, 2.0, 12)));
-        let mut all = Self { registry, requests, fail_opens, tools, cache_hits, widenings, decisions };
+        let mut all = Self {
+            registry,
+            requests: Default::default(),
+            fail_opens: Default::default(),
+            tools: Default::default(),
+            cache_hits: Default::default(),
+            widenings: Default::default(),
+            decisions,
+        };
         all.registry.register("requests", "Routing requests, by status", all.requests.clone());
         all.registry.register("fail_opens", "Routes that kept every tool, by cause", all.fail_opens.clone());
         all.registry.register("tools", "Tools, by whether they were kept", all.tools.clone());

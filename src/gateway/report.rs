@@ -113,7 +113,9 @@ impl Totals {
         self.decider_tokens = self.decider_tokens.saturating_add(routing.decider_tokens);
         self.widenings += u64::from(routing.widened);
         self.resent += u64::from(routing.resent);
-        fail_open.inspect(|cause| *self.fail_opens.entry(*cause).or_default() += 1);
+        if let Some(cause) = fail_open {
+            *self.fail_opens.entry(cause).or_default() += 1;
+        }
         if !entry.shows_calls() {
             return;
         }

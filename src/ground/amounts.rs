@@ -44,7 +44,11 @@ impl Evidence {
         let (formula, known) = (formula.and_then(|text| Formula::parse(text).ok()), self.figures.len());
         let whole = formula.as_ref().and_then(|it| self.amount(it).ok()).unwrap_or_default();
         let mut steps = Vec::new();
-        formula.iter().flat_map(Formula::parts).for_each(|part| self.add_steps(part, &mut steps));
+        if let Some(formula) = &formula {
+            for part in formula.parts() {
+                self.add_steps(part, &mut steps);
+            }
+        }
         self.read(caption, Some(material));
         let (mut scales, mut units) = (Vec::new(), Vec::new());
         // Its caption repeats the operands bare, which must not vouch for them without their marks.

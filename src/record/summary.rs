@@ -133,8 +133,15 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub(crate) fn new(status: Status, response: impl Into<String>) -> Self {
-        let (reason, sources, evidence, is_data, read_in_part) = Default::default();
-        Self { status, reason, response: response.into(), sources, evidence, is_data, read_in_part }
+        Self {
+            status,
+            reason: None,
+            response: response.into(),
+            sources: Vec::new(),
+            evidence: Vec::new(),
+            is_data: false,
+            read_in_part: Vec::new(),
+        }
     }
 
     pub(crate) fn because(self, reason: Reason) -> Self {

@@ -122,8 +122,14 @@ struct Conversation {
 
 impl RouterBuilder {
     pub(crate) fn new(decider: Option<Arc<dyn Decider>>) -> Self {
-        let (catalog, keep, needs) = Default::default();
-        Self { decider, catalog, threshold: 0.3, timeout: DEFAULT_TIMEOUT, keep, needs }
+        Self {
+            decider,
+            catalog: Default::default(),
+            threshold: 0.3,
+            timeout: DEFAULT_TIMEOUT,
+            keep: Vec::new(),
+            needs: Default::default(),
+        }
     }
 
     /// The probability from which on a tool stays, 0.3 by default.

@@ -76,8 +76,11 @@ impl Run {
             let pick = read(request, reply, id)?;
             self.record(id, &pick, None);
             match id.strip_prefix(CLAIM).and_then(|n| sentences.get(n.parse::<usize>().ok()?)) {
-                Some(sentence) => doubted
-                    .extend((pick.probability("yes") < catalog.decider.claims.threshold).then_some(sentence.trim())),
+                Some(sentence) => {
+                    if pick.probability("yes") < catalog.decider.claims.threshold {
+                        doubted.push(sentence.trim());
+                    }
+                }
                 None => is_confirmed = pick.probability("yes") >= catalog.decider.check.threshold,
             }
         }

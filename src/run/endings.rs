@@ -92,7 +92,9 @@ impl Run {
         let (history, mut lacks) = (&self.view.history, indexmap::IndexSet::new());
         for (_, output) in history.steps_of_turn() {
             lacks.extend(output.notes.unread.iter().map(|unread| format!("This could not be read: {unread}.")));
-            lacks.extend((!output.ok).then(|| shorten(output.text.trim(), MAX_ERROR_BYTES)));
+            if !output.ok {
+                lacks.insert(shorten(output.text.trim(), MAX_ERROR_BYTES));
+            }
         }
         let absent = self.view.absent_files().into_iter();
         lacks.extend(absent.map(|name| format!("{name} is not among the documents, or its format is not read.")));

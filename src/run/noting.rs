@@ -15,9 +15,15 @@ use crate::write::{Assignment, Draft, Ending};
 pub(super) struct Wave {
     parts: Vec<Noted>,
     pub(super) assignments: Vec<Assignment>,
-    /// It takes effect once every reply is in, so that none is lost. `None` is a reply that could not be used.
-    failure: Option<Option<ModelError>>,
+    /// It takes effect once every reply is in, so that none is lost.
+    failure: Option<Failure>,
     attempt: Attempt,
+}
+
+#[derive(Clone)]
+enum Failure {
+    CutOff,
+    Model(ModelError),
 }
 
 impl Run {
@@ -47,14 +53,18 @@ impl Run {
                 }
                 self.view.history.add_notes(noted);
             }
-            Ok(None) => wave.failure = wave.failure.or(Some(None)),
-            Err(error) => wave.failure = Some(Some(error.clone())),
+            Ok(None) => wave.failure = wave.failure.or(Some(Failure::CutOff)),
+            Err(error) => wave.failure = Some(Failure::Model(error.clone())),
         }
-        match wave.failure.clone() {
-            _ if !wave.parts.is_empty() => Phase::Noting(wave),
+        if !wave.parts.is_empty() {
+            return Phase::Noting(wave);
+        }
+        match wave.failure {
             None => self.read_through(wave.attempt),
-            Some(None) => self.set_back(wave.attempt, Problem::InvalidValue, Some("the notes were cut off".into())),
-            Some(Some(error)) => match self.shrink(&error, "writer", self.view.budgets.writer) {
+            Some(Failure::CutOff) => {
+                self.set_back(wave.attempt, Problem::InvalidValue, Some("the notes were cut off".into()))
+            }
+            Some(Failure::Model(error)) => match self.shrink(&error, "writer", self.view.budgets.writer) {
                 Ok(budget) => {
                     self.view.budgets.writer = budget;
                     self.read_through(wave.attempt)

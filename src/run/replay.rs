@@ -125,8 +125,8 @@ impl<'a> Replay<'a> {
 
     /// Notices are for people, and some come from outside the loop.
     fn collect(&mut self) {
-        let events = self.run.iter_mut().flat_map(Run::take_events);
-        self.expected.extend(events.filter(|event| !matches!(event, Event::Notice { .. })));
+        let events = self.run.as_mut().map(Run::take_events).unwrap_or_default();
+        self.expected.extend(events.into_iter().filter(|event| !matches!(event, Event::Notice { .. })));
     }
 
     fn ending(&self, summary: &Summary) -> Option<String> {

@@ -61,7 +61,9 @@ impl Run {
     fn add_item(&mut self, attempt: &mut Attempt, output: Output) {
         let Some(call) = attempt.series.as_ref().and_then(|series| series.next()) else { return };
         self.view.note_effect(&attempt.single(call), &output);
-        attempt.series.iter_mut().for_each(|series| series.outputs.push(output.clone().into()));
+        if let Some(series) = &mut attempt.series {
+            series.outputs.push(output.clone().into());
+        }
     }
 
     /// Makes a finished step of what an interrupted set has sent, and a set by itself of the rest.
@@ -76,7 +78,9 @@ impl Run {
         // Reads are simply made again.
         let rest = if attempt.is_write() { self.view.add_set(&attempt, series) } else { &series.items };
         let mut next = attempt.over(rest);
-        next.series.iter_mut().for_each(|series| series.is_rest = true);
+        if let Some(series) = &mut next.series {
+            series.is_rest = true;
+        }
         self.phase = if rest.is_empty() { self.choose() } else { Phase::Executing(next) };
     }
 }

@@ -171,7 +171,11 @@ fn begun(runs: &Runs, id: &Id) -> Result<std::path::PathBuf, Refusal> {
 }
 
 async fn whole_trace(State(runs): Shared, id: Id) -> Reply {
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], std::fs::read(begun(&runs, &id)?)?).into_response())
+    let bytes = std::fs::read(begun(&runs, &id)?)?;
+    // A run in progress may be amid a record, or amid the spaces with which it reserves room.
+    let is_whole = |line: &&[u8]| line.ends_with(b"\n") && !line.starts_with(b" ");
+    let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').take_while(is_whole).collect();
+    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], lines.concat()).into_response())
 }
 
 async fn explanation(State(runs): Shared, id: Id) -> Reply {

@@ -56,7 +56,8 @@ impl Follower {
         file.seek(SeekFrom::Start(self.bytes))?;
         let mut line = Vec::new();
         BufReader::new(file).read_until(b'\n', &mut line)?;
-        if !line.ends_with(b"\n") {
+        // Spaces are the room that a trace reserves for a moment, and its next record may have been read into them.
+        if !line.ends_with(b"\n") || line.starts_with(b" ") {
             return Ok(None);
         }
         self.bytes += line.len() as u64;

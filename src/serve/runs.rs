@@ -73,8 +73,14 @@ impl Runs {
         // A slip in the settings is for whoever starts the service to see, and not for its first caller.
         agent.start_servers().await?;
         let (folder, slots) = (Folder::open(path)?, Semaphore::new(bounds.jobs.min(Semaphore::MAX_PERMITS)));
-        let (is_stopping, known) = Default::default();
-        let runs = Arc::new(Self { agent, folder, bounds, slots, is_stopping, known });
+        let runs = Arc::new(Self {
+            agent,
+            folder,
+            bounds,
+            slots,
+            is_stopping: watch::Sender::new(false),
+            known: Mutex::default(),
+        });
         let unreadable = |error| fault!(Trace, "cannot read the runs in {}: {error}", path.display());
         for id in runs.folder.ids(".jsonl").map_err(unreadable)? {
             runs.list_as_it_stands(&mut runs.known(), &id);

@@ -41,10 +41,11 @@ impl TraceFile {
     /// Opens a trace to go on with. What follows its last whole record is dropped by the next one.
     pub(crate) fn reopen(path: &Path) -> Result<(Self, Vec<Record>), Error> {
         let file = OpenOptions::new().read(true).write(true).open(path);
-        let trace =
+        let mut trace =
             Self::locked(path, file.map_err(|error| fault!(Trace, "cannot open {}: {error}", path.display()))?)?;
         let Contents { records, length, lacks_newline } = Contents::of(path, &trace.file)?;
-        Ok((Self { length, lacks_newline, ..trace }, records))
+        (trace.length, trace.lacks_newline) = (length, lacks_newline);
+        Ok((trace, records))
     }
 
     /// The system lifts the lock when the process ends, however it ends.
@@ -58,6 +59,13 @@ impl TraceFile {
                 Ok(Self { path: path.to_owned(), file, length: 0, lacks_newline: false })
             }
         }
+    }
+}
+
+impl Drop for TraceFile {
+    /// A server that another thread is just starting shares the open file for a moment, and would keep the lock.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 

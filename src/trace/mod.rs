@@ -52,8 +52,15 @@ pub(crate) struct Recorder {
 
 impl Default for Recorder {
     fn default() -> Self {
-        let (sinks, observer, began, earlier_ms, ledger, is_open) = Default::default();
-        Self { sinks, observer, began, earlier_ms, summary: Summary::blank(), ledger, is_open }
+        Self {
+            sinks: Vec::new(),
+            observer: None,
+            began: None,
+            earlier_ms: 0,
+            summary: Summary::blank(),
+            ledger: Ledger::default(),
+            is_open: false,
+        }
     }
 }
 

@@ -113,7 +113,9 @@ impl Proposer<'_> {
         let text = line
             .map(|line| line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(line))
             .filter(|text| (1..=MAX_TEXT_BYTES).contains(&text.len()));
-        text.inspect(|text| set_text(item, text));
+        if let Some(text) = text {
+            set_text(item, text);
+        }
         Ok(())
     }
 }
@@ -121,6 +123,8 @@ impl Proposer<'_> {
 /// It keeps the comments around the value.
 pub(super) fn set_text(item: &mut Item, text: &str) {
     let mut value = toml_edit::Value::from(text);
-    item.as_value().inspect(|old| value.decor_mut().clone_from(old.decor()));
+    if let Some(old) = item.as_value() {
+        value.decor_mut().clone_from(old.decor());
+    }
     *item = Item::Value(value);
 }

@@ -108,8 +108,15 @@ impl Repair {
 
 impl Assignment {
     pub(crate) fn with_pack(request: String, task: Task, pack: Arc<WriterPack>) -> Self {
-        let (wishes, material, repair) = Default::default();
-        Self { request, wishes, material, task, repair, max_tokens: FIRST_TRY_TOKENS, pack }
+        Self {
+            request,
+            wishes: String::new(),
+            material: Vec::new(),
+            task,
+            repair: None,
+            max_tokens: FIRST_TRY_TOKENS,
+            pack,
+        }
     }
 
     /// Adds a result under a caption.
@@ -200,8 +207,14 @@ impl Assignment {
         let wording = Wording { line: &tasks.field, shapes };
         match &self.task {
             Task::Answer => {
-                let more = [(self.has_notes(), &*tasks.whole), (!self.wishes.is_empty(), &tasks.instructed)];
-                more.into_iter().filter(|(holds, _)| *holds).fold(tasks.answer.clone(), |all, (_, it)| all + " " + it)
+                let mut text = tasks.answer.clone();
+                if self.has_notes() {
+                    text = text + " " + &tasks.whole;
+                }
+                if !self.wishes.is_empty() {
+                    text = text + " " + &tasks.instructed;
+                }
+                text
             }
             Task::Notes => if self.has_notes() { &tasks.shorter_notes } else { &tasks.notes }.clone(),
             Task::Record(fields) => {

@@ -53,10 +53,10 @@ impl Activities {
         self.carry_out(&ctx, job).await.map_err(|error| failure(&ctx, &error))
     }
 
-    /// Ends a trace that nobody will go on with, which shuts out a worker that wakes up later.
+    /// Gives up an order. It takes the trace's next piece, which shuts out a worker that wakes up later.
     #[activity(name = "jevex.close")]
-    pub async fn close(self: Arc<Self>, ctx: ActivityContext, store: String) -> Result<(), ActivityError> {
-        self.end_trace(id_of(&ctx), &store).await.map_err(|error| failure(&ctx, &error))
+    pub async fn close(self: Arc<Self>, ctx: ActivityContext, job: Job<Order>) -> Result<(), ActivityError> {
+        self.end_trace(id_of(&ctx), job).await.map_err(|error| failure(&ctx, &error))
     }
 
     #[activity(name = "jevex.extract")]
@@ -75,9 +75,18 @@ impl Activities {
         Ok(())
     }
 
+    /// A worker would otherwise answer its share of the runs without those tools.
+    pub async fn check_servers(&self) -> Result<()> {
+        self.agent.start_servers().await?;
+        let outages = self.agent.outages();
+        ensure!(outages.is_empty(), outages.join("\n"));
+        Ok(())
+    }
+
     async fn carry_out(&self, ctx: &ActivityContext, job: Job<Order>) -> Result<Option<Hold>> {
         self.check_store(&job.store)?;
         let (id, records) = (id_of(ctx), self.store.records(id_of(ctx)).await?);
+        self.check_servers().await?;
         // In this order, whoever takes the run over from here on shuts this worker out.
         check_still_wanted(ctx).await?;
         let pieces = self.store.pieces(id, records.len());
@@ -93,12 +102,20 @@ impl Activities {
         Ok(Standing::of(id, &records)?.pending.map(|pending| Hold { after: records.len(), digest: pending.digest }))
     }
 
-    async fn end_trace(&self, id: &str, store: &str) -> Result<()> {
-        self.check_store(store)?;
+    async fn end_trace(&self, id: &str, job: Job<Order>) -> Result<()> {
+        self.check_store(&job.store)?;
         let records = self.store.records(id).await?;
-        if let Some(last) = records.last().filter(|last| last.summary().is_none()) {
-            let ending = Record::of_summary(Standing::of(id, &records)?.summary, last.ms());
-            self.store.pieces(id, records.len()).append(&ending, 0)?;
+        let mut pieces = self.store.pieces(id, records.len());
+        match records.last() {
+            // A run that never began gets a trace that says so, and from which it can go on.
+            None => {
+                if let Some(work) = job.task.open(&self.agent, records, pieces)? {
+                    let summary = work.run_until(std::future::ready(())).await?;
+                    ensure!(summary.reason != Some(Reason::Trace), summary.response);
+                }
+            }
+            Some(last) if last.summary().is_some() && records.len() > job.task.after => {}
+            Some(last) => pieces.append(&Record::of_summary(Standing::of(id, &records)?.summary, last.ms()), 0)?,
         }
         Ok(())
     }
@@ -156,12 +173,12 @@ async fn check_still_wanted(ctx: &ActivityContext) -> Result<()> {
 fn failure(ctx: &ActivityContext, error: &anyhow::Error) -> ActivityError {
     let message = format!("{error:#}");
     say(&format!("{}: {message}", id_of(ctx)));
+    // For what no other worker would do better.
+    let last_try = |message: String| ActivityError::application(ApplicationFailure::non_retryable(message));
     match error.downcast_ref().map(jevex::Error::reason) {
         _ if ctx.is_cancelled() => ActivityError::cancelled(),
-        // No other worker would do better.
-        Some(Reason::Request | Reason::Settings) => {
-            ActivityError::application(ApplicationFailure::non_retryable(message))
-        }
+        Some(Reason::Documents) => last_try(format!("{message} Give each worker --documents DIR.")),
+        Some(Reason::Request | Reason::Settings) => last_try(message),
         _ => ActivityError::application(ApplicationFailure::new(message)),
     }
 }

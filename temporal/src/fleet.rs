@@ -3,9 +3,16 @@
 use anyhow::{Context, Result, anyhow};
 use futures::TryStreamExt;
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowInteractionError, WorkflowStartError};
-use temporalio_client::{Client, ClientOptions, Connection, UntypedWorkflow, WorkflowStartOptions};
+use temporalio_client::grpc::WorkflowService;
+use temporalio_client::{
+    Client, ClientOptions, Connection, NamespacedClient, UntypedWorkflow, WorkflowStartOptions, tonic,
+};
+use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
+use temporalio_common::protos::temporal::api::taskqueue::v1::TaskQueue;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeTaskQueueRequest;
 
 use crate::arguments::Place;
+use crate::output::say;
 use crate::store::Store;
 use crate::workflows::{Job, WAITING};
 
@@ -21,18 +28,24 @@ pub struct Fleet {
 /// A workflow that has not ended.
 pub struct Open {
     pub id: String,
+    pub queue: String,
     pub is_waiting: bool,
 }
 
 impl Fleet {
-    pub async fn connect(Place { store, queue, dead_after }: Place) -> Result<Self> {
+    pub async fn connect(Place { store, queue, dead_after }: Place, may_begin: bool) -> Result<Self> {
         let store = store.or(std::env::var(STORE_VARIABLE).ok()).filter(|store| !store.is_empty());
         let store = store.with_context(|| format!("say where the traces lie, with --store or {STORE_VARIABLE}"))?;
         let settings = ClientOptions::load_from_config(Default::default());
         let (connection, options) = settings.map_err(|error| anyhow!("cannot use Temporal's settings: {error}"))?;
         let connection = Connection::connect(connection).await;
         let connection = connection.context("cannot reach Temporal; start it, or set TEMPORAL_ADDRESS")?;
-        Ok(Self { client: Client::new(connection, options)?, store: Store::open(&store).await?, queue, dead_after })
+        Ok(Self {
+            client: Client::new(connection, options)?,
+            store: Store::open(&store, may_begin).await?,
+            queue,
+            dead_after,
+        })
     }
 
     pub fn job<T>(&self, task: T) -> Job<T> {
@@ -43,16 +56,32 @@ impl Fleet {
         WorkflowStartOptions::new(self.queue.clone(), id).build()
     }
 
-    /// Those of this queue. Temporal's list can be a moment behind.
+    /// Temporal's list can be a moment behind.
     pub async fn open_workflows(&self) -> Result<Vec<Open>> {
         let query = "ExecutionStatus = 'Running' AND WorkflowType IN ('jevex.run', 'jevex.extract')";
         let (mut listed, mut open) = (self.client.list_workflows(query, Default::default()), Vec::new());
         while let Some(workflow) = listed.try_next().await? {
-            if workflow.task_queue() == self.queue {
-                open.push(Open { id: workflow.id().to_owned(), is_waiting: workflow.memo().contains_key(WAITING) });
-            }
+            let (id, queue) = (workflow.id().to_owned(), workflow.task_queue().to_owned());
+            open.push(Open { id, queue, is_waiting: workflow.memo().contains_key(WAITING) });
         }
         Ok(open)
+    }
+
+    /// Says so if the work on `queue` has nobody to take it. Temporal remembers a worker for some minutes.
+    pub async fn has_workers(&self, queue: &str) -> Result<bool> {
+        let request = DescribeTaskQueueRequest {
+            namespace: self.client.namespace(),
+            task_queue: Some(TaskQueue { name: queue.to_owned(), ..TaskQueue::default() }),
+            task_queue_type: TaskQueueType::Workflow.into(),
+            ..DescribeTaskQueueRequest::default()
+        };
+        let pollers = self.client.clone().describe_task_queue(tonic::Request::new(request)).await?.into_inner().pollers;
+        if pollers.is_empty() {
+            say(&format!(
+                "The queue `{queue}` has no worker. This takes effect once `jevex-temporal worker` runs on it."
+            ));
+        }
+        Ok(!pollers.is_empty())
     }
 
     /// One that has ended is left as it is.
@@ -87,4 +116,14 @@ pub fn cause(error: WorkflowGetResultError) -> Result<String> {
         }
         error => Err(error.into()),
     }
+}
+
+/// With what to do, if it is Temporal that has failed.
+pub fn described(error: &anyhow::Error) -> String {
+    let status = error.chain().find_map(|cause| cause.downcast_ref::<tonic::Status>());
+    if status.is_none() && !error.is::<WorkflowInteractionError>() && !error.is::<WorkflowGetResultError>() {
+        return format!("{error:#}");
+    }
+    let cause = status.map_or_else(|| error.to_string(), |status| status.message().to_owned());
+    format!("Temporal failed: {cause}. What it had taken goes on; `show` the run, or give the same --id again")
 }

@@ -36,14 +36,18 @@ fn main() -> ExitCode {
     };
     let serve = || tokio::runtime::Runtime::new()?.block_on(execute(arguments));
     let exit = serve().unwrap_or_else(|error| {
-        say(&format!("error: {error:#}"));
+        say(&format!("error: {}", fleet::described(&error)));
         Exit::Error
     });
     exit.into()
 }
 
 async fn execute(Arguments { place, command }: Arguments) -> Result<Exit> {
-    let fleet = Fleet::connect(place).await?;
+    let may_begin = matches!(
+        command,
+        Command::Worker { .. } | Command::Run { .. } | Command::Batch { .. } | Command::Extract { .. }
+    );
+    let fleet = Fleet::connect(place, may_begin).await?;
     let run = |id: &str| Run { fleet: &fleet, id: id.to_owned() };
     let (id, ended) = match command {
         Command::Worker { jobs, flags } => return worker::run(fleet, jobs, flags).await.map(|()| Exit::Success),
@@ -56,8 +60,9 @@ async fn execute(Arguments { place, command }: Arguments) -> Result<Exit> {
             return Ok(Exit::Success);
         }
         Command::Cancel(Named { run: id }) => {
+            fleet.cancel(&id).await?;
             match spread::cancel(&fleet, &id).await? {
-                0 => drop(View::new(&id, Some(&run(&id).cancel().await?)).show()?),
+                0 => drop(View::new(&id, run(&id).once_cancelled().await?.as_ref()).show()?),
                 parts => say(&format!("{parts} parts of {id} are told to stop.")),
             }
             return Ok(Exit::Success);
@@ -65,7 +70,8 @@ async fn execute(Arguments { place, command }: Arguments) -> Result<Exit> {
         Command::Run { request, id } => {
             let run = run(&id.unwrap_or_else(fresh_id));
             if run.begin(&request).await? {
-                say(&format!("The run {} is on the queue `{}`. It goes on without this command.", run.id, fleet.queue));
+                say(&format!("The run {} is queued. It goes on without this command.", run.id));
+                run.has_workers().await?;
             } else {
                 say("This result comes from an earlier command. A new --id runs the request anew.");
             }
@@ -84,12 +90,19 @@ async fn execute(Arguments { place, command }: Arguments) -> Result<Exit> {
 }
 
 async fn print_waiting(fleet: &Fleet) -> Result<Exit> {
-    for open in fleet.open_workflows().await?.into_iter().filter(|open| open.is_waiting) {
+    let mut exit = Exit::Success;
+    for open in fleet.open_workflows().await?.into_iter().filter(|open| open.is_waiting && open.queue == fleet.queue) {
         let run = Run { fleet, id: open.id };
-        let ended = run.look().await?;
-        if ended.as_ref().and_then(|ended| ended.standing.as_ref()).is_some_and(|it| it.pending.is_some()) {
-            View::new(&run.id, ended.as_ref()).show()?;
+        match run.look().await {
+            Ok(Some(ended)) if ended.standing.as_ref().is_some_and(|it| it.pending.is_some()) => {
+                View::new(&run.id, Some(&ended)).show()?;
+            }
+            Ok(_) => {}
+            Err(error) => {
+                say(&format!("error: {}", fleet::described(&error)));
+                exit = Exit::Error;
+            }
         }
     }
-    Ok(Exit::Success)
+    Ok(exit)
 }

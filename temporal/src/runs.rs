@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use jevex::{Order, Record, Session, Standing, Status, Step, Trace};
 use serde::Serialize;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
-use temporalio_client::{Client, WorkflowExecutionStatus, WorkflowHandle};
+use temporalio_client::{Client, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowHandle};
 
 use crate::fleet::{Fleet, cause, started};
 use crate::workflows::{self, Consent, NOT_WAITING, WAITING};
@@ -94,6 +94,7 @@ impl Run<'_> {
         let order = Order { after: records.len(), step: words.clone().map_or(Step::GoOn, Step::Say) };
         let after = order.after;
         ensure!(self.start(order).await?, busy());
+        self.has_workers().await?;
         let ended = self.ending(None).await?;
         if let Some(words) = words.filter(|_| ended.failure.is_none()) {
             // Someone else's whole turn may have come between the reading and the start.
@@ -104,6 +105,10 @@ impl Run<'_> {
     }
 
     pub async fn consent(&self, digest: String, granted: bool) -> Result<Ended> {
+        // The workflow checks it too. Here a wrong name or store is found before anything is sent.
+        let pending = self.look().await?.and_then(|ended| ended.standing?.pending);
+        ensure!(pending.is_some_and(|pending| pending.digest == digest), NOT_WAITING);
+        self.has_workers().await?;
         let consent = Consent { digest: digest.clone(), granted };
         match self.handle().execute_update(workflows::Run::consent, consent, Default::default()).await {
             Ok(()) => self.ending(Some(&digest)).await,
@@ -112,10 +117,20 @@ impl Run<'_> {
         }
     }
 
-    pub async fn cancel(&self) -> Result<Ended> {
-        self.fleet.cancel(&self.id).await?;
-        let _ = self.handle().get_result(Default::default()).await;
-        self.ending(None).await
+    /// Where it stands once a cancellation has taken effect, or now if no worker can see to that.
+    pub async fn once_cancelled(&self) -> Result<Option<Ended>> {
+        if self.has_workers().await? {
+            let _ = self.handle().get_result(Default::default()).await;
+        }
+        self.look().await
+    }
+
+    /// It is true of a run that needs none.
+    pub async fn has_workers(&self) -> Result<bool> {
+        match self.describe().await?.filter(|it| it.status() == WorkflowExecutionStatus::Running) {
+            Some(workflow) => self.fleet.has_workers(workflow.task_queue()).await,
+            None => Ok(true),
+        }
     }
 
     /// `None` while it is in progress.
@@ -172,11 +187,7 @@ impl Run<'_> {
     }
 
     async fn phase(&self) -> Result<Phase> {
-        let described = match self.handle().describe(Default::default()).await {
-            // Temporal forgets a workflow some days after its end.
-            Err(WorkflowInteractionError::NotFound(_)) => return Ok(Phase::Closed),
-            described => described?,
-        };
+        let Some(described) = self.describe().await? else { return Ok(Phase::Closed) };
         Ok(match described.status() {
             WorkflowExecutionStatus::Running => described.memo().get(WAITING)?.map_or(Phase::Working, Phase::Waiting),
             WorkflowExecutionStatus::Completed => Phase::Closed,
@@ -185,6 +196,14 @@ impl Run<'_> {
                 Err(error) => Phase::Failed(cause(error)?),
             },
         })
+    }
+
+    /// Temporal forgets a workflow some days after its end.
+    async fn describe(&self) -> Result<Option<WorkflowExecutionDescription>> {
+        match self.handle().describe(Default::default()).await {
+            Err(WorkflowInteractionError::NotFound(_)) => Ok(None),
+            described => Ok(Some(described?)),
+        }
     }
 
     fn handle(&self) -> WorkflowHandle<Client, workflows::Run> {

@@ -1,6 +1,8 @@
 //! Work with many parts. Each part is a workflow of its own, named `NAME.PART`, so Temporal's queue spreads them.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -20,6 +22,7 @@ use crate::workflows::Extract;
 
 /// How many parts a client starts or looks at side by side. It does not limit the workers.
 const AT_ONCE: usize = 16;
+const LIST_LAG: Duration = Duration::from_secs(2);
 
 /// A line of a batch's output.
 #[derive(Serialize)]
@@ -40,6 +43,7 @@ pub async fn batch(fleet: &Fleet, name: &str, file: &Path) -> Result<Exit> {
         "The rows are on the queue `{}`. They go on without this command, until `cancel {name}`.",
         fleet.queue
     ));
+    fleet.has_workers(&fleet.queue).await?;
     let mut endings =
         stream::iter(&rows).map(async |row| (row, run_of(row).ending_of(&row.request).await)).buffered(AT_ONCE);
     let mut exit = Exit::Success;
@@ -62,6 +66,7 @@ pub async fn extract(fleet: &Fleet, schema: &Path, patterns: Vec<String>, format
         "The files go on the queue `{}`. They go on without this command, until `cancel {name}`.",
         fleet.queue
     ));
+    fleet.has_workers(&fleet.queue).await?;
     let Files { names, skipped, .. } = list(fleet, &format!("{name}.files"), &schema, patterns).await?;
     let id_of = |at: usize| format!("{name}.{at}");
     let begin = async |(at, file): (usize, &String)| {
@@ -95,10 +100,18 @@ pub async fn extract(fleet: &Fleet, schema: &Path, patterns: Vec<String>, format
 
 /// Cancels the parts of a batch or an extraction, and gives how many were open.
 pub async fn cancel(fleet: &Fleet, name: &str) -> Result<usize> {
-    let (mut parts, prefix) = (fleet.open_workflows().await?, format!("{name}."));
-    parts.retain(|part| part.id.starts_with(&prefix));
-    stream::iter(&parts).map(|part| fleet.cancel(&part.id)).buffered(AT_ONCE).try_collect::<()>().await?;
-    Ok(parts.len())
+    let (prefix, mut told) = (format!("{name}."), HashSet::new());
+    // Its command may still be queueing parts, and Temporal's list is a moment behind.
+    for round in 0.. {
+        let mut parts = fleet.open_workflows().await?;
+        parts.retain(|part| part.id.starts_with(&prefix) && told.insert(part.id.clone()));
+        if parts.is_empty() && round > 0 {
+            break;
+        }
+        stream::iter(&parts).map(|part| fleet.cancel(&part.id)).buffered(AT_ONCE).try_collect::<()>().await?;
+        tokio::time::sleep(LIST_LAG).await;
+    }
+    Ok(told.len())
 }
 
 /// The workers have the documents, and the client need not.

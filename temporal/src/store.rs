@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const READS_AT_ONCE: usize = 16;
+const NO_STORE: &str = "there is none there; give the --store that the workers have";
 
 #[derive(Clone)]
 pub struct Store {
@@ -24,23 +25,24 @@ pub struct Store {
 }
 
 impl Store {
-    pub async fn open(place: &str) -> Result<Self> {
+    /// Only a command that `may_begin` work makes a store where there is none.
+    pub async fn open(place: &str, may_begin: bool) -> Result<Self> {
         let open = async {
-            let mut store = Self { objects: objects_at(place)?, identity: String::new() };
-            store.identity = store.identify().await?;
+            let mut store = Self { objects: objects_at(place, may_begin)?, identity: String::new() };
+            store.identity = store.identify(may_begin).await?;
             anyhow::Ok(store)
         };
         open.await.with_context(|| format!("cannot use the store {place}"))
     }
 
     /// Some S3 servers ignore the condition on which every trace relies, so this tries it.
-    async fn identify(&self) -> Result<String> {
+    async fn identify(&self, may_begin: bool) -> Result<String> {
         let (path, fresh) = (Path::from("identity"), uuid::Uuid::new_v4().to_string());
-        if self.create(&path, fresh.clone().into()).await? {
+        if may_begin && self.create(&path, fresh.clone().into()).await? {
             let is_replaced = self.create(&path, fresh.into()).await?;
             ensure!(!is_replaced, "it replaces an object despite `If-None-Match`, so a write could happen twice");
         }
-        Ok(String::from_utf8(self.objects.get(&path).await?.bytes().await?.into())?)
+        Ok(String::from_utf8(self.bytes(&path).await?.context(NO_STORE)?)?)
     }
 
     /// It gives `false` if the object exists.
@@ -48,6 +50,13 @@ impl Store {
         match self.objects.put_opts(path, bytes.into(), PutMode::Create.into()).await {
             Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
             result => result.map(|_| true),
+        }
+    }
+
+    async fn bytes(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        match self.objects.get(path).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            found => Ok(Some(found?.bytes().await?.into())),
         }
     }
 
@@ -69,10 +78,7 @@ impl Store {
     }
 
     pub async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let bytes = match self.objects.get(&name.into()).await {
-            Err(object_store::Error::NotFound { .. }) => return Ok(None),
-            found => found?.bytes().await?,
-        };
+        let Some(bytes) = self.bytes(&name.into()).await? else { return Ok(None) };
         serde_json::from_slice(&bytes).with_context(|| format!("cannot read {name} in the store"))
     }
 
@@ -86,13 +92,14 @@ impl Store {
     }
 }
 
-fn objects_at(place: &str) -> Result<Arc<dyn ObjectStore>> {
+fn objects_at(place: &str, may_begin: bool) -> Result<Arc<dyn ObjectStore>> {
     match place.split_once("://") {
         Some(("s3", rest)) => {
             let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
             Ok(Arc::new(PrefixStore::new(AmazonS3Builder::from_env().with_bucket_name(bucket).build()?, prefix)))
         }
         Some(_) => bail!("give a folder, or an address such as s3://BUCKET/PREFIX"),
+        None if !may_begin && !std::path::Path::new(place).is_dir() => bail!(NO_STORE),
         None => {
             let mut folder = std::fs::DirBuilder::new();
             #[cfg(unix)]
@@ -162,7 +169,7 @@ mod tests {
     #[tokio::test(flavor = "multi_thread")]
     async fn a_worker_that_was_overtaken_can_neither_record_nor_send() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path().to_str().unwrap()).await.unwrap();
+        let store = Store::open(folder.path().to_str().unwrap(), true).await.unwrap();
         let (mut sender, mut recorder) = (store.pieces("run", 0), store.pieces("run", 1));
         sender.append(&notice("first"), 0).unwrap();
         sender.sync().unwrap();

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jevex::Agent;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
@@ -33,11 +33,8 @@ pub async fn run(fleet: Fleet, jobs: Option<u16>, flags: Vec<OsString>) -> Resul
 }
 
 async fn serve(Fleet { client, store, queue, .. }: Fleet, agent: &Agent, jobs: Option<u16>) -> Result<()> {
-    agent.start_servers().await?;
-    // It would take its share of the runs, and answer them without those tools.
-    if let Some(outage) = agent.outages().pop() {
-        return Err(anyhow!(outage));
-    }
+    let activities = Activities { agent: agent.clone(), store };
+    activities.check_servers().await?;
     let jobs = jobs.map_or(if agent.models().has_embedded() { 1 } else { HOSTED_JOBS }, usize::from);
     let slots = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(jobs))
@@ -47,7 +44,7 @@ async fn serve(Fleet { client, store, queue, .. }: Fleet, agent: &Agent, jobs: O
     let options = WorkerOptions::new(queue.clone())
         .register_workflow::<Run>()?
         .register_workflow::<Extract>()?
-        .register_activities(Activities { agent: agent.clone(), store })
+        .register_activities(activities)
         .tuner(slots.build())
         .max_heartbeat_throttle_interval(HEARTBEAT)
         .sticky_queue_schedule_to_start_timeout(STICKY_WAIT)

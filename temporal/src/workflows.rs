@@ -76,7 +76,7 @@ impl Run {
                         .cancellation_token(WorkflowCancellationToken::new())
                         .build();
                     // If the store is what has failed, the first error says so.
-                    let _ = ctx.execute_local_activity(Activities::close, job.store, options).await;
+                    let _ = ctx.execute_local_activity(Activities::close, job, options).await;
                     return Err(error.into());
                 }
             };

@@ -137,6 +137,20 @@ async fn a_limit_is_raised_a_failure_is_tried_again_and_a_question_is_answered()
     assert_verifies(&world).await;
 }
 
+#[tokio::test]
+async fn a_reply_that_a_crash_kept_from_taking_effect_is_not_given_the_previous_answer() {
+    let world = World::new().await;
+    world.script(&["answer", "answer"], &["Hello.", "Goodbye."]);
+    world.run(&["Greet me."]).await.ended(0, "answer");
+    let whole = resume(&world, &["Now take your leave."]).await;
+    let reply = whole.trace.iter().position(|record| record["kind"] == "resume").unwrap();
+    world.put("run.jsonl", whole.trace[..=reply].iter().map(|record| format!("{record}\n")).collect::<String>());
+    world.script(&["answer"], &["Goodbye."]);
+    let resumed = resume(&world, &[]).await;
+    assert_eq!((resumed.code, resumed.stdout.lines().next()), (0, Some("Goodbye.")), "{}", resumed.stderr);
+    assert_verifies(&world).await;
+}
+
 async fn chat(world: &World, flags: &[&str], lines: &str) -> Ran {
     let mut command = world.command(&[&["chat", "--trace", "run.jsonl"], flags].concat());
     let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();

@@ -26,7 +26,9 @@ fn message(mail: &Message, depth: usize) -> Result<Document, String> {
         mail.date().map(|it| format!("{}-{:02}-{:02} {:02}:{:02}", it.year, it.month, it.day, it.hour, it.minute));
     let people = [("From", mail.from()), ("To", mail.to()), ("Cc", mail.cc())].map(|(name, it)| (name, it.map(people)));
     for (name, value) in people.into_iter().chain([("Date", date), ("Subject", mail.subject().map(str::to_owned))]) {
-        value.inspect(|value| document.say(&format!("{name}: {value}")));
+        if let Some(value) = value {
+            document.say(&format!("{name}: {value}"));
+        }
     }
     // The page keeps the tables that its plain twin has lost.
     for part in mail.html_bodies() {

@@ -62,7 +62,7 @@ pub(super) fn outline(
     };
     let (score, sample) = forms.swap_remove(forms.iter().enumerate().find(is_one_of_many)?.0);
     let pattern = collection::pattern(shelf, &listing.documents, &sample)?;
-    let files = Files::of(shelf, &pattern, &listing.documents, &listing.skipped).ok()?;
+    let files = Files::of(shelf, &pattern, listing).ok()?;
     let table = files.table();
     // A word that all of them hold counts for little in the ranking, but it may be their very name.
     let mut by_name = Ranking::new(query);

@@ -73,7 +73,11 @@ fn search_in(shelf: &Shelf, meaning: Option<&Meaning>, listing: &Listing, query:
         } else {
             shown += 1;
             match show(shelf, hit, &mut reply) {
-                Some(is_whole) => outlined.extend(is_whole.then_some((hit.name, hit.section))),
+                Some(is_whole) => {
+                    if is_whole {
+                        outlined.insert((hit.name, hit.section));
+                    }
+                }
                 None => unread.push(format!("{} (it has just changed)", hit.name)),
             }
         }
@@ -87,11 +91,13 @@ fn search_in(shelf: &Shelf, meaning: Option<&Meaning>, listing: &Listing, query:
         0 => {}
         weaker => reply.begin(&format!("[Weaker matches left out: {weaker}]")),
     }
-    remark.inspect(|remark| reply.begin(&format!("[{remark}]")));
+    if let Some(remark) = remark {
+        reply.begin(&format!("[{remark}]"));
+    }
     // A query will name those under the pattern, but a pattern for the whole folder says nothing about a file.
     let place = pattern.as_ref().map(|(it, _)| it.trim_end_matches('*')).filter(|place| !place.is_empty());
     reply.lacks(&unread);
-    unread.extend(listing.skipped.iter().cloned());
+    unread.extend(listing.skipped.iter().map(ToString::to_string));
     unread.retain(|entry| place.is_none_or(|place| !entry.starts_with(place)));
     reply.name_skipped("Not searched", &unread);
     (reply, has_found)
@@ -122,7 +128,9 @@ fn show(shelf: &Shelf, Hit { name, section, span }: &Hit<'_>, reply: &mut Reply)
     if passage.len() < document.text.len() {
         reply.is_part_of(&source, document.text.len());
     }
-    fault.inspect(|fault| reply.say(&format!("[Not read as a table: {fault}]")));
+    if let Some(fault) = fault {
+        reply.say(&format!("[Not read as a table: {fault}]"));
+    }
     let tables = found.iter().flat_map(|(_, tables)| tables).flatten().filter(|_| section.is_prose());
     for table in tables.filter(|table| table.span.as_ref().is_some_and(|span| span.start < end && span.end > start)) {
         table.mention(reply);

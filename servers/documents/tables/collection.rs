@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::fields::Fields;
 use super::{Table, header, kinds};
+use crate::servers::documents::folder::Listing;
 use crate::servers::documents::grid::Grid;
 use crate::servers::documents::shelf::Shelf;
 
@@ -72,15 +73,9 @@ fn own_name(path: &str) -> &str {
 }
 
 impl Files {
-    /// `unserved` are those of the folder that are no documents.
-    pub(in super::super) fn of<'a>(
-        shelf: &Shelf,
-        pattern: &str,
-        documents: &'a [String],
-        unserved: &[String],
-    ) -> Result<Self, String> {
+    pub(in super::super) fn of<'a>(shelf: &Shelf, pattern: &str, listing: &'a Listing) -> Result<Self, String> {
         let matcher = wildmatch::WildMatch::new_case_insensitive(pattern);
-        let names: Vec<_> = documents.iter().filter(|name| matcher.matches(name)).collect();
+        let names: Vec<_> = listing.documents.iter().filter(|name| matcher.matches(name)).collect();
         let read = |name: &'a String| {
             let document = shelf.open(name);
             let kind = kinds::of(own_name(name), document.as_ref().map_or("", |it| &it.text));
@@ -118,8 +113,9 @@ impl Files {
                 Err(cause) => others.push((format!("{name} ({cause})"), *kind, kind.is_none() && pattern != "*")),
             }
         }
-        let unserved = unserved.iter().filter(|entry| matcher.matches(entry));
-        others.extend(unserved.map(|entry| (entry.clone(), kinds::of(own_name(entry), ""), false)));
+        for entry in listing.skipped.iter().filter(|entry| matcher.matches(&entry.path)) {
+            others.push((entry.to_string(), kinds::of(own_name(&entry.path), ""), false));
+        }
         let mut unread = Vec::new();
         for (entry, kind, may_belong) in others {
             if may_belong || (kind.is_some() && row_kinds.contains(&kind)) {

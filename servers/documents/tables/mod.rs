@@ -69,7 +69,9 @@ impl<'a> Table<'a> {
                     (table.name, table.around) = (section.name(file), &document.text);
                     table.span = section.is_prose().then(|| grid.span.clone());
                 }
-                found.last_mut().into_iter().flat_map(|(_, all)| all).for_each(|all| all.append(&mut tables));
+                if let Some((_, Ok(all))) = found.last_mut() {
+                    all.append(&mut tables);
+                }
             }
         }
         for (section, tables) in &mut found {
@@ -112,7 +114,9 @@ impl<'a> Table<'a> {
             row.head.number += last;
             self.body.push(row);
         }
-        self.span.iter_mut().for_each(|span| span.end = grid.span.end);
+        if let Some(span) = &mut self.span {
+            span.end = grid.span.end;
+        }
     }
 
     /// The table that `part` names in `file`. Of several in one place, it is the only one with these `columns`.

@@ -59,7 +59,9 @@ fn table(random: &mut Rng) -> (String, Vec<u8>, i64) {
         amounts.into_iter().map(|it| row(pick(random, &NAMES), format!("2031-03-{:02}", random.u8(1..29)), it)),
     );
     let label = pick(random, &["Total", "Total costs", "", "Razem", "Summe", "Everything"]);
-    rows.extend(random.bool().then(|| row(label, String::new(), total)));
+    if random.bool() {
+        rows.push(row(label, String::new(), total));
+    }
     if ["csv", "tsv", "xlsx"].contains(&ending) && random.bool() {
         rows.splice(
             ..0,

@@ -35,7 +35,9 @@ fn side_by_side(grid: &Grid) -> Option<Vec<Table<'_>>> {
         let (mut rows, mut is_apart) = (Vec::new(), false);
         for mut row in grid.rows().map(|row| row.within(band)) {
             row.head.follows_gap |= std::mem::replace(&mut is_apart, row.extent() == 0);
-            rows.extend((!is_apart).then_some(row));
+            if !is_apart {
+                rows.push(row);
+            }
         }
         found.push(Some(stacked(grid, rows)).filter(|tables| !tables.is_empty())?);
     }

@@ -99,7 +99,9 @@ impl Exchange {
 
     /// It runs before the client gets the chunk, so that a reply's id and signatures are known before a request can name them.
     fn read(&mut self, chunk: Option<&Bytes>, is_last: bool) {
-        chunk.inspect(|chunk| self.meter.push(chunk));
+        if let Some(chunk) = chunk {
+            self.meter.push(chunk);
+        }
         if is_last || chunk.is_none() {
             self.meter.finish();
         }

@@ -61,7 +61,9 @@ impl Meter {
         let plain = decompressed(&self.encoding, &pending, MAX_BYTES).unwrap_or_default();
         let events = plain.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
         for json in [&*plain].into_iter().chain(events) {
-            serde_json::from_slice(json).iter().for_each(|value| self.seen.read(value));
+            if let Ok(value) = serde_json::from_slice(json) {
+                self.seen.read(&value);
+            }
         }
     }
 }

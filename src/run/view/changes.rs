@@ -48,7 +48,9 @@ impl Changes {
         if !attempt.is_write() {
             return;
         }
-        self.sent.extend((output.ok || !output.from_tool).then(|| attempt.call.clone()));
+        if output.ok || !output.from_tool {
+            self.sent.push(attempt.call.clone());
+        }
         if output.ok {
             // It makes good an earlier one that was aimed at the same thing with much the same words.
             self.missed.retain(|(missed, ..)| !is_retry(missed, attempt));

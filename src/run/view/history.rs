@@ -42,8 +42,16 @@ pub(crate) struct Attempt {
 impl Attempt {
     pub(crate) fn new(key: &str, menu: &Menu) -> Self {
         let call = Call { action: key.to_owned(), arguments: Map::new() };
-        let (written, is_trimmed, note, reading, rows, series) = Default::default();
-        Self { call, action: menu.actions.get(key).cloned(), written, is_trimmed, note, reading, rows, series }
+        Self {
+            call,
+            action: menu.actions.get(key).cloned(),
+            written: Default::default(),
+            is_trimmed: false,
+            note: None,
+            reading: Reading::default(),
+            rows: Default::default(),
+            series: None,
+        }
     }
 
     /// Its result, or the notes that stand in for that.

@@ -21,6 +21,11 @@ async fn a_consent_outlasts_its_worker_and_counts_once() {
     let _second = lab.worker(2, &[]).await;
     lab.client(&["approve", "one", other["pending"]["digest"].as_str().unwrap()]).await.failed_with("no call with");
     lab.client(&["reply", "one", "Yes, do it."]).await.failed_with("waits for a consent");
+    let digest = held["pending"]["digest"].as_str().unwrap();
+    lab.client(&["approve", "one", digest, "--store", "."]).await.failed_with("there is none there");
+    let stale = json!({ "digest": other["pending"]["digest"], "granted": true }).to_string();
+    let update = ["workflow", "update", "execute", "--workflow-id", "one", "--name", "consent", "--input", &stale];
+    lab.temporal(&update).await.failed_with("no call with");
     assert!(lab.paid().is_empty());
     assert_eq!(lab.answer("approve", &held).await.ended(0, "answer")["writes"][0]["outcome"], "made");
     lab.answer("approve", &held).await.failed_with("no call with");
@@ -69,9 +74,23 @@ async fn a_cancelled_run_stops_and_can_go_on() {
     assert!(batch.code == 1 && rows.iter().all(|row| row["failure"] == "it was cancelled"), "{}", batch.stdout);
     assert!(lab.paid().is_empty());
 
-    let begun = rows.iter().find(|row| row["status"] == "interrupted").unwrap();
-    lab.client(&["resume", begun["run"].as_str().unwrap()]).await.ended(0, "answer");
+    assert!(rows.iter().all(|row| row["status"] == "interrupted"), "{}", batch.stdout);
+    let never_begun = rows.iter().rfind(|row| row["jev"]["calls"] == 0).unwrap();
+    lab.client(&["resume", never_begun["run"].as_str().unwrap()]).await.ended(0, "answer");
     assert_eq!(lab.paid().len(), 1);
+}
+
+#[tokio::test]
+async fn a_run_that_is_cancelled_before_there_is_a_worker_never_begins() {
+    let lab = Lab::new(Duration::ZERO, 0.0).await;
+    let cancel = async {
+        until(async || lab.client(&["show", "one"]).await.stdout.contains("running")).await;
+        assert!(lab.client(&["cancel", "one"]).await.stderr.contains("has no worker"));
+        lab.worker(1, &ALLOWED).await
+    };
+    let (run, _worker) = tokio::join!(lab.client(&["run", "Pay AC1", "--id", "one"]), cancel);
+    run.ended(1, "interrupted");
+    assert_eq!(lab.model_calls().await, 0);
 }
 
 #[tokio::test]

@@ -80,7 +80,8 @@ async fn no_write_happens_twice_on_s3() {
         ("AWS_ALLOW_HTTP", "true".into()),
         ("JEVEX_STORE", "s3://traces/team".into()),
     ]);
-    until(async || lab.client(&["waiting"]).await.code == 0).await;
+    // The first command that reaches the server makes the store.
+    until(async || lab.client(&["run", " "]).await.stderr.contains("empty")).await;
     pay_all_while_workers_fail(&lab).await;
     assert!(!lab.path("store").exists());
     crate::consents::pass_five_megabytes(&lab).await;
@@ -161,5 +162,23 @@ async fn a_store_that_ignores_the_condition_is_refused() {
         ("AWS_ENDPOINT", lab.models.uri()),
         ("AWS_ALLOW_HTTP", "true".into()),
     ]);
-    lab.client(&["waiting", "--store", "s3://traces"]).await.failed_with("If-None-Match");
+    lab.client(&["run", "Pay AC1", "--store", "s3://traces"]).await.failed_with("If-None-Match");
+}
+
+#[tokio::test]
+async fn a_worker_whose_server_has_gone_leaves_the_run_to_another() {
+    let lab = Lab::new(Duration::ZERO, 0.0).await;
+    let broken = lab.worker(1, &ALLOWED).await;
+    let bank = std::fs::read_to_string(lab.path("bank.json")).unwrap();
+    lab.put("bank.json", "It cannot start on this.");
+    assert!(Command::new("pkill").arg("-f").arg(lab.path("bank.json")).status().await.unwrap().success());
+    let replace = async {
+        until(async || broken.said().contains("one: ")).await;
+        assert_eq!(lab.model_calls().await, 0, "{}", broken.said());
+        drop(broken);
+        lab.put("bank.json", bank);
+        lab.worker(1, &ALLOWED).await
+    };
+    tokio::join!(lab.client(&["run", "Pay AC1", "--id", "one"]), replace).0.ended(0, "answer");
+    assert_eq!(lab.paid(), ["AC1"]);
 }

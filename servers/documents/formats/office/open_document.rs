@@ -24,7 +24,9 @@ pub(in super::super) fn reveal(package: &mut Package) -> Result<(), String> {
         }
         (Piece::Open(tag), Some((_, words, is_about))) => {
             *is_about = !["p", "span", "s", "a"].contains(&tag.name);
-            words.extend(["p", "s"].contains(&tag.name).then_some(' '));
+            if ["p", "s"].contains(&tag.name) {
+                words.push(' ');
+            }
         }
         (Piece::Text(text), Some((_, words, false))) => words.push_str(text),
         (_, Some(_)) => {}

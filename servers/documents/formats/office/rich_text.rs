@@ -32,7 +32,9 @@ pub(super) fn reveal(source: &[u8]) -> Vec<u8> {
                 group.is_comment = false;
             }
             (b"", b"}") => {
-                shown.extend(group.is_comment.then_some(b']'));
+                if group.is_comment {
+                    shown.push(b']');
+                }
                 group = outer.pop().unwrap_or_default();
             }
             (b"annotation", _) => {

@@ -36,8 +36,9 @@ pub(super) fn read(source: &Source, placing: Affine, page: &mut Page) {
                     family().find_map(|field| field.get::<Text>(b"V")).map(text).unwrap_or_default()
                 };
                 let (at, width) = (Point::new(area.x0, area.center().y + SIZE / 3.0), value.len() as f64 * SIZE / 2.0);
-                page.letters
-                    .extend((!value.is_empty()).then(|| Letter::upright(value, at, width.min(area.width()), SIZE)));
+                if !value.is_empty() {
+                    page.letters.push(Letter::upright(value, at, width.min(area.width()), SIZE));
+                }
             }
             Some("Link" | "Popup") => {}
             Some("FreeText") if note.contains_key(b"AP") => {}

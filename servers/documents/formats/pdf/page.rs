@@ -154,7 +154,9 @@ impl<'a> Device<'a> for Page {
         let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
         let bounds = props.transform.transform_rect_bbox(pixels).intersect(self.frame);
         self.pictured += bounds.area();
-        self.backgrounds.extend((self.backgrounds.len() < MAX_SHAPES).then_some(bounds));
+        if self.backgrounds.len() < MAX_SHAPES {
+            self.backgrounds.push(bounds);
+        }
     }
 
     fn push_clip_path(&mut self, _: &ClipPath) {}

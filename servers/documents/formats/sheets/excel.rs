@@ -75,7 +75,9 @@ fn read_layout(xml: &str, plot: &mut Plot, saves_zeros: bool) -> Result<(), Stri
         Piece::Open(tag) => match tag.name {
             "row" => {
                 (row, column) = (tag.number("r").unwrap_or(row.saturating_add(1)).max(1), 0);
-                plot.hidden_rows.extend(tag.is_set("hidden").then_some(row - 1..=row - 1));
+                if tag.is_set("hidden") {
+                    plot.hidden_rows.push(row - 1..=row - 1);
+                }
             }
             "col" if tag.is_set("hidden") => {
                 let [first, last] = ["min", "max"].map(|end| tag.number(end).unwrap_or(1).saturating_sub(1));
@@ -100,7 +102,11 @@ fn read_layout(xml: &str, plot: &mut Plot, saves_zeros: bool) -> Result<(), Stri
             }
             _ => {}
         },
-        Piece::Text(text) => all.last_mut().filter(|_| is_formula).into_iter().for_each(|it| it.1 += text),
+        Piece::Text(text) => {
+            if is_formula && let Some(last) = all.last_mut() {
+                last.1 += text;
+            }
+        }
         Piece::Close(name) => {
             is_formula = false;
             // Past the cells, a formula is that of a rule.

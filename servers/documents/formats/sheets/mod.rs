@@ -50,7 +50,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, String> {
             continue;
         }
         for (what, is_any) in [("rows", !grid.hidden.is_empty()), ("columns", hides_columns)] {
-            document.gaps.extend(is_any.then(|| format!("hidden {what} of {name}")));
+            if is_any {
+                document.gaps.push(format!("hidden {what} of {name}"));
+            }
         }
         // Each row stands on the line of its number.
         let (start, mut lines) = (document.text.len(), 0);

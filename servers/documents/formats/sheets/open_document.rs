@@ -80,12 +80,16 @@ impl Reader {
             }
             ("table-column", Some(sheet)) => {
                 let next = self.column.saturating_add(count("number-columns-repeated"));
-                sheet.plot.hidden_columns.extend(is_hidden().then_some(self.column..=next - 1));
+                if is_hidden() {
+                    sheet.plot.hidden_columns.push(self.column..=next - 1);
+                }
                 self.column = next;
             }
             ("table-row", Some(sheet)) => {
                 (self.column, self.repeats) = (0, count("number-rows-repeated"));
-                sheet.plot.hidden_rows.extend(is_hidden().then_some(self.row..=self.row + self.repeats - 1));
+                if is_hidden() {
+                    sheet.plot.hidden_rows.push(self.row..=self.row + self.repeats - 1);
+                }
             }
             ("table-cell" | "covered-table-cell", _) => {
                 let (column, repeats) = (self.column, count("number-columns-repeated"));

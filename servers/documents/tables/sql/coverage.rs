@@ -37,7 +37,9 @@ pub(super) fn of(data: &Data, uses: &[Use], lists_rows: bool) -> Vec<(String, St
             None => String::new(),
         };
         words.extend(source.remarks.iter().map(|remark| format!("; {remark}")));
-        words.extend(used.is_repeated.then_some("; the join repeats some of them"));
+        if used.is_repeated {
+            words.push_str("; the join repeats some of them");
+        }
         (table.name.clone(), if totals > 0 { words } else { words + &skipped(data, source, used, unused) })
     };
     data.sources.iter().zip(uses).map(words).collect()
@@ -49,7 +51,9 @@ fn skipped(data: &Data, source: &Source, used: &Use, mut named: Vec<String>) -> 
         let name = data.loaded[*loaded].column.as_ref().map_or("", |column| &column.name);
         named.push(format!("{} (no readable {name})", table.row_name(source.row(*row))));
     }
-    named.extend((used.skipped.len() > MAX_SKIPPED_NAMED).then(|| "more of that kind".into()));
+    if used.skipped.len() > MAX_SKIPPED_NAMED {
+        named.push("more of that kind".into());
+    }
     let others =
         table.body.iter().zip(&source.census.roles).filter(|(_, role)| matches!(role, Role::Total | Role::Aside));
     let hidden = table.grid.hidden.iter().filter(|number| **number > table.header_end).map(u32::to_string);
@@ -60,7 +64,9 @@ fn skipped(data: &Data, source: &Source, used: &Use, mut named: Vec<String>) -> 
         count += numbers.len();
         let words =
             || format!("{} {what} (row {})", table.unit(numbers.len()), listed(&numbers, MAX_OTHERS_NAMED, ", "));
-        named.extend((!numbers.is_empty()).then(words));
+        if !numbers.is_empty() {
+            named.push(words());
+        }
     }
     match count {
         0 => "; none skipped".into(),

@@ -154,7 +154,9 @@ impl<'a> Data<'a> {
                     return Value::Empty;
                 }
                 let first = *self.spellings.entry(cells::key(text)).or_insert(text);
-                loaded.texts.extend((row < source.data).then_some(first));
+                if row < source.data {
+                    loaded.texts.insert(first);
+                }
                 Value::Text(first)
             });
             loaded.values.push(value);
@@ -184,8 +186,17 @@ impl<'a> Data<'a> {
 
 impl Loaded<'_> {
     fn new(source: usize, column: Option<Column>, kind: Kind) -> Self {
-        let (values, texts, sortings) = Default::default();
-        Self { source, column, kind, values, texts, has_gaps: false, has_flaws: false, places: 0, sortings }
+        Self {
+            source,
+            column,
+            kind,
+            values: Default::default(),
+            texts: Default::default(),
+            has_gaps: false,
+            has_flaws: false,
+            places: 0,
+            sortings: Default::default(),
+        }
     }
 
     pub(super) fn at(&self) -> Option<usize> {

@@ -214,7 +214,9 @@ impl Aggregate<Added, Option<Stored>> for Adding {
         let Some(number) = number(call, 0)? else { return Ok(()) };
         added.count += 1;
         added.sum += &number;
-        added.all.extend((self.gives == Function::Median).then_some(number));
+        if self.gives == Function::Median {
+            added.all.push(number);
+        }
         if added.all.len() > MAX_MEDIAN_VALUES {
             return Err(fault(format!("A median may take at most {MAX_MEDIAN_VALUES} values.")));
         }

@@ -94,7 +94,9 @@ impl Outcome {
             }
             rows => [line(&self.labels)].into_iter().chain(rows.iter().map(|row| line(row))).collect(),
         };
-        lines.extend((self.more > 0).then(|| format!("[and {} more]", self.more)));
+        if self.more > 0 {
+            lines.push(format!("[and {} more]", self.more));
+        }
         self.reply(lines.join("\n"))
     }
 

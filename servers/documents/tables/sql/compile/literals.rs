@@ -107,8 +107,12 @@ impl Compiler<'_> {
         self.check_held(term, written, !is_unequal(operator), &|text| key(text) == wanted)?;
         if !is_unequal(operator) {
             let remarks = &mut self.data.sources[source].remarks;
-            remarks.extend((!near.is_empty()).then(|| format!("not counted: {} {}", term.label, near.join(", "))));
-            remarks.extend((empty > 0).then(|| format!("{} is empty in {empty}", term.label)));
+            if !near.is_empty() {
+                remarks.insert(format!("not counted: {} {}", term.label, near.join(", ")));
+            }
+            if empty > 0 {
+                remarks.insert(format!("{} is empty in {empty}", term.label));
+            }
         }
         // An empty status is not "paid", though SQL would not say so.
         let own = if cell.is_changed { &cell.raw } else { &term.sql };

@@ -63,8 +63,16 @@ pub(super) struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub(super) fn new(data: Data<'a>) -> Self {
-        let (scopes, named, mentions, sites, inner, selects, has_hundred) = Default::default();
-        Self { data, scopes, named, mentions, sites, inner, selects, has_hundred }
+        Self {
+            data,
+            scopes: Vec::new(),
+            named: Default::default(),
+            mentions: Default::default(),
+            sites: Default::default(),
+            inner: Vec::new(),
+            selects: Default::default(),
+            has_hundred: false,
+        }
     }
 
     pub(super) fn plan(mut self, query: &Query) -> Compiled<Plan<'a>> {

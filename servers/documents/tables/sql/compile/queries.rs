@@ -150,7 +150,9 @@ impl Compiler<'_> {
 
     /// The SQL of an inner query, which is also noted for a look at its ties.
     pub(super) fn limited(&mut self, block: &Block) -> String {
-        self.inner.extend((block.keys > 0 && block.limit.is_some()).then(|| block.cut(1)));
+        if block.keys > 0 && block.limit.is_some() {
+            self.inner.push(block.cut(1));
+        }
         block.cut(0).sql
     }
 
@@ -179,7 +181,9 @@ impl Compiler<'_> {
         let (inner, sql) = (block.only_output()?.clone(), self.limited(&block));
         let origin = inner.origin.as_ref().map(|_| "o0".to_owned());
         let mut inner = self.found_at(inner, "c0".into(), origin);
-        inner.cell.iter_mut().for_each(|cell| cell.mention = None);
+        if let Some(cell) = &mut inner.cell {
+            cell.mention = None;
+        }
         let (value, inner) = match value.kind == inner.kind {
             true => (value.clone(), inner),
             false => (self.as_text(value)?, self.as_text(&inner)?),

@@ -178,7 +178,9 @@ impl Compiler<'_> {
             format!("{0} differs among the rows that are put together. Group by {0}, or leave it out.", term.label);
         let (sql, origin) = (format!("only({}, {})", term.raw(), quoted(&complaint)), term.origin.clone());
         let mut term = self.found_at(term, sql, origin);
-        term.cell.iter_mut().for_each(|cell| cell.mention = None);
+        if let Some(cell) = &mut term.cell {
+            cell.mention = None;
+        }
         term
     }
 
