@@ -158,7 +158,7 @@ impl Driver<'_> {
     fn record_setup(&mut self, opened: &mut Opened<'_>, budgets: Budgets) -> Result<(), Error> {
         self.record_all(opened.notices.drain(..).map(|(message, reason)| Event::Notice { message, reason }))?;
         let servers = std::mem::take(&mut opened.inventory);
-        self.recorder.record(Event::Setup { servers, catalog: serde_json::json!(opened.catalog), budgets })
+        self.recorder.record(Event::Setup { servers, catalog: opened.recorded.clone(), budgets })
     }
 
     fn record_all(&mut self, events: impl IntoIterator<Item = Event>) -> Result<(), Error> {

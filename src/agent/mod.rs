@@ -3,6 +3,7 @@
 mod builder;
 mod calling;
 mod driver;
+mod listing;
 mod order;
 mod session;
 mod shadow;

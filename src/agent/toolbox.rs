@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::FutureExt;
 use futures::future::RemoteHandle;
 use indexmap::IndexMap;
+use serde_json::Value;
 use tokio::sync::Mutex;
 
+use super::listing::{Fitted, Listing};
 use crate::base::error::fault;
-use crate::base::lock::locked;
 use crate::base::progress::Progress;
 use crate::base::secrets::Secrets;
 use crate::catalog::{Catalog, Closed, Menu, Risk};
@@ -116,7 +118,7 @@ impl Kit {
             origins,
             servers: servers.into(),
             starting: Mutex::default(),
-            fitted: Default::default(),
+            latest: Mutex::default(),
         }
     }
 }
@@ -128,15 +130,7 @@ pub(crate) struct Toolbox {
     servers: Arc<Connections>,
     /// As a task, a start outlives a run that is interrupted, and serves the next one.
     starting: Mutex<Option<RemoteHandle<()>>>,
-    /// The latest listing with what was made of it, since the next is nearly always the same.
-    fitted: std::sync::Mutex<Option<(Inventory, Fitted)>>,
-}
-
-#[derive(Clone)]
-struct Fitted {
-    inventory: Inventory,
-    catalog: Arc<Catalog>,
-    menu: Menu,
+    latest: Mutex<Option<Listing>>,
 }
 
 /// What the servers offer at one moment.
@@ -145,6 +139,7 @@ pub(crate) struct Opened<'a> {
     pub(crate) revision: usize,
     pub(crate) inventory: Inventory,
     pub(crate) catalog: Arc<Catalog>,
+    pub(super) recorded: Arc<Value>,
     pub(crate) menu: Menu,
     /// The servers that serve nothing.
     pub(crate) failures: Vec<String>,
@@ -156,35 +151,29 @@ impl Toolbox {
     /// Asks the servers afresh what they offer, since files and tools come and go.
     pub(crate) async fn open(&self) -> Result<Opened<'_>, Error> {
         self.start().await;
-        let servers = &*self.servers;
-        let revision = servers.revision();
-        let (inventory, failures) = servers.inventory().await;
-        let is_fatal = failures.iter().any(|failure| failure.is_fatal) || inventory.is_empty();
-        let failures: Vec<_> = failures.into_iter().map(|failure| failure.message).collect();
-        if is_fatal {
-            return Err(fault!(Server, "{}", failures.join("\n")));
-        }
-        let Fitted { inventory, catalog, menu } = self.fit(inventory)?;
+        let (asked, servers) = (Instant::now(), &*self.servers);
+        let mut latest = self.latest.lock().await;
+        // Runs that have waited here side by side share the next listing, which is as fresh as one of their own.
+        let listing = match &*latest {
+            Some(listing) if listing.began > asked => listing.clone(),
+            last => Listing::take(servers, &self.kit, last.as_ref()).await,
+        };
+        *latest = Some(listing.clone());
+        drop(latest);
+        let Listing { revision, failures, fitted, .. } = listing;
+        let Fitted { inventory, catalog, recorded, menu, .. } = &*fitted?;
         let mut notices: Vec<_> = failures.iter().map(|failure| (failure.clone(), Some(Reason::Server))).collect();
-        notices.extend(self.notices(&inventory, &menu));
-        Ok(Opened { servers, revision, inventory, catalog, menu, failures, notices })
-    }
-
-    fn fit(&self, listing: Inventory) -> Result<Fitted, Error> {
-        if let Some((_, fitted)) = locked(&self.fitted).as_ref().filter(|(known, _)| *known == listing) {
-            return Ok(fitted.clone());
-        }
-        let mut inventory = listing.clone();
-        let is_drafted = |server: &String| self.kit.drafts || self.kit.drafted_servers.contains(server);
-        let mut catalog = self.kit.catalog.fitted(&inventory, is_drafted)?;
-        catalog.declare_reads(&inventory, |key| self.kit.reads.iter().any(|pattern| policy::matches(pattern, key)));
-        catalog.add_list_query(&mut inventory)?;
-        let catalog = Arc::new(catalog);
-        let mut menu = Menu::new(&catalog, &inventory, |action| self.kit.policy.denies(action));
-        menu.close_false_reads();
-        let fitted = Fitted { inventory, catalog, menu };
-        *locked(&self.fitted) = Some((listing, fitted.clone()));
-        Ok(fitted)
+        notices.extend(self.notices(inventory, menu));
+        Ok(Opened {
+            servers,
+            revision,
+            inventory: inventory.clone(),
+            catalog: catalog.clone(),
+            recorded: recorded.clone(),
+            menu: menu.clone(),
+            failures,
+            notices,
+        })
     }
 
     /// The same as [`open`](Self::open), unless a recipe or a denial has a slip with which no run may begin.

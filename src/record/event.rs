@@ -42,7 +42,7 @@ pub(crate) enum Event {
     /// whatever becomes of the catalog's types.
     Setup {
         servers: Inventory,
-        catalog: Value,
+        catalog: Arc<Value>,
         budgets: Budgets,
     },
     DeciderCall {

@@ -45,7 +45,7 @@ impl<'a> Replay<'a> {
         let before = self.run.as_ref().map_or(&self.start.policy, |run| &run.view.guard.policy);
         let policy = self.resume.map_or(before, |resume| &resume.policy);
         if let Some((_, _, catalog, menu)) =
-            self.known.as_ref().filter(|known| (known.0, known.1, before) == (servers, recorded, policy))
+            self.known.as_ref().filter(|known| (known.0, known.1, before) == (servers, &**recorded, policy))
         {
             return Ok((catalog.clone(), menu.clone(), budgets.clone()));
         }
