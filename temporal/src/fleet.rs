@@ -38,8 +38,9 @@ impl Fleet {
         let store = store.with_context(|| format!("say where the traces lie, with --store or {STORE_VARIABLE}"))?;
         let settings = ClientOptions::load_from_config(Default::default());
         let (connection, options) = settings.map_err(|error| anyhow!("cannot use Temporal's settings: {error}"))?;
-        let connection = Connection::connect(connection).await;
-        let connection = connection.context("cannot reach Temporal; start it, or set TEMPORAL_ADDRESS")?;
+        let connection = Connection::connect(connection).await.map_err(|error| {
+            anyhow!("cannot reach Temporal: {}. Start it, or set TEMPORAL_ADDRESS", anyhow!(error).root_cause())
+        })?;
         Ok(Self {
             client: Client::new(connection, options)?,
             store: Store::open(&store, may_begin).await?,
@@ -120,10 +121,12 @@ pub fn cause(error: WorkflowGetResultError) -> Result<String> {
 
 /// With what to do, if it is Temporal that has failed.
 pub fn described(error: &anyhow::Error) -> String {
-    let status = error.chain().find_map(|cause| cause.downcast_ref::<tonic::Status>());
-    if status.is_none() && !error.is::<WorkflowInteractionError>() && !error.is::<WorkflowGetResultError>() {
+    let is_temporal = error.chain().any(|cause| cause.is::<tonic::Status>());
+    if !is_temporal && !error.is::<WorkflowInteractionError>() && !error.is::<WorkflowGetResultError>() {
         return format!("{error:#}");
     }
-    let cause = status.map_or_else(|| error.to_string(), |status| status.message().to_owned());
-    format!("Temporal failed: {cause}. What it had taken goes on; `show` the run, or give the same --id again")
+    format!(
+        "Temporal failed: {}. Work that it had taken is kept, so `show` the run once it is back",
+        error.root_cause()
+    )
 }

@@ -81,16 +81,30 @@ async fn a_cancelled_run_stops_and_can_go_on() {
 }
 
 #[tokio::test]
-async fn a_run_that_is_cancelled_before_there_is_a_worker_never_begins() {
+async fn work_that_is_cancelled_before_there_is_a_worker_never_begins() {
     let lab = Lab::new(Duration::ZERO, 0.0).await;
     let cancel = async {
         until(async || lab.client(&["show", "one"]).await.stdout.contains("running")).await;
         assert!(lab.client(&["cancel", "one"]).await.stderr.contains("has no worker"));
         lab.worker(1, &ALLOWED).await
     };
-    let (run, _worker) = tokio::join!(lab.client(&["run", "Pay AC1", "--id", "one"]), cancel);
+    let (run, worker) = tokio::join!(lab.client(&["run", "Pay AC1", "--id", "one"]), cancel);
     run.ended(1, "interrupted");
     assert_eq!(lab.model_calls().await, 0);
+    lab.client(&["resume", "one"]).await.ended(0, "answer");
+
+    drop(worker);
+    let cancel = async {
+        until(async || lab.client(&["show", "one"]).await.stdout.contains("running")).await;
+        assert_eq!(lab.temporal(&["workflow", "cancel", "--workflow-id", "one"]).await.code, 0);
+        lab.worker(1, &ALLOWED).await
+    };
+    let (reply, _worker) = tokio::join!(lab.client(&["reply", "one", "Say that again."]), cancel);
+    assert_eq!(reply.ended(1, "answer")["failure"], "it was cancelled");
+    // The second summary takes the number that a paused worker would have begun with.
+    let trace = lab.client(&["trace", "one"]).await.lines();
+    assert_eq!(trace[trace.len() - 2], trace[trace.len() - 1]);
+    assert_eq!(lab.client(&["reply", "one", "Once more."]).await.ended(0, "answer")["request"], "Once more.");
 }
 
 #[tokio::test]

@@ -89,7 +89,7 @@ async fn no_write_happens_twice_on_s3() {
 
 #[tokio::test]
 async fn a_write_in_doubt_goes_to_a_person_though_it_is_allowed() {
-    let lab = Lab::new(Duration::ZERO, 2.0).await;
+    let lab = Lab::new(Duration::ZERO, 4.0).await;
     let first = lab.worker(1, &ALLOWED).await;
     let take_over = async {
         until(async || lab.paid().len() == 1).await;
@@ -107,7 +107,7 @@ async fn a_write_in_doubt_goes_to_a_person_though_it_is_allowed() {
 
 #[tokio::test]
 async fn a_paused_worker_does_not_go_on_with_a_run_that_was_cancelled_meanwhile() {
-    let lab = Lab::new(Duration::from_secs(1), 0.0).await;
+    let lab = Lab::new(Duration::from_secs(3), 0.0).await;
     let first = lab.worker(1, &ALLOWED).await;
     let cancel = async {
         until(async || lab.model_calls().await == 3).await;
