@@ -84,6 +84,7 @@ pub use self::local::Embedded;
 pub use self::model::{Message, ModelError, Prompt, Tokens, Usage};
 pub use self::policy::{Held, Person, Policy, ValueRule};
 pub use self::record::{Citation, Limits, Models, Record, Status, Summary, Write, WriteOutcome};
+pub use self::text::terminal::{printable, printable_json};
 pub use self::tools::{Inquiry, Server};
 pub use self::trace::{Pending, Standing, TraceFile, TraceSink};
 pub use self::write::{Assignment, Draft, Field, Material, OpenAi, Repair, Shape, Task, Writer};

@@ -244,10 +244,7 @@ async fn run_row(
             let set_aside = std::fs::rename(&trace, unused.next().unwrap_or_default());
             set_aside.map_err(|error| fault!(Trace, "cannot set {} aside: {error}", trace.display()))?;
         }
-        // A kill can leave a trace without its first record, and then nothing has happened.
-        if std::fs::read(&trace).is_ok_and(|bytes| !bytes.contains(&b'\n')) {
-            let _ = std::fs::remove_file(&trace);
-        }
+        TraceFile::remove_if_blank(&trace);
         if !trace.exists() {
             return match earlier.as_ref().filter(|earlier| earlier.jev.calls > 0) {
                 Some(earlier) if is_finished(earlier) => Ok(earlier.clone()),

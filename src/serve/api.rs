@@ -21,7 +21,7 @@ use super::refusal::Refusal;
 use super::{Runs, mcp, page};
 use crate::access::{self, Access, value};
 use crate::trace::prices::Prices;
-use crate::{explain, trace};
+use crate::{TraceFile, explain, trace};
 
 /// Room for the longest request, with each of its characters escaped.
 const MAX_BODY_BYTES: usize = 256 << 10;
@@ -172,9 +172,8 @@ fn begun(runs: &Runs, id: &Id) -> Result<std::path::PathBuf, Refusal> {
 
 async fn whole_trace(State(runs): Shared, id: Id) -> Reply {
     let bytes = std::fs::read(begun(&runs, &id)?)?;
-    // A run in progress may be amid a record, or amid the spaces with which it reserves room.
-    let is_whole = |line: &&[u8]| line.ends_with(b"\n") && !line.starts_with(b" ");
-    let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').take_while(is_whole).collect();
+    let lines: Vec<_> =
+        bytes.split_inclusive(|byte| *byte == b'\n').take_while(|line| TraceFile::is_whole(line)).collect();
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], lines.concat()).into_response())
 }
 

@@ -8,7 +8,7 @@ use axum::response::sse::Event;
 use futures::Stream;
 use tokio::sync::watch;
 
-use crate::Record;
+use crate::{Record, TraceFile};
 
 pub(super) struct Follower {
     path: PathBuf,
@@ -56,8 +56,7 @@ impl Follower {
         file.seek(SeekFrom::Start(self.bytes))?;
         let mut line = Vec::new();
         BufReader::new(file).read_until(b'\n', &mut line)?;
-        // Spaces are the room that a trace reserves for a moment, and its next record may have been read into them.
-        if !line.ends_with(b"\n") || line.starts_with(b" ") {
+        if !TraceFile::is_whole(&line) {
             return Ok(None);
         }
         self.bytes += line.len() as u64;

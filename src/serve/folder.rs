@@ -73,11 +73,12 @@ impl Folder {
     /// The trace on which `order` is to be carried out, with its records.
     pub(super) fn open_trace(&self, id: &Id, order: &Order) -> Result<(TraceFile, Vec<Record>), Error> {
         let path = self.trace(id);
-        if order.after > 0 || has_a_record(&path) {
+        if order.after == 0 {
+            TraceFile::remove_if_blank(&path);
+        }
+        if order.after > 0 || path.exists() {
             return TraceFile::reopen(&path);
         }
-        // A crash may have left the beginning of one.
-        let _ = fs::remove_file(&path);
         Ok((TraceFile::create(&path)?, Vec::new()))
     }
 
@@ -111,8 +112,4 @@ impl Folder {
     fn order_path(&self, id: &Id) -> PathBuf {
         self.path.join(&id.0).with_extension("order")
     }
-}
-
-fn has_a_record(path: &Path) -> bool {
-    fs::read(path).map_or_else(|error| error.kind() != io::ErrorKind::NotFound, |bytes| bytes.contains(&b'\n'))
 }

@@ -38,6 +38,19 @@ impl TraceFile {
         }
     }
 
+    /// A kill can leave a trace without its first record, and then nothing has happened.
+    pub(crate) fn remove_if_blank(path: &Path) {
+        if std::fs::read(path).is_ok_and(|bytes| !bytes.contains(&b'\n')) {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+
+    /// Whether a line that was read while its run goes on is a whole record. Spaces are the room that a trace reserves
+    /// for a moment, and the end of its next record may have been read behind them.
+    pub(crate) fn is_whole(line: &[u8]) -> bool {
+        line.ends_with(b"\n") && !line.starts_with(b" ")
+    }
+
     /// Opens a trace to go on with. What follows its last whole record is dropped by the next one.
     pub(crate) fn reopen(path: &Path) -> Result<(Self, Vec<Record>), Error> {
         let file = OpenOptions::new().read(true).write(true).open(path);

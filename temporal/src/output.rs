@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use jevex::Status;
+use jevex::{Status, printable, printable_json};
 use serde::Serialize;
 
 use crate::runs::Ended;
@@ -73,10 +73,10 @@ pub fn print(line: &str) -> io::Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    print(&serde_json::to_string(value)?)
+    print(&printable_json(&serde_json::to_string(value)?))
 }
 
 /// A server's words may be among these, and must not steer the terminal.
 pub fn say(words: &str) {
-    let _ = writeln!(io::stderr(), "{}", words.replace(|it: char| it.is_control() && it != '\n', " "));
+    let _ = writeln!(io::stderr(), "{}", printable(words));
 }
